@@ -1,0 +1,98 @@
+/* Extensions to ARMCI: those of ARMCI-MPI, and Longarm's own. */
+#ifndef LONGARM_ARMCIX_H
+#define LONGARM_ARMCIX_H
+
+#include <stdint.h>
+
+#include "armci.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Collective over parent. Members are ordered by key; a negative color joins no group. */
+int ARMCIX_Group_split(ARMCI_Group *parent, int color, int key, ARMCI_Group *group);
+int ARMCIX_Group_dup(ARMCI_Group *parent, ARMCI_Group *group);
+
+/* Any number of mutex sets, each collective over a group. Here proc is a rank in that group. */
+typedef struct armcix_mutex_hdl_s *armcix_mutex_hdl_t;
+armcix_mutex_hdl_t ARMCIX_Create_mutexes_hdl(int count, ARMCI_Group *group);
+int ARMCIX_Destroy_mutexes_hdl(armcix_mutex_hdl_t set);
+void ARMCIX_Lock_hdl(armcix_mutex_hdl_t set, int mutex, int proc);
+int ARMCIX_Trylock_hdl(armcix_mutex_hdl_t set, int mutex, int proc); /* 0 when acquired */
+void ARMCIX_Unlock_hdl(armcix_mutex_hdl_t set, int mutex, int proc);
+
+/* Advances the caller's outstanding operations. They also advance without it. */
+void ARMCIX_Progress(void);
+
+/* Contiguous transfers of any length. */
+int ARMCIX_Put(const void *src, void *dst, size_t bytes, int proc);
+int ARMCIX_Get(const void *src, void *dst, size_t bytes, int proc);
+int ARMCIX_Acc(int type, const void *scale, const void *src, void *dst, size_t bytes, int proc);
+int ARMCIX_NbPut(const void *src, void *dst, size_t bytes, int proc, armci_hdl_t *handle);
+int ARMCIX_NbGet(const void *src, void *dst, size_t bytes, int proc, armci_hdl_t *handle);
+int ARMCIX_NbAcc(int type, const void *scale, const void *src, void *dst, size_t bytes, int proc,
+                 armci_hdl_t *handle);
+
+/* Each returns the old value, and is atomic against the others and ARMCI_Rmw. */
+int32_t ARMCIX_Compare_swap32(int32_t *remote, int32_t expected, int32_t desired, int proc);
+int64_t ARMCIX_Compare_swap64(int64_t *remote, int64_t expected, int64_t desired, int proc);
+int64_t ARMCIX_Fetch_add64(int64_t *remote, int64_t increment, int proc);
+
+/*
+ * Non-blocking transfers that report through queues. origin_id enters the caller's origin queue
+ * when the local buffer is free (put) or filled (get). target_id enters proc's target queue when
+ * the data is visible there (put) or has been read (get). ARMCIX_NO_ID enters no queue. A caller
+ * that is far ahead of proc's collecting waits for it.
+ */
+#define ARMCIX_NO_ID UINT64_MAX
+
+enum armcix_queue_e { ARMCIX_QUEUE_ORIGIN, ARMCIX_QUEUE_TARGET };
+
+typedef struct {
+    uint64_t id;
+    int proc; /* the other side of the transfer */
+} armcix_completion_t;
+
+int ARMCIX_Put_completion(const void *src, void *dst, size_t bytes, int proc, uint64_t origin_id,
+                          uint64_t target_id);
+int ARMCIX_Get_completion(const void *src, void *dst, size_t bytes, int proc, uint64_t origin_id,
+                          uint64_t target_id);
+int ARMCIX_Probe_completion(int queue, armcix_completion_t *completion); /* 1 if it took one */
+int ARMCIX_Wait_completion(int queue, armcix_completion_t *completion);
+
+/* The running library's version, as "MAJOR.MINOR.PATCH". Needs no ARMCI_Init. */
+const char *ARMCIX_Version(void);
+/* How the caller reaches proc: "shm", "verbs" or "tcp". */
+const char *ARMCIX_Path(int proc);
+/* Reads one of the caller's counters. Returns non-zero if there is none of that name. */
+int ARMCIX_Counter(const char *name, uint64_t *value);
+
+/* Walks the rows of a strided patch. Needs no ARMCI_Init. */
+typedef struct {
+    char *base_ptr;
+    int stride_levels;
+    int stride_arr[ARMCI_MAX_STRIDE_LEVEL];
+    int seg_count[ARMCI_MAX_STRIDE_LEVEL + 1];
+    int size;
+    int pos;
+    int itr[ARMCI_MAX_STRIDE_LEVEL];
+} stride_info_t;
+
+void armci_stride_info_init(stride_info_t *info, void *patch, int levels, const int *stride,
+                            const int *count);
+void armci_stride_info_destroy(stride_info_t *info);
+int armci_stride_info_count(stride_info_t *info);
+int armci_stride_info_size(stride_info_t *info);
+int armci_stride_info_pos(stride_info_t *info);
+int armci_stride_info_has_more(stride_info_t *info);
+void armci_stride_info_next(stride_info_t *info);
+void *armci_stride_info_seg_ptr(stride_info_t *info);
+int armci_stride_info_seg_size(stride_info_t *info);
+int armci_stride_info_seg_off(stride_info_t *info);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

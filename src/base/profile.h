@@ -1,0 +1,45 @@
+/* One rank's counts, bytes and time by operation and path, kept under ARMCI_STATS or _PROFILE. */
+#ifndef LARM_BASE_PROFILE_H
+#define LARM_BASE_PROFILE_H
+
+#include "base/clock.h"
+#include "base/util.h"
+
+#define LARM_NO_PEER (-1)
+
+enum larm_path { LARM_PATH_SHM, LARM_PATH_VERBS, LARM_PATH_TCP, LARM_PATH_COUNT };
+
+enum larm_activity {
+    LARM_ACTIVITY_PUT,
+    LARM_ACTIVITY_GET,
+    LARM_ACTIVITY_ACC,
+    LARM_ACTIVITY_RMW,
+    LARM_ACTIVITY_LOCK,
+    LARM_ACTIVITY_UNLOCK,
+    LARM_ACTIVITY_WAIT,
+    LARM_ACTIVITY_FENCE,
+    LARM_ACTIVITY_BARRIER,
+    LARM_ACTIVITY_BROADCAST,
+    LARM_ACTIVITY_REDUCE,
+    LARM_ACTIVITY_SEND,
+    LARM_ACTIVITY_RECEIVE,
+    LARM_ACTIVITY_MALLOC,
+    LARM_ACTIVITY_FREE,
+    LARM_ACTIVITY_COUNT
+};
+
+extern LARM_HIDDEN bool larm_profiling;
+
+/* Starts afresh, and sets larm_profiling if the settings ask for it. */
+void larm_profile_start(int ranks);
+void larm_profile_stop(void);
+
+/* Thread-safe. Call only while larm_profiling; peer is a rank or LARM_NO_PEER. */
+void larm_profile_record(enum larm_activity activity, enum larm_path path, int peer, uint64_t bytes,
+                         uint64_t duration);
+
+const char *larm_path_name(enum larm_path path);
+/* Reads "PATH.ACTIVITY.calls", ".bytes" or ".nanoseconds", as in "shm.put.calls". */
+bool larm_profile_read(const char *name, uint64_t *value);
+
+#endif
