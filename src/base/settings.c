@@ -1,0 +1,163 @@
+#include "base/settings.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/settings_table.h"
+
+#define MEMBER(member)                                                                             \
+    .offset = offsetof(struct larm_settings, member), .size = sizeof larm_settings.member
+#define INTEGER(low, high) .type = LARM_SETTING_INTEGER, .least = (low), .most = (high)
+#define DAY (86400 * LARM_SECOND)
+
+static const char *const transports[] = {"auto", "verbs", "tcp", NULL};
+static const char *const log_levels[] = {"error", "warning", "info", "debug", NULL};
+
+/* doc/settings.md and the manual page are generated from this table. */
+const struct larm_setting larm_setting_table[] = {
+    {"ARMCI_TRANSPORT", "auto",
+     "How nodes reach each other. With auto, verbs if every node has a usable device, and "
+     "otherwise TCP. A named transport that cannot be used is an error.",
+     MEMBER(transport), .type = LARM_SETTING_CHOICE, .choices = transports, .must_agree = true},
+    {"ARMCI_RANKS_PER_NODE", "auto",
+     "Treat each block of this many of a host's ranks as a node of its own, to try the network "
+     "paths on one machine. With auto, ranks that can share memory form one node.",
+     MEMBER(ranks_per_node), INTEGER(1, INT_MAX), .must_agree = true},
+    {"ARMCI_SERVERS_PER_NODE", "auto",
+     "How many of a node's ranks serve other nodes' requests from a background thread. With auto, "
+     "one for each processor package or RDMA device, whichever are more.",
+     MEMBER(servers_per_node), INTEGER(1, INT_MAX), .must_agree = true},
+    {"ARMCI_MAX_CONNECTIONS", "auto",
+     "The most connections to servers that a rank keeps open. Past it the least recently used is "
+     "closed, and made again when needed. With auto, it follows from the device's limit or the "
+     "limit on open files.",
+     MEMBER(max_connections), INTEGER(1, INT_MAX)},
+    {"ARMCI_STATS", "no",
+     "Have rank 0 print calls, bytes and time by operation and path when the job ends.",
+     MEMBER(stats), .type = LARM_SETTING_SWITCH, .must_agree = true},
+    {"ARMCI_PROFILE", "",
+     "Have rank 0 write the job's profile to this file when the job ends, as JSON or as one "
+     "self-contained page.",
+     MEMBER(profile), .type = LARM_SETTING_REPORT, .must_agree = true},
+    {"ARMCI_LOG_LEVEL", "warning", "The least urgent kind of message to write to standard error.",
+     MEMBER(log_level), .type = LARM_SETTING_CHOICE, .choices = log_levels},
+    {"ARMCI_TIMEOUT", "20 s",
+     "How long another node may be unreachable before the job ends. A shorter outage loses "
+     "nothing, and a rank that is only slow or stopped is waited for.",
+     MEMBER(timeout), .type = LARM_SETTING_DURATION, .least = 100 * LARM_MILLISECOND, .most = DAY},
+    {"ARMCI_STALL_TIME", "5 min",
+     "How long a rank waits before it says what it waits for, and on whom. It then goes on "
+     "waiting.",
+     MEMBER(stall_time), .type = LARM_SETTING_DURATION, .least = 0, .most = 365 * DAY},
+    {"ARMCI_TCP_INTERFACE", "auto",
+     "The interfaces or subnets that TCP uses, as in eth0 or 10.1.0.0/16. With auto, any that "
+     "reaches the peer.",
+     MEMBER(tcp_interface), .type = LARM_SETTING_TEXT},
+    {"ARMCI_TCP_PORTS", "auto",
+     "The ports on which servers may listen, one for each server of a host. With auto, the kernel "
+     "chooses.",
+     MEMBER(tcp_ports), .type = LARM_SETTING_PORTS, .least = 1, .most = UINT16_MAX},
+    {"ARMCI_VERBS_DEVICE", "auto",
+     "The RDMA device to use, as in mlx5_0. With auto, ranks spread over the nearest usable ones.",
+     MEMBER(verbs_device), .type = LARM_SETTING_TEXT},
+    {"ARMCI_VERBS_PORT", "auto", "The device's port. With auto, any usable one.",
+     MEMBER(verbs_port), INTEGER(1, UINT8_MAX)},
+    {"ARMCI_VERBS_GID_INDEX", "auto",
+     "The entry of the port's GID table to use as its address. armci-info lists them.",
+     MEMBER(verbs_gid_index), INTEGER(0, UINT8_MAX)},
+    {"ARMCI_VERBS_PKEY", "auto",
+     "The partition key, as in 0x8001. With auto, the port's default partition.",
+     MEMBER(verbs_pkey), INTEGER(1, UINT16_MAX)},
+    {"ARMCI_VERBS_SERVICE_LEVEL", "0", "The service level of every packet.",
+     MEMBER(verbs_service_level), INTEGER(0, 15)},
+    {"ARMCI_VERBS_TRAFFIC_CLASS", "0",
+     "The traffic class of routed packets. On RoCE v2, four times the DSCP value.",
+     MEMBER(verbs_traffic_class), INTEGER(0, UINT8_MAX)},
+    {"ARMCI_VERBS_QUEUE_DEPTH", "128",
+     "Work requests that a connection may have outstanding, if the device allows so many.",
+     MEMBER(verbs_queue_depth), INTEGER(4, 16384), .must_agree = true},
+    {"ARMCI_VERBS_RINGS", "auto",
+     "How many of its busiest peers a server gives a request ring of their own.",
+     MEMBER(verbs_rings), INTEGER(0, 65536)},
+    {"ARMCI_VERBS_POOL_SIZE", "auto",
+     "The size up to which a pool of registered buffers grows. When it is full, senders wait.",
+     MEMBER(verbs_pool_size), .type = LARM_SETTING_SIZE, .least = 64 * LARM_KIB,
+     .most = 64 * LARM_GIB},
+};
+const size_t larm_setting_count = LARM_COUNT_OF(larm_setting_table);
+
+struct larm_settings larm_settings;
+
+void larm_settings_load(void)
+{
+    for (size_t i = 0; i < larm_setting_count; i++) {
+        const struct larm_setting *setting = &larm_setting_table[i];
+        const char *text = getenv(setting->name);
+
+        if (!larm_setting_parse(setting, text, &larm_settings))
+            larm_fatal(setting->name, "\"%.200s\" is not allowed; use %s", text ? text : "",
+                       larm_setting_allowed(setting).text);
+    }
+    larm_log_set_level(larm_settings.log_level);
+}
+
+void larm_settings_warn_unknown(void)
+{
+    static bool warned; /* a program may call Init many times, but never from two threads at once */
+
+    if (warned || !environ)
+        return;
+    for (char **entry = environ; *entry; entry++) {
+        const struct larm_setting *nearest = larm_setting_suggest(*entry);
+
+        if (!nearest)
+            continue;
+        larm_warn(
+            "%.*s is not a setting, and is ignored; the nearest is %s (armci-info lists them all)",
+            (int)larm_min(strcspn(*entry, "="), 200), *entry, nearest->name);
+        warned = true;
+    }
+}
+
+static uint32_t fingerprint(const struct larm_setting *setting)
+{
+    const struct larm_setting_text value = larm_setting_value(setting, &larm_settings);
+    uint64_t hash = 0;
+
+    /* Only rank 0 opens the report, so its name may differ. */
+    if (setting->type == LARM_SETTING_REPORT)
+        return value.text[0] != '\0';
+    for (const char *c = value.text; *c; c++)
+        hash = larm_mix(hash, (unsigned char)*c);
+    return (uint32_t)hash;
+}
+
+struct larm_settings_digest larm_settings_digest(void)
+{
+    struct larm_settings_digest digest = {{0}};
+    size_t used = 0;
+
+    for (size_t i = 0; i < larm_setting_count && used < LARM_COUNT_OF(digest.values); i++) {
+        if (larm_setting_table[i].must_agree)
+            digest.values[used++] = fingerprint(&larm_setting_table[i]);
+    }
+    return digest;
+}
+
+void larm_settings_check_digest(const struct larm_settings_digest *digest, int rank)
+{
+    size_t used = 0;
+
+    for (size_t i = 0; i < larm_setting_count && used < LARM_COUNT_OF(digest->values); i++) {
+        const struct larm_setting *setting = &larm_setting_table[i];
+
+        if (setting->must_agree && digest->values[used++] != fingerprint(setting))
+            larm_fatal(setting->name,
+                       "it is \"%.200s\" here but differs on rank %d; give every rank the same "
+                       "value (with Open MPI, mpirun -x %s)",
+                       larm_setting_value(setting, &larm_settings).text, rank, setting->name);
+    }
+}
