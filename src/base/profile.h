@@ -42,4 +42,31 @@ const char *larm_path_name(enum larm_path path);
 /* Reads "PATH.ACTIVITY.calls", ".bytes" or ".nanoseconds", as in "shm.put.calls". */
 bool larm_profile_read(const char *name, uint64_t *value);
 
+/* Class 0 is no bytes, and class k up to 2^(k-1) of them. The last also takes all that is larger.
+ */
+#define LARM_SIZE_CLASSES 34
+/* Sizes are kept for the first activities: put, get and accumulate. */
+#define LARM_SIZED_ACTIVITIES (LARM_ACTIVITY_ACC + 1)
+
+struct larm_tally {
+    uint64_t calls;
+    uint64_t bytes;
+    uint64_t nanoseconds;
+};
+
+struct larm_traffic {
+    uint64_t calls;
+    uint64_t bytes;
+};
+
+/* What has been recorded. Valid between start and stop, if the settings asked for a profile. */
+struct larm_tally larm_profile_tally(enum larm_activity activity, enum larm_path path);
+uint64_t larm_profile_sizes(enum larm_activity activity, unsigned size_class);
+struct larm_traffic larm_profile_traffic(int peer);
+uint64_t larm_profile_elapsed(void);
+
+const char *larm_activity_name(enum larm_activity activity);
+/* The most bytes in a size class. */
+uint64_t larm_size_class_limit(unsigned size_class);
+
 #endif
