@@ -1,0 +1,20 @@
+# The harness. Every test prints TAP: programs directly, and scripts, named *.test, through tap.sh.
+
+# Seconds that one entry of TESTS may take.
+TEST_TIME_LIMIT = 1200
+
+TEST_EXTENSIONS = .test
+LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
+LOG_COMPILER = timeout -k 10 $(TEST_TIME_LIMIT)
+TEST_LOG_DRIVER = $(LOG_DRIVER)
+TEST_LOG_COMPILER = $(LOG_COMPILER) bash
+AM_TESTS_ENVIRONMENT = top_builddir='$(abs_top_builddir)'; export top_builddir;
+
+# libtap.la needs nothing. libranks.la includes it, and needs libarmci.la or libarmci_core.la.
+check_LTLIBRARIES += testing/libtap.la testing/libranks.la
+testing_libtap_la_SOURCES = testing/tap.c testing/tap.h
+testing_libranks_la_SOURCES = testing/ranks.c testing/ranks.h
+testing_libranks_la_LIBADD = testing/libtap.la
+
+TESTS += testing/harness.test
+EXTRA_DIST += testing/harness.test testing/run-on testing/tap.sh

@@ -1,0 +1,162 @@
+#include "ranks.h"
+
+#include <armcix.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+int me;
+int nproc;
+bool mpi_started;
+
+static long scale_percent = 100;
+static const char *skip_reason;
+/* Reaches the launcher through the exit status, even if the library's reduction loses it. */
+static bool failed_here;
+
+int scaled(int usual)
+{
+    const long amount = usual * scale_percent / 100;
+
+    return amount < 1 ? 1 : (int)amount;
+}
+
+bool is_near(int proc)
+{
+    return strcmp(ARMCIX_Path(proc), "shm") == 0;
+}
+
+void skip_case(const char *reason)
+{
+    skip_reason = reason;
+}
+
+static bool has_option(char **arguments, const char *option)
+{
+    for (; *arguments; arguments++)
+        if (strcmp(*arguments, option) == 0)
+            return true;
+    return false;
+}
+
+static bool matches(const char *pattern, const char *family, const char *name)
+{
+    return strcmp(pattern, family) == 0 || fnmatch(pattern, name, 0) == 0;
+}
+
+static bool is_selected(char **arguments, const char *family, const char *name, unsigned needs)
+{
+    bool any_pattern = false;
+    bool matched = false;
+
+    for (char **argument = arguments; *argument; argument++) {
+        if (**argument != '-') {
+            any_pattern = true;
+            matched = matched || matches(*argument, family, name);
+        } else if (matches(*argument + 1, family, name)) {
+            return false;
+        }
+    }
+    return needs & BY_NAME ? has_option(arguments, name) : matched || !any_pattern;
+}
+
+static bool applies(unsigned needs)
+{
+    unsigned offered = BY_NAME;
+    bool one_node = true;
+
+    for (int proc = 0; proc < nproc; proc++)
+        one_node = one_node && is_near(proc);
+    offered |= one_node ? ONE_NODE : TWO_NODES;
+    offered |= nproc >= 2 ? TWO_RANKS : 0U;
+    offered |= nproc >= 3 ? THREE_RANKS : 0U;
+    offered |= mpi_started ? WITH_MPI : 0U;
+    return (needs & ~offered) == 0;
+}
+
+static void run_case(const struct test_case *test, const char *name)
+{
+    enum { CHECKS, FAILURES, SKIPS, SUMS };
+    const double start = armci_timer();
+
+    skip_reason = NULL;
+    ARMCI_Barrier();
+    test->run();
+
+    const struct tap_tally tally = tap_take_tally();
+    long sums[SUMS] = {tally.checks, tally.failures, skip_reason != NULL};
+
+    failed_here = failed_here || tally.failures > 0;
+    armci_msg_lgop(sums, SUMS, "+");
+    if (me != 0)
+        return;
+    if (armci_timer() - start >= 0.5)
+        tap_note("%s took %.1f s", name, armci_timer() - start);
+    if (sums[SKIPS] > 0 && sums[FAILURES] == 0) {
+        tap_skip(name, skip_reason ? skip_reason : "another rank's machine cannot run it");
+        return;
+    }
+    if (sums[CHECKS] == 0)
+        tap_note("%s checked nothing", name);
+    tap_ok(sums[CHECKS] > 0 && sums[FAILURES] == 0, "%s", name);
+}
+
+static void run_family(const struct test_family *family, char **arguments)
+{
+    for (size_t i = 0; i < family->count; i++) {
+        const struct test_case *test = &family->cases[i];
+        char name[160];
+
+        snprintf(name, sizeof name, "%s.%s", family->name, test->name);
+        if (is_selected(arguments, family->name, name, test->needs) && applies(test->needs))
+            run_case(test, name);
+    }
+}
+
+static void list_family(const struct test_family *family)
+{
+    for (size_t i = 0; i < family->count; i++)
+        printf("%s.%s%s\n", family->name, family->cases[i].name,
+               family->cases[i].needs & BY_NAME ? " (only by name)" : "");
+}
+
+static void start_mpi(void)
+{
+#if LONGARM_HAVE_MPI
+    mpi_started = MPI_Init(NULL, NULL) == MPI_SUCCESS;
+#endif
+    REQUIRE(mpi_started);
+}
+
+static void end_mpi(void)
+{
+#if LONGARM_HAVE_MPI
+    REQUIRE(MPI_Finalize() == MPI_SUCCESS);
+#endif
+}
+
+int ranks_main(int argc, char **argv, const struct test_family *const families[], size_t count)
+{
+    const char *scale = getenv("TEST_SCALE");
+
+    if (has_option(argv + 1, "--list")) {
+        for (size_t i = 0; i < count; i++)
+            list_family(families[i]);
+        return EXIT_SUCCESS;
+    }
+    if (scale && *scale)
+        scale_percent = strtol(scale, NULL, 10);
+    if (has_option(argv + 1, "--mpi"))
+        start_mpi();
+    REQUIRE(ARMCI_Init_args(&argc, &argv) == 0);
+    me = armci_msg_me();
+    nproc = armci_msg_nproc();
+    tap_set_rank(me);
+    for (size_t i = 0; i < count; i++)
+        run_family(families[i], argv + 1);
+    REQUIRE(ARMCI_Finalize() == 0);
+    if (mpi_started)
+        end_mpi();
+    return (me == 0 && tap_done() != EXIT_SUCCESS) || failed_here ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,81 @@
+# shellcheck shell=bash
+# TAP output for test scripts. Source this, report results, and end with tap_done.
+#
+# Sets top_srcdir, top_builddir (the current directory unless given), run_on (the runner's path)
+# and scratch (an empty directory that goes when the script ends).
+
+top_srcdir=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+top_builddir=$(cd "${top_builddir:-.}" && pwd)
+# shellcheck disable=SC2034  # for the scripts that source this
+run_on=$top_srcdir/testing/run-on
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+trap 'exit 143' TERM
+trap 'exit 130' INT
+tap_results=0 tap_failures=0
+
+pass() { echo "ok $((++tap_results)) - $1"; }
+fail() { echo "not ok $((++tap_results)) - $1"; ((++tap_failures)); }
+# skip NAME REASON
+skip() { pass "$1 # SKIP $2"; }
+# Copies standard input as comments.
+note() { sed 's/^/# /'; }
+
+# check NAME COMMAND...: passes if the command succeeds. Its output stays in $scratch/output.
+check() {
+    local name=$1
+    shift
+    if "$@" >"$scratch/output" 2>&1 </dev/null; then
+        pass "$name"
+    else
+        echo "status $? from: $*" | cat - "$scratch/output" | note
+        fail "$name"
+    fi
+}
+
+# check_fails NAME REGEX COMMAND...: passes if the command fails, in time, and prints a match.
+check_fails() {
+    local name=$1 regex=$2 status=0
+    shift 2
+    "$@" >"$scratch/output" 2>&1 </dev/null || status=$?
+    if ((status != 0 && status != 124)) && grep -Eq -- "$regex" "$scratch/output"; then
+        pass "$name"
+    else
+        echo "wanted failure and /$regex/, got status $status from: $*" |
+            cat - "$scratch/output" | note
+        fail "$name"
+    fi
+}
+
+# relay LABEL COMMAND...: reports a TAP program's results as our own. A crash or a wrong plan is
+# one more failure. Status 77 is a skip, for the reason on the last line.
+relay() {
+    local label=${1:+$1: } line last='' planned=none status=''
+    local results=$tap_results failures=$tap_failures
+    shift
+    while IFS= read -r line; do
+        case $line in
+            'ok '*) pass "$label${line#* - }" ;;
+            'not ok '*) fail "$label${line#* - }" ;;
+            1..*) planned=${line#1..} ;;
+            'relay status '*) status=${line##* } ;;
+            '') ;;
+            *) last=$line; echo "# ${line#\# }" ;;
+        esac
+    done < <(set +e; "$@" 2>&1 </dev/null; printf '\nrelay status %d\n' $?)
+    results=$((tap_results - results)) failures=$((tap_failures - failures))
+    if [[ $status == 77 ]] && ((results == 0)); then
+        skip "${label}all cases" "$last"
+    elif [[ $planned != "$results" || ($status != 0 && $failures == 0) ]]; then
+        fail "${label}runs to its end (status $status, $results results, $planned planned)"
+    fi
+}
+
+# Succeeds if the library was built with MPI.
+have_mpi() { grep -q 'LONGARM_HAVE_MPI 1' "$top_builddir/include/armci_config.h"; }
+
+tap_done() {
+    ((tap_results > 0)) || fail 'some case ran'
+    echo "1..$tap_results"
+    exit $((tap_failures > 0))
+}
