@@ -1,0 +1,51 @@
+# Each folder has a Makefile.inc that appends to the variables begun here.
+
+ACLOCAL_AMFLAGS = -I m4
+
+# Ours come first: Debian's ARMCI-MPI installs an armci.h too.
+AM_CPPFLAGS = -I$(builddir)/include -I$(srcdir)/include -I$(srcdir)/src -I$(srcdir)/testing \
+	-include $(builddir)/config.h -D_GNU_SOURCE $(MPI_CPPFLAGS) $(DEPENDENCY_CPPFLAGS)
+AM_CFLAGS = $(LARM_CFLAGS) $(SANITIZER_FLAGS)
+AM_FCFLAGS = $(MPI_FCFLAGS) $(SANITIZER_FLAGS)
+# Compile once: the static library is made of the shared one's objects.
+AM_LIBTOOLFLAGS = --tag=disable-static
+
+bin_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+check_LTLIBRARIES =
+dist_check_SCRIPTS =
+dist_man_MANS =
+dist_doc_DATA =
+BUILT_SOURCES =
+CLEANFILES =
+TESTS =
+EXTRA_DIST = .clang-format .clang-tidy
+
+include_HEADERS = include/armci.h include/armcix.h include/message.h include/parmci.h
+nodist_include_HEADERS = include/armci_config.h
+
+# All of the library's code. Unit tests and tools link this to reach the larm_ names.
+noinst_LTLIBRARIES = libarmci_core.la
+libarmci_core_la_SOURCES =
+libarmci_core_la_LIBADD = $(MPI_LIBS) $(PMIX_LIBS) $(HWLOC_LIBS) $(VERBS_LIBS) -lm
+
+lib_LTLIBRARIES = libarmci.la
+libarmci_la_SOURCES =
+libarmci_la_LIBADD = libarmci_core.la
+libarmci_la_LIBTOOLFLAGS =
+# nodelete: PMIx and MPI keep pointers to our functions until the process ends.
+libarmci_la_LDFLAGS = -version-info 1:0:0 -Wl,-z,nodelete \
+	-Wl,--version-script=$(srcdir)/packaging/libarmci.map
+EXTRA_libarmci_la_DEPENDENCIES = packaging/libarmci.map
+EXTRA_DIST += packaging/libarmci.map
+
+include src/base/Makefile.inc
+include src/boot/Makefile.inc
+include src/shape/Makefile.inc
+include src/node/Makefile.inc
+include src/remote/Makefile.inc
+include src/access/Makefile.inc
+include src/sync/Makefile.inc
+include armci/Makefile.inc
+include testing/Makefile.inc

@@ -1,0 +1,1 @@
+libarmci_core_la_SOURCES +=
