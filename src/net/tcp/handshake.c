@@ -1,0 +1,105 @@
+#include "net/tcp/handshake.h"
+
+#include <string.h>
+
+#include "net/tcp/bytes.h"
+
+enum offset {
+    MAGIC = 0,
+    VERSION = 4,
+    STEP = 6,
+    ORIGIN = 8,
+    SERVER = 12,
+    ORIGIN_NONCE = 16,
+    SERVER_NONCE = 24,
+    TAG = 32
+};
+
+static const unsigned char magic[] = {'L', 'A', 'R', 'M'};
+
+static struct larm_tcp_greeting begin(enum larm_tcp_step step)
+{
+    struct larm_tcp_greeting greeting = {{0}};
+
+    memcpy(greeting.bytes + MAGIC, magic, sizeof magic);
+    larm_tcp_store(greeting.bytes + VERSION, 2, LARM_WIRE_VERSION);
+    larm_tcp_store(greeting.bytes + STEP, 2, step);
+    return greeting;
+}
+
+struct larm_tcp_greeting larm_tcp_sign(const struct larm_key *key, enum larm_tcp_step step,
+                                       const struct larm_tcp_terms *terms)
+{
+    struct larm_tcp_greeting greeting = begin(step);
+
+    larm_tcp_store(greeting.bytes + ORIGIN, 4, terms->origin);
+    larm_tcp_store(greeting.bytes + SERVER, 4, terms->server);
+    larm_tcp_store(greeting.bytes + ORIGIN_NONCE, 8, terms->origin_nonce);
+    larm_tcp_store(greeting.bytes + SERVER_NONCE, 8, terms->server_nonce);
+    larm_tcp_store(greeting.bytes + TAG, 8, larm_siphash(key, greeting.bytes, TAG));
+    return greeting;
+}
+
+struct larm_tcp_greeting larm_tcp_rejection(void)
+{
+    return begin(LARM_TCP_REJECT);
+}
+
+bool larm_tcp_looks_like_greeting(const struct larm_tcp_greeting *greeting, size_t bytes)
+{
+    return memcmp(greeting->bytes + MAGIC, magic, larm_min(bytes, sizeof magic)) == 0;
+}
+
+/* Takes the same time wherever the first difference lies. */
+static bool is_signed(const struct larm_key *key, enum larm_tcp_step step,
+                      const struct larm_tcp_terms *terms, const struct larm_tcp_greeting *greeting)
+{
+    struct larm_tcp_greeting expected = larm_tcp_sign(key, step, terms);
+    unsigned difference = 0;
+
+    for (size_t i = 0; i < sizeof expected.bytes; i++)
+        difference |= (unsigned)(expected.bytes[i] ^ greeting->bytes[i]);
+    return difference == 0;
+}
+
+bool larm_tcp_check_hello(const struct larm_net_job *job, const struct larm_tcp_greeting *greeting,
+                          struct larm_tcp_terms *terms)
+{
+    const struct larm_tcp_terms claimed = {
+        .origin = (uint32_t)larm_tcp_load(greeting->bytes + ORIGIN, 4),
+        .server = (uint32_t)job->rank,
+        .origin_nonce = larm_tcp_load(greeting->bytes + ORIGIN_NONCE, 8)};
+
+    if (!is_signed(&job->key, LARM_TCP_HELLO, &claimed, greeting) ||
+        claimed.origin >= (uint32_t)job->size)
+        return false;
+    *terms = claimed;
+    return true;
+}
+
+bool larm_tcp_check_proof(const struct larm_key *key, const struct larm_tcp_greeting *greeting,
+                          const struct larm_tcp_terms *terms)
+{
+    return is_signed(key, LARM_TCP_PROOF, terms, greeting);
+}
+
+enum larm_tcp_step larm_tcp_check_answer(const struct larm_key *key, enum larm_tcp_step sent,
+                                         const struct larm_tcp_greeting *greeting,
+                                         struct larm_tcp_terms *terms)
+{
+    if (is_signed(key, LARM_TCP_BUSY, terms, greeting))
+        return LARM_TCP_BUSY;
+    if (sent == LARM_TCP_PROOF)
+        return is_signed(key, LARM_TCP_ACCEPT, terms, greeting) ? LARM_TCP_ACCEPT
+                                                                : LARM_TCP_INVALID;
+
+    struct larm_tcp_terms offered = *terms;
+    offered.server_nonce = larm_tcp_load(greeting->bytes + SERVER_NONCE, 8);
+    if (is_signed(key, LARM_TCP_CHALLENGE, &offered, greeting)) {
+        *terms = offered;
+        return LARM_TCP_CHALLENGE;
+    }
+    bool rejected = larm_tcp_looks_like_greeting(greeting, sizeof greeting->bytes) &&
+                    larm_tcp_load(greeting->bytes + STEP, 2) == LARM_TCP_REJECT;
+    return rejected ? LARM_TCP_REJECT : LARM_TCP_INVALID;
+}

@@ -1,0 +1,358 @@
+/* Messages on an established connection. */
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "base/settings.h"
+#include "base/system.h"
+#include "net/tcp/tcp.h"
+
+/* Below this, copying a payload costs less than gathering it. */
+#define WORTH_GATHERING (2 * LARM_KIB)
+
+static struct larm_tcp_link *link_of(struct larm_net_link *handle)
+{
+    return (struct larm_tcp_link *)handle;
+}
+
+static unsigned char *take_buffer(struct larm_tcp_endpoint *endpoint)
+{
+    if (LARM_LIKELY(endpoint->spare_count > 0))
+        return endpoint->spare_buffers[--endpoint->spare_count];
+    return larm_malloc(LARM_TCP_BUFFER);
+}
+
+static void return_buffer(struct larm_tcp_endpoint *endpoint, unsigned char *buffer)
+{
+    if (buffer && endpoint->spare_count < LARM_TCP_SPARE_BUFFERS)
+        endpoint->spare_buffers[endpoint->spare_count++] = buffer;
+    else
+        free(buffer);
+}
+
+static void set_flow(struct larm_tcp_link *link, enum larm_tcp_flow flow)
+{
+    int change = (flow == LARM_TCP_BLOCKED) - (link->flow == LARM_TCP_BLOCKED);
+
+    link->flow = flow;
+    if (change != 0) {
+        link->socket.endpoint->unsettled += change;
+        larm_tcp_socket_await(&link->socket, change > 0 ? EPOLLIN | EPOLLOUT : EPOLLIN);
+    }
+}
+
+/* Output */
+
+/* The peer may have said goodbye before it closed, so the verdict is left to the reading side. */
+static void note_send_error(struct larm_tcp_link *link, int error)
+{
+    if (error == EAGAIN || error == EINTR || error == ENOBUFS || error == ENOMEM)
+        return;
+    if (error == EFAULT)
+        larm_fatal("sendmsg", "the data for rank %d is not in readable memory", link->rank);
+    link->error = error;
+    set_flow(link, LARM_TCP_BROKEN);
+    if (shutdown(link->socket.fd, SHUT_RD) != 0 && errno != ENOTCONN)
+        larm_fatal_errno("shutdown");
+}
+
+/* Accounts for one attempt to send all that is sealed. */
+static void settle(struct larm_tcp_link *link, size_t sent)
+{
+    struct larm_tcp_writer *out = &link->out;
+
+    out->sent += sent;
+    if (link->flow == LARM_TCP_BROKEN)
+        out->sent = out->sealed;
+    else
+        set_flow(link, out->sent < out->sealed ? LARM_TCP_BLOCKED : LARM_TCP_FLOWING);
+    if (out->sent == out->sealed && out->open == 0) {
+        return_buffer(link->socket.endpoint, out->buffer);
+        *out = (struct larm_tcp_writer){0};
+    }
+}
+
+static size_t bytes_sent(struct larm_tcp_link *link, ssize_t result)
+{
+    if (LARM_LIKELY(result >= 0))
+        return (size_t)result;
+    note_send_error(link, errno);
+    return 0;
+}
+
+static void transmit(struct larm_tcp_link *link)
+{
+    const struct larm_tcp_writer *out = &link->out;
+    size_t sent = 0;
+
+    if (out->sent < out->sealed && link->flow != LARM_TCP_BROKEN)
+        sent = bytes_sent(link, send(link->socket.fd, out->buffer + out->sent,
+                                     out->sealed - out->sent, MSG_NOSIGNAL));
+    settle(link, sent);
+}
+
+static void seal(struct larm_tcp_writer *out, enum larm_tcp_frame kind)
+{
+    unsigned char *header = out->buffer + out->sealed;
+    size_t padded = larm_round_up(out->open, 8);
+
+    larm_tcp_write_header(header, kind, out->open);
+    if (padded != out->open)
+        memset(header + LARM_TCP_HEADER + out->open, 0, padded - out->open);
+    out->sealed += LARM_TCP_HEADER + padded;
+    out->open = 0;
+}
+
+static void flush(struct larm_tcp_link *link)
+{
+    if (link->out.open > 0)
+        seal(&link->out, LARM_TCP_MESSAGE);
+    if (link->flow == LARM_TCP_FLOWING || link->flow == LARM_TCP_BROKEN)
+        transmit(link);
+}
+
+void larm_tcp_flush(struct larm_net_link *handle)
+{
+    flush(link_of(handle));
+}
+
+static size_t open_end(const struct larm_tcp_writer *out)
+{
+    return out->sealed + LARM_TCP_HEADER + out->open;
+}
+
+/* The last bytes of the buffer are kept for a goodbye. */
+static size_t room_in(const struct larm_tcp_writer *out)
+{
+    const size_t limit = LARM_TCP_BUFFER - LARM_TCP_HEADER;
+
+    if (open_end(out) >= limit)
+        return 0;
+    return larm_min(LARM_TCP_MAX_MESSAGE - out->open, limit - open_end(out));
+}
+
+void *larm_tcp_reserve(struct larm_net_link *handle, size_t least, size_t *room)
+{
+    struct larm_tcp_link *link = link_of(handle);
+    struct larm_tcp_writer *out = &link->out;
+
+    least = larm_max(least, 1);
+    if (LARM_UNLIKELY(room_in(out) < least)) {
+        flush(link);
+        if (room_in(out) < least)
+            return NULL;
+    }
+    if (!out->buffer)
+        out->buffer = take_buffer(link->socket.endpoint);
+    *room = room_in(out);
+    return out->buffer + open_end(out);
+}
+
+void larm_tcp_commit(struct larm_net_link *handle, size_t bytes)
+{
+    link_of(handle)->out.open += bytes;
+}
+
+/* Sends the open message with payload in its place, and copies only what the socket refuses. */
+static void send_gathered(struct larm_tcp_link *link, const unsigned char *payload, size_t bytes)
+{
+    struct larm_tcp_writer *out = &link->out;
+    size_t hole = open_end(out);
+
+    out->open += bytes;
+    seal(out, LARM_TCP_MESSAGE);
+
+    struct iovec parts[] = {{out->buffer + out->sent, hole - out->sent},
+                            {(void *)payload, bytes},
+                            {out->buffer + hole + bytes, out->sealed - hole - bytes}};
+    const struct msghdr message = {.msg_iov = parts, .msg_iovlen = parts[2].iov_len ? 3 : 2};
+    size_t sent = bytes_sent(link, sendmsg(link->socket.fd, &message, MSG_NOSIGNAL));
+    size_t taken = sent > parts[0].iov_len ? sent - parts[0].iov_len : 0;
+
+    if (taken < bytes)
+        memcpy(out->buffer + hole + taken, payload + taken, bytes - taken);
+    settle(link, sent);
+}
+
+void larm_tcp_commit_with(struct larm_net_link *handle, size_t bytes, const void *payload,
+                          size_t payload_bytes)
+{
+    struct larm_tcp_link *link = link_of(handle);
+    struct larm_tcp_writer *out = &link->out;
+
+    out->open += bytes;
+    if (payload_bytes >= WORTH_GATHERING && link->flow == LARM_TCP_FLOWING) {
+        send_gathered(link, payload, payload_bytes);
+        return;
+    }
+    if (payload_bytes > 0)
+        memcpy(out->buffer + open_end(out), payload, payload_bytes);
+    out->open += payload_bytes;
+    flush(link);
+}
+
+static void say_goodbye(struct larm_tcp_link *link)
+{
+    struct larm_tcp_writer *out = &link->out;
+
+    if (!out->buffer)
+        out->buffer = take_buffer(link->socket.endpoint);
+    if (out->open > 0)
+        seal(out, LARM_TCP_MESSAGE);
+    seal(out, LARM_TCP_GOODBYE);
+    flush(link);
+}
+
+/* The link lasts until the peer closes, so that it has seen this one end before another begins. */
+void larm_tcp_disconnect(struct larm_net_link *handle)
+{
+    struct larm_tcp_link *link = link_of(handle);
+    struct larm_tcp_endpoint *endpoint = link->socket.endpoint;
+
+    if (link->leaving)
+        return;
+    link->leaving = true;
+    endpoint->unsettled++;
+    say_goodbye(link);
+    if (link->flow == LARM_TCP_OPENING)
+        endpoint->dials_due = 0;
+}
+
+/* The end of a link */
+
+static void destroy(struct larm_tcp_link *link)
+{
+    struct larm_tcp_endpoint *endpoint = link->socket.endpoint;
+
+    endpoint->unsettled -= (link->flow == LARM_TCP_BLOCKED) + link->leaving;
+    larm_tcp_socket_close(&link->socket);
+    return_buffer(endpoint, link->in.buffer);
+    return_buffer(endpoint, link->out.buffer);
+    larm_tcp_retire(endpoint, &link->item);
+}
+
+void larm_tcp_link_finish(struct larm_tcp_link *link, const char *failure)
+{
+    destroy(link);
+    link->socket.endpoint->events.closed(link->context, failure);
+}
+
+void larm_tcp_link_drop(struct larm_tcp_link *link)
+{
+    if (link->flow == LARM_TCP_FLOWING || link->flow == LARM_TCP_BLOCKED) {
+        link->out.open = 0;
+        if (!link->leaving)
+            say_goodbye(link);
+        transmit(link);
+        /* Closing with input unread would reset the connection, and discard what has yet to go. */
+        unsigned char *unread = take_buffer(link->socket.endpoint);
+        if (recv(link->socket.fd, unread, LARM_TCP_BUFFER, 0) < 0 && errno != EAGAIN)
+            larm_debug("tcp: closing the link to rank %d: %s", link->rank, larm_strerror(errno));
+        return_buffer(link->socket.endpoint, unread);
+    }
+    destroy(link);
+}
+
+static void fail(struct larm_tcp_link *link, const char *cause, const char *remedy)
+{
+    char failure[256];
+
+    snprintf(failure, sizeof failure, "the TCP connection with %s %s; %s",
+             larm_tcp_place_text(&link->socket.peer).text, cause, remedy);
+    larm_tcp_link_finish(link, failure);
+}
+
+static void on_end_of_input(struct larm_tcp_link *link, int error)
+{
+    char cause[128];
+
+    if (error == 0)
+        error = link->error;
+    if (error != 0 && error != ECONNRESET && error != EPIPE) {
+        snprintf(cause, sizeof cause, "failed: %s", larm_strerror(error));
+        fail(link, cause, "check that host and the network");
+    } else if (link->leaving) {
+        larm_tcp_link_finish(link, NULL);
+    } else {
+        fail(link, "was closed without notice",
+             "that process was killed or left without ARMCI_Finalize, so see its output");
+    }
+}
+
+static void on_silent(struct larm_tcp_socket *socket)
+{
+    char cause[64];
+
+    snprintf(cause, sizeof cause, "was silent for %g s",
+             (double)larm_settings.timeout / (double)LARM_SECOND);
+    fail(LARM_CONTAINER_OF(socket, struct larm_tcp_link, socket), cause,
+         "check that host and the network, or raise ARMCI_TIMEOUT");
+}
+
+/* Input */
+
+/* One bounded read, so that no link can keep the others waiting. */
+static void receive(struct larm_tcp_link *link)
+{
+    struct larm_tcp_endpoint *endpoint = link->socket.endpoint;
+    struct larm_tcp_reader *in = &link->in;
+    enum larm_tcp_frame frame;
+    const void *message;
+    size_t bytes;
+
+    if (!in->buffer)
+        in->buffer = take_buffer(endpoint);
+    size_t room = larm_tcp_reader_room(in);
+    ssize_t got = recv(link->socket.fd, in->buffer + in->end, room, 0);
+    if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR)) {
+        on_end_of_input(link, got == 0 ? 0 : errno);
+        return;
+    }
+    if (got > 0)
+        in->end += (size_t)got;
+
+    while ((frame = larm_tcp_reader_next(in, &message, &bytes)) == LARM_TCP_MESSAGE)
+        endpoint->events.received(link->context, message, bytes);
+    if (frame == LARM_TCP_GOODBYE) {
+        larm_tcp_link_finish(link, NULL);
+    } else if (frame == LARM_TCP_MALFORMED) {
+        fail(link, "carried a malformed frame", "the network or that process has corrupted it");
+    } else if (in->start == in->end) {
+        return_buffer(endpoint, in->buffer);
+        *in = (struct larm_tcp_reader){0};
+    }
+}
+
+static void on_ready(struct larm_tcp_socket *socket, uint32_t events)
+{
+    struct larm_tcp_link *link = LARM_CONTAINER_OF(socket, struct larm_tcp_link, socket);
+
+    if (events & EPOLLOUT)
+        transmit(link);
+    if (events & ~(uint32_t)EPOLLOUT)
+        receive(link);
+}
+
+struct larm_tcp_link *larm_tcp_link_create(struct larm_tcp_endpoint *endpoint, int rank)
+{
+    static const struct larm_tcp_handlers handlers = {.ready = on_ready, .silent = on_silent};
+    struct larm_tcp_link *link = larm_calloc(1, sizeof *link);
+
+    larm_tcp_socket_init(&link->socket, endpoint, &handlers);
+    link->flow = LARM_TCP_OPENING;
+    link->rank = rank;
+    larm_list_append(&endpoint->links, &link->item);
+    return link;
+}
+
+void larm_tcp_link_start(struct larm_tcp_link *link, struct larm_tcp_socket *socket)
+{
+    larm_tcp_socket_move(&link->socket, socket);
+    larm_tcp_set_option(link->socket.fd, IPPROTO_TCP, TCP_NODELAY, 1);
+    larm_tcp_watch(&link->socket);
+    link->flow = LARM_TCP_FLOWING;
+    transmit(link);
+}
