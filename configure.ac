@@ -7,7 +7,7 @@ AC_CONFIG_HEADERS([config.h])
 AC_REQUIRE_AUX_FILE([tap-driver.sh])
 AC_CANONICAL_HOST
 
-AM_INIT_AUTOMAKE([1.14 foreign subdir-objects nostdinc tar-ustar -Wall -Werror])
+AM_INIT_AUTOMAKE([1.14 foreign no-define subdir-objects nostdinc tar-ustar -Wall -Werror])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
