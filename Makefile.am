@@ -51,3 +51,4 @@ include src/sync/Makefile.inc
 include armci/Makefile.inc
 include testing/Makefile.inc
 include testing/tcp/Makefile.inc
+include testing/launch/Makefile.inc

@@ -43,7 +43,8 @@ AS_IF([test "$with_mpi" != no], [
 AS_IF([test $MPI_FLAVOR = none],
       [LONGARM_HAVE_MPI=0 MPICC= MPI_CFLAGS= MPI_LIBS=],
       [LONGARM_HAVE_MPI=1
-       AC_DEFINE([HAVE_MPI], [1], [Define if the library is built with MPI.])])
+       AC_DEFINE([HAVE_MPI], [1], [Define if the library is built with MPI.])
+       AC_DEFINE_UNQUOTED([LARM_MPI_ORIGIN], ["$larm_mpi"], [Which MPI that is, for messages.])])
 LARM_SYSTEM_HEADERS([MPI_CFLAGS], [MPI_CPPFLAGS])
 AM_CONDITIONAL([HAVE_MPI], [test $MPI_FLAVOR != none])
 AC_SUBST([LONGARM_HAVE_MPI])

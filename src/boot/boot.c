@@ -1,0 +1,126 @@
+#include "boot/boot.h"
+
+#include <string.h>
+
+#include "armci.h"
+#include "base/log.h"
+#include "boot/environment.h"
+#include "boot/launcher.h"
+
+/* What armci.h refers to, so that code compiled for another MPI fails to link. */
+const char LONGARM_ABI = 0;
+
+/* Written only by start and stop, while no other thread is in the library. */
+static const struct larm_launcher *launcher;
+static struct larm_place place;
+
+static _Thread_local bool is_background_thread;
+
+/* To run alone as one of many would give each process a job of its own, and wrong answers. */
+static struct larm_place join_alone(const void *comm)
+{
+    const struct larm_launch_trace trace = larm_launch_trace();
+
+    (void)comm;
+    if (trace.size != 1) {
+        larm_log_set_rank(trace.rank);
+        larm_fatal("ARMCI_Init",
+                   "the job was started by %s (%s is set) without PMIx, so its ranks cannot find "
+                   "each other; %sstart it with srun --mpi=pmix, prterun or Open MPI's mpirun",
+                   trace.launcher, trace.variable,
+                   LONGARM_HAVE_MPI ? "call MPI_Init or armci_msg_init first, or "
+                                    : "build Longarm with MPI and call MPI_Init first, or ");
+    }
+    return (struct larm_place){.rank = 0, .size = 1};
+}
+
+static const struct larm_launcher no_launcher = {.name = "none", .join = join_alone};
+
+static const struct larm_launcher *choose_launcher(void)
+{
+    const struct larm_launcher *choice = larm_mpi_launcher();
+    struct larm_place world;
+
+    if (choice)
+        return choice;
+    /* Run alone, Open MPI starts a PMIx server of its own, whose variables outlive it. */
+    if (larm_mpi_world(&world) && world.size == 1)
+        return &no_launcher;
+    choice = larm_pmix_launcher();
+    return choice ? choice : &no_launcher;
+}
+
+void larm_boot_start(const void *comm)
+{
+    if (comm && !larm_mpi_launcher())
+        larm_fatal("ARMCI_Init", "a communicator was given, but MPI is not running; call MPI_Init "
+                                 "first");
+    const struct larm_launcher *choice = choose_launcher();
+
+    place = choice->join(comm);
+    launcher = choice;
+    larm_log_set_rank(place.rank);
+}
+
+void larm_boot_stop(void)
+{
+    if (launcher && launcher->leave)
+        launcher->leave();
+    launcher = NULL;
+}
+
+const char *larm_boot_name(void)
+{
+    return (launcher ? launcher : choose_launcher())->name;
+}
+
+static struct larm_place current_place(void)
+{
+    struct larm_place world;
+
+    if (launcher)
+        return place;
+    if (larm_mpi_world(&world))
+        return world;
+    if (larm_pmix_launcher())
+        return larm_pmix_world();
+
+    const struct larm_launch_trace trace = larm_launch_trace();
+    return trace.size > 0 ? (struct larm_place){trace.rank, trace.size} : join_alone(NULL);
+}
+
+int larm_boot_rank(void)
+{
+    return current_place().rank;
+}
+
+int larm_boot_size(void)
+{
+    return current_place().size;
+}
+
+void larm_boot_exchange(const void *mine, void *all, size_t bytes, uint64_t patience)
+{
+    if (place.size > 1)
+        launcher->exchange(mine, all, bytes, patience);
+    else if (bytes > 0)
+        memmove(all, mine, bytes);
+}
+
+void larm_boot_progress(bool in_collective)
+{
+    if (!is_background_thread)
+        larm_mpi_progress(in_collective);
+}
+
+void larm_boot_abort(int status)
+{
+    if (!is_background_thread)
+        larm_mpi_abort(status);
+    larm_pmix_abort(status);
+}
+
+void larm_boot_mark_background_thread(void)
+{
+    is_background_thread = true;
+}

@@ -1,0 +1,15 @@
+/* Shared by the files that call MPI. */
+#ifndef LARM_BOOT_MPI_CALLS_H
+#define LARM_BOOT_MPI_CALLS_H
+
+#include <mpi.h>
+#include <stdbool.h>
+
+/* Fatal unless code is MPI_SUCCESS. */
+void larm_mpi_check(const char *call, int code);
+#define LARM_MPI(function, ...) larm_mpi_check(#function, function(__VA_ARGS__))
+
+/* Whether MPI runs, and its thread level lets the calling thread enter it now. */
+bool larm_mpi_may_enter(bool in_collective);
+
+#endif

@@ -1,0 +1,193 @@
+/* Joining through MPI, and the communicators that derive from the job's. */
+#include <limits.h>
+#include <sched.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "boot/await.h"
+#include "boot/environment.h"
+#include "boot/launcher.h"
+#include "boot/mpi_bridge.h"
+#include "boot/mpi_calls.h"
+
+/* A sleep takes about this long however little is asked, so shorter naps only yield. */
+#define SHORTEST_SLEEP (20 * LARM_MICROSECOND)
+/* A collective advances by one step in each test, and some steps need nothing from a peer. */
+#define TESTS_PER_NAP 4
+
+/* Written only by join and leave, while no other thread is in the library. */
+static struct {
+    bool joined;
+    MPI_Comm comm;                  /* private, so that our traffic never meets the program's */
+    MPI_Errhandler program_handler; /* for the communicators that we hand out */
+    struct larm_place place;
+} job;
+
+static bool has_completed(void *request, uint64_t nap)
+{
+    int done = 0;
+
+    for (int i = 0; i < TESTS_PER_NAP && !done; i++)
+        LARM_MPI(MPI_Test, request, &done, MPI_STATUS_IGNORE);
+    if (done)
+        return true;
+    if (nap < SHORTEST_SLEEP)
+        sched_yield();
+    else
+        larm_sleep(nap);
+    return false;
+}
+
+/* MPI's blocking calls spin, and so starve the ranks they wait for when cores are short. */
+static void duplicate(MPI_Comm comm, MPI_Comm *copy)
+{
+    MPI_Request request;
+
+    LARM_MPI(MPI_Comm_idup, comm, copy, &request);
+    larm_boot_await("MPI_Comm_idup", has_completed, &request, LARM_NEVER);
+}
+
+void larm_mpi_comm_place(const void *comm, int *rank, int *size)
+{
+    int is_inter;
+
+    if (!larm_mpi_running())
+        larm_fatal("MPI_Comm_rank", "comm was given, but MPI is not running; call MPI_Init first");
+    MPI_Comm given = *(const MPI_Comm *)comm;
+    if (given == MPI_COMM_NULL)
+        larm_fatal("MPI_Comm_rank",
+                   "comm is MPI_COMM_NULL; only a communicator's members may pass it to ARMCI");
+    LARM_MPI(MPI_Comm_test_inter, given, &is_inter);
+    if (is_inter)
+        larm_fatal("MPI_Comm_rank",
+                   "comm is an intercommunicator; pass the result of MPI_Intercomm_merge");
+    LARM_MPI(MPI_Comm_rank, given, rank);
+    LARM_MPI(MPI_Comm_size, given, size);
+}
+
+/* Under a launcher that it cannot talk to, MPI silently makes each process a job of its own. */
+static void check_launcher_suits_mpi(void)
+{
+    const struct larm_launch_trace trace = larm_launch_trace();
+    struct larm_place world;
+
+    if (larm_mpi_world(&world) && world.size == 1 && trace.size > 1) {
+        larm_log_set_rank(trace.rank);
+        larm_fatal("ARMCI_Init",
+                   "%s started %d processes, but MPI sees only one; use the launcher of the "
+                   "program's MPI (" LARM_MPI_ORIGIN
+                   ") or srun with the --mpi that suits it, or unset "
+                   "%s if separate jobs are meant",
+                   trace.launcher, trace.size, trace.variable);
+    }
+}
+
+static struct larm_place join(const void *comm)
+{
+    MPI_Comm given = comm ? *(const MPI_Comm *)comm : MPI_COMM_WORLD;
+
+    check_launcher_suits_mpi();
+    larm_mpi_comm_place(&given, &job.place.rank, &job.place.size);
+    larm_log_set_rank(job.place.rank);
+    duplicate(given, &job.comm);
+    LARM_MPI(MPI_Comm_get_errhandler, job.comm, &job.program_handler);
+    LARM_MPI(MPI_Comm_set_errhandler, job.comm, MPI_ERRORS_RETURN);
+    job.joined = true;
+    return job.place;
+}
+
+static void leave(void)
+{
+    job.joined = false;
+    if (!larm_mpi_running())
+        return;
+    LARM_MPI(MPI_Errhandler_free, &job.program_handler);
+    LARM_MPI(MPI_Comm_free, &job.comm);
+}
+
+static void exchange(const void *mine, void *all, size_t bytes, uint64_t patience)
+{
+    const char *call = bytes > 0 ? "MPI_Iallgather" : "MPI_Ibarrier";
+    MPI_Request request;
+
+    if (!larm_mpi_running())
+        larm_fatal(call, "MPI has ended; call ARMCI_Finalize before MPI_Finalize");
+    if (bytes > INT_MAX)
+        larm_fatal(call, "%zu bytes are too many; please report this to Longarm's maintainers",
+                   bytes);
+    if (bytes > 0) {
+        const bool in_place = mine == (char *)all + (size_t)job.place.rank * bytes;
+
+        LARM_MPI(MPI_Iallgather, in_place ? MPI_IN_PLACE : mine, (int)bytes, MPI_BYTE, all,
+                 (int)bytes, MPI_BYTE, job.comm, &request);
+    } else {
+        LARM_MPI(MPI_Ibarrier, job.comm, &request);
+    }
+    larm_boot_await(call, has_completed, &request, patience);
+}
+
+const struct larm_launcher *larm_mpi_launcher(void)
+{
+    static const struct larm_launcher launcher = {"MPI", join, leave, exchange};
+
+    return larm_mpi_running() ? &launcher : NULL;
+}
+
+/* A probe that finds a message may skip progress, so we look where none should be. */
+void larm_mpi_progress(bool in_collective)
+{
+    int found;
+
+    if (larm_mpi_may_enter(in_collective))
+        LARM_MPI(MPI_Iprobe, MPI_ANY_SOURCE, MPI_ANY_TAG, job.joined ? job.comm : MPI_COMM_SELF,
+                 &found, MPI_STATUS_IGNORE);
+}
+
+void larm_mpi_comm_null(void *comm)
+{
+    *(MPI_Comm *)comm = MPI_COMM_NULL;
+}
+
+static bool is_whole_job(const int *ranks, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (ranks[i] != i)
+            return false;
+    return count == job.place.size;
+}
+
+static void create_for_subset(const int *ranks, int count, MPI_Comm *comm)
+{
+    MPI_Group everyone;
+    MPI_Group members;
+
+    LARM_MPI(MPI_Comm_group, job.comm, &everyone);
+    LARM_MPI(MPI_Group_incl, everyone, count, ranks, &members);
+    LARM_MPI(MPI_Comm_create_group, job.comm, members, 0, comm);
+    LARM_MPI(MPI_Group_free, &members);
+    LARM_MPI(MPI_Group_free, &everyone);
+}
+
+void larm_mpi_comm_create(const int *ranks, int count, void *comm)
+{
+    MPI_Comm *created = comm;
+
+    *created = MPI_COMM_NULL;
+    if (!job.joined || !larm_mpi_running())
+        return;
+    if (is_whole_job(ranks, count))
+        duplicate(job.comm, created);
+    else
+        create_for_subset(ranks, count, created);
+    if (*created != MPI_COMM_NULL)
+        LARM_MPI(MPI_Comm_set_errhandler, *created, job.program_handler);
+}
+
+void larm_mpi_comm_free(void *comm)
+{
+    MPI_Comm *owned = comm;
+
+    if (*owned != MPI_COMM_NULL && larm_mpi_running())
+        LARM_MPI(MPI_Comm_free, owned);
+    *owned = MPI_COMM_NULL;
+}

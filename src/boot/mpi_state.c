@@ -1,0 +1,168 @@
+/* MPI as a whole: whether it runs, which one it is, and who may enter it. */
+#include <stdatomic.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/system.h"
+#include "boot/launcher.h"
+#include "boot/mpi_bridge.h"
+#include "boot/mpi_calls.h"
+
+#ifdef OPEN_MPI
+#define BUILT_FOR_OPEN_MPI true
+#else
+#define BUILT_FOR_OPEN_MPI false
+#endif
+
+/* MPICH's MPI_MAX_LIBRARY_VERSION_STRING, which is the longest. The MPI that answers may be it. */
+#define VERSION_CAPACITY 8192
+
+static struct larm_place world;
+/* Release: whoever sees this set may read world. */
+static atomic_bool world_known;
+
+void larm_mpi_check(const char *call, int code)
+{
+    char text[MPI_MAX_ERROR_STRING];
+    int length;
+
+    if (code == MPI_SUCCESS)
+        return;
+    larm_fatal(call, "%s; look for messages from MPI or from a rank that has ended",
+               MPI_Error_string(code, text, &length) == MPI_SUCCESS ? text : "unknown error");
+}
+
+/*
+ * A prebuilt client can bring another MPI past the link-time guard. Handles from the wrong mpi.h
+ * would crash it, so only calls that take none may come before this test.
+ */
+static bool is_our_mpi(char version[VERSION_CAPACITY])
+{
+    int length;
+
+    LARM_MPI(MPI_Get_library_version, version, &length);
+    version[strcspn(version, ",\n")] = '\0';
+    return (strstr(version, "Open MPI") || strstr(version, "Spectrum")) == BUILT_FOR_OPEN_MPI;
+}
+
+static void meet_mpi(void)
+{
+    char version[VERSION_CAPACITY];
+
+    if (!is_our_mpi(version))
+        larm_fatal(
+            "ARMCI_Init",
+            "the program uses \"%.80s\", but Longarm was built for another MPI (" LARM_MPI_ORIGIN
+            "); configure Longarm with --with-mpi naming the program's mpicc",
+            version);
+    LARM_MPI(MPI_Comm_rank, MPI_COMM_WORLD, &world.rank);
+    LARM_MPI(MPI_Comm_size, MPI_COMM_WORLD, &world.size);
+    atomic_store_explicit(&world_known, true, memory_order_release);
+}
+
+static bool has_ended(void)
+{
+    int ended;
+
+    LARM_MPI(MPI_Finalized, &ended);
+    return ended;
+}
+
+static bool is_active(void)
+{
+    int started;
+
+    LARM_MPI(MPI_Initialized, &started);
+    return started && !has_ended();
+}
+
+bool larm_mpi_running(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    if (!is_active())
+        return false;
+    larm_check("pthread_once", pthread_once(&once, meet_mpi));
+    return true;
+}
+
+bool larm_mpi_world(struct larm_place *place)
+{
+    if (!larm_mpi_running() && !atomic_load_explicit(&world_known, memory_order_acquire))
+        return false;
+    *place = world;
+    return true;
+}
+
+void larm_mpi_init(int *argc, char ***argv)
+{
+    if (has_ended())
+        larm_fatal("armci_msg_init", "MPI has ended, and cannot start twice; call "
+                                     "armci_msg_finalize or MPI_Finalize only at the very end");
+    if (!is_active())
+        LARM_MPI(MPI_Init, argc, argv);
+    /* Notes the world while it can be asked. */
+    larm_mpi_running();
+}
+
+void larm_mpi_finalize(void)
+{
+    if (larm_mpi_running())
+        larm_mpi_check("MPI_Finalize", MPI_Finalize());
+}
+
+static void (*finalize_callback)(void);
+
+static int on_self_deleted(MPI_Comm comm, int key, void *value, void *state)
+{
+    (void)comm, (void)key, (void)value, (void)state;
+    finalize_callback();
+    return MPI_SUCCESS;
+}
+
+/* MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF. */
+void larm_mpi_at_finalize(void (*callback)(void))
+{
+    int key;
+
+    if (finalize_callback || !larm_mpi_running())
+        return;
+    finalize_callback = callback;
+    LARM_MPI(MPI_Comm_create_keyval, MPI_COMM_NULL_COPY_FN, on_self_deleted, &key, NULL);
+    LARM_MPI(MPI_Comm_set_attr, MPI_COMM_SELF, key, NULL);
+    LARM_MPI(MPI_Comm_free_keyval, &key);
+}
+
+static bool thread_level_allows(bool in_collective)
+{
+    int level;
+    int is_main;
+
+    LARM_MPI(MPI_Query_thread, &level);
+    if (level == MPI_THREAD_MULTIPLE)
+        return true;
+    /* Only a collective call tells us that no other thread is inside MPI. */
+    if (level == MPI_THREAD_SERIALIZED)
+        return in_collective;
+    LARM_MPI(MPI_Is_thread_main, &is_main);
+    return is_main;
+}
+
+bool larm_mpi_may_enter(bool in_collective)
+{
+    return larm_mpi_running() && thread_level_allows(in_collective);
+}
+
+/* Avoids larm_mpi_running, whose own complaint may be why the job is ending. */
+void larm_mpi_abort(int status)
+{
+    char version[VERSION_CAPACITY];
+    int size;
+
+    if (!is_active() || !is_our_mpi(version) || !thread_level_allows(false))
+        return;
+    /* A lone rank has nobody to end, and MPI's notice would bury our message. */
+    LARM_MPI(MPI_Comm_size, MPI_COMM_WORLD, &size);
+    if (size > 1)
+        LARM_MPI(MPI_Abort, MPI_COMM_WORLD, status);
+}

@@ -1,0 +1,162 @@
+#include "boot/placement.h"
+
+#include <errno.h>
+#include <hwloc.h>
+#include <limits.h>
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/system.h"
+
+/* The most that Linux can be configured for. */
+#define MAX_PROCESSORS 8192
+
+/* Both NULL unless loaded, and read-only meanwhile. */
+static hwloc_topology_t topology;
+static hwloc_bitmap_t rank_binding;
+
+/* hwloc's bitmap calls fail only for lack of memory. */
+static void check_bitmap(int result)
+{
+    if (result < 0)
+        larm_fatal_errno("hwloc_bitmap");
+}
+
+static hwloc_bitmap_t new_bitmap(void)
+{
+    hwloc_bitmap_t bitmap = hwloc_bitmap_alloc();
+
+    check_bitmap(bitmap ? 0 : -1);
+    return bitmap;
+}
+
+/* Asks the kernel, since hwloc would need a topology. Empty if it will not say. */
+static hwloc_bitmap_t caller_binding(void)
+{
+    cpu_set_t mask[MAX_PROCESSORS / CPU_SETSIZE];
+    hwloc_bitmap_t binding = new_bitmap();
+
+    if (sched_getaffinity(0, sizeof mask, mask) == 0)
+        for (unsigned processor = 0; processor < MAX_PROCESSORS; processor++)
+            if (CPU_ISSET_S(processor, sizeof mask, mask))
+                check_bitmap(hwloc_bitmap_set(binding, processor));
+    return binding;
+}
+
+/*
+ * Only packages matter, and looking for devices and caches takes most of the time. The x86
+ * component would move the caller from core to core; hwloc lacks it on other processors.
+ */
+static bool discover(hwloc_topology_t empty)
+{
+    if (hwloc_topology_set_components(empty, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86") != 0)
+        larm_debug("hwloc has no x86 component to leave out");
+    return hwloc_topology_set_all_types_filter(empty, HWLOC_TYPE_FILTER_KEEP_NONE) == 0 &&
+           hwloc_topology_set_type_filter(empty, HWLOC_OBJ_PACKAGE, HWLOC_TYPE_FILTER_KEEP_ALL) ==
+               0 &&
+           hwloc_topology_load(empty) == 0;
+}
+
+void larm_placement_load(void)
+{
+    hwloc_topology_t fresh = NULL;
+
+    if (topology)
+        return;
+    if (hwloc_topology_init(&fresh) == 0 && discover(fresh)) {
+        topology = fresh;
+        rank_binding = caller_binding();
+        return;
+    }
+    larm_info("hwloc cannot describe this machine (%s); taking it for one package",
+              larm_strerror(errno));
+    if (fresh)
+        hwloc_topology_destroy(fresh);
+}
+
+void larm_placement_unload(void)
+{
+    if (!topology)
+        return;
+    hwloc_topology_destroy(topology);
+    hwloc_bitmap_free(rank_binding);
+    topology = NULL;
+    rank_binding = NULL;
+}
+
+static hwloc_obj_t next_package(hwloc_obj_t previous)
+{
+    return hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_PACKAGE, previous);
+}
+
+int larm_placement_packages(void)
+{
+    int count = 0;
+
+    if (!topology)
+        return 1;
+    /* A package whose cores the job may not use is still listed, for its memory. */
+    for (hwloc_obj_t package = next_package(NULL); package; package = next_package(package))
+        count += !hwloc_bitmap_iszero(package->cpuset);
+    return count > 0 ? count : 1;
+}
+
+/* Every processor, if the device's locality is unknown. */
+static hwloc_bitmap_t processors_near(const char *device)
+{
+    hwloc_bitmap_t near = new_bitmap();
+    char path[PATH_MAX];
+    char list[4096];
+    char *end = list;
+
+    if (device && snprintf(path, sizeof path, "%s/device/local_cpulist", device) < PATH_MAX &&
+        larm_read_text(path, list, sizeof list))
+        end += strcspn(list, "\n");
+    *end = '\0';
+    if (hwloc_bitmap_list_sscanf(near, list) != 0 || hwloc_bitmap_iszero(near))
+        hwloc_bitmap_fill(near);
+    return near;
+}
+
+bool larm_placement_is_near(const char *device)
+{
+    if (!topology || hwloc_bitmap_iszero(rank_binding))
+        return true;
+    hwloc_bitmap_t near = processors_near(device);
+    const bool is_near = hwloc_bitmap_intersects(near, rank_binding);
+
+    hwloc_bitmap_free(near);
+    return is_near;
+}
+
+void larm_placement_bind_thread(const char *device)
+{
+    if (!topology)
+        return;
+    hwloc_bitmap_t cores = new_bitmap();
+    hwloc_bitmap_t near = processors_near(device);
+
+    for (hwloc_obj_t package = next_package(NULL); package; package = next_package(package))
+        if (hwloc_bitmap_intersects(package->cpuset, rank_binding))
+            check_bitmap(hwloc_bitmap_or(cores, cores, package->cpuset));
+    if (hwloc_bitmap_iszero(cores))
+        check_bitmap(hwloc_bitmap_copy(cores, hwloc_topology_get_allowed_cpuset(topology)));
+    if (hwloc_bitmap_intersects(cores, near))
+        check_bitmap(hwloc_bitmap_and(cores, cores, near));
+    if (hwloc_set_cpubind(topology, cores, HWLOC_CPUBIND_THREAD) != 0)
+        larm_info("hwloc_set_cpubind: %s; the background thread shares its rank's cores",
+                  larm_strerror(errno));
+    hwloc_bitmap_free(near);
+    hwloc_bitmap_free(cores);
+}
+
+void larm_placement_describe(char *text, size_t capacity)
+{
+    hwloc_bitmap_t binding = caller_binding();
+
+    if (hwloc_bitmap_iszero(binding) || hwloc_bitmap_list_snprintf(text, capacity, binding) < 0)
+        snprintf(text, capacity, "unknown");
+    hwloc_bitmap_free(binding);
+}

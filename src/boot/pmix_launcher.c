@@ -1,0 +1,283 @@
+/*
+ * Joining through PMIx. The connection is made once and kept until the process exits: PMIx cannot
+ * reliably start again once its count of users, which MPI shares, has reached zero.
+ */
+#include <errno.h>
+#include <limits.h>
+#include <pmix.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/system.h"
+#include "boot/await.h"
+#include "boot/environment.h"
+#include "boot/launcher.h"
+
+#define ABORT_PATIENCE (5 * LARM_SECOND)
+
+static pmix_proc_t self;
+static struct larm_place world;
+/* The process that connected, else 0. Release: threads that abort must see PMIx initialised. */
+static _Atomic pid_t connected_process;
+/* Relaxed: a thread that exits while another starts or stops may see either value. */
+static atomic_bool joined;
+
+static void check(const char *call, pmix_status_t status)
+{
+    if (status != PMIX_SUCCESS)
+        larm_fatal(call, "%s; the launcher or another rank has probably ended: see their messages",
+                   PMIx_Error_string(status));
+}
+
+/* False in a forked child, which has the parent's socket but not its PMIx thread. */
+static bool is_connected(void)
+{
+    return atomic_load_explicit(&connected_process, memory_order_acquire) == getpid();
+}
+
+/* The constructors of pmix_info_t differ between releases, but its members do not. */
+static pmix_info_t flag_info(const char *key, bool value)
+{
+    pmix_info_t info = {.value = {.type = PMIX_BOOL, .data.flag = value}};
+
+    snprintf(info.key, sizeof info.key, "%s", key);
+    return info;
+}
+
+/* The caller frees the value, and first its bytes if it has any. Never waits for another rank. */
+static pmix_value_t *get_value(pmix_rank_t rank, const char *key, pmix_data_type_t type)
+{
+    const pmix_info_t immediate = flag_info(PMIX_IMMEDIATE, true);
+    pmix_proc_t owner = self;
+    pmix_value_t *value = NULL;
+
+    owner.rank = rank;
+    const pmix_status_t status = PMIx_Get(&owner, key, &immediate, 1, &value);
+    if (status != PMIX_SUCCESS || !value || value->type != type)
+        larm_fatal("PMIx_Get",
+                   "no usable value of %s: %s; check that all ranks run the same Longarm, and "
+                   "that either all or none start MPI before it",
+                   key, PMIx_Error_string(status));
+    return value;
+}
+
+/* PMIx's thread inherits the mask, and so takes none of the program's timers or other signals. */
+static pmix_status_t initialise_undisturbed(void)
+{
+    static const int ending_signals[] = {SIGINT, SIGTERM, SIGSEGV, SIGBUS};
+    sigset_t blocked;
+    sigset_t previous;
+
+    sigfillset(&blocked);
+    for (size_t i = 0; i < LARM_COUNT_OF(ending_signals); i++)
+        sigdelset(&blocked, ending_signals[i]);
+    larm_check("pthread_sigmask", pthread_sigmask(SIG_BLOCK, &blocked, &previous));
+    const pmix_status_t status = PMIx_Init(&self, NULL, 0);
+    larm_check("pthread_sigmask", pthread_sigmask(SIG_SETMASK, &previous, NULL));
+    return status;
+}
+
+static void connect_to_server(void)
+{
+    larm_log_set_rank(larm_environment_count("PMIX_RANK", -1));
+    const pmix_status_t status = initialise_undisturbed();
+
+    /* Some failures leave PMIx running as a job of one, which is not what was launched. */
+    if (status != PMIX_SUCCESS)
+        larm_fatal("PMIx_Init",
+                   "cannot reach the launcher that set PMIX_NAMESPACE or PMIX_RANK: %s; check that "
+                   "it still runs, that a container shares its network and temporary directory, "
+                   "and that it suits %.32s, or unset both variables to run alone",
+                   PMIx_Error_string(status), PMIx_Get_version());
+    atomic_store_explicit(&connected_process, getpid(), memory_order_release);
+
+    pmix_value_t *size = get_value(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, PMIX_UINT32);
+    if (size->data.uint32 > INT_MAX || self.rank >= size->data.uint32)
+        larm_fatal("PMIx_Init", "the launcher calls this rank %u of %u; check its installation",
+                   self.rank, size->data.uint32);
+    world = (struct larm_place){.rank = (int)self.rank, .size = (int)size->data.uint32};
+    free(size);
+}
+
+struct larm_place larm_pmix_world(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    larm_check("pthread_once", pthread_once(&once, connect_to_server));
+    return world;
+}
+
+/*
+ * A destructor runs after the program's exit handlers, which may call ARMCI_Finalize. A rank that
+ * never called it stays connected, so that the launcher takes its exit for a failure.
+ */
+__attribute__((destructor)) static void disconnect_at_exit(void)
+{
+    if (!is_connected() || atomic_load_explicit(&joined, memory_order_relaxed))
+        return;
+    const pmix_status_t status = PMIx_Finalize(NULL, 0);
+    if (status != PMIX_SUCCESS)
+        larm_warn("PMIx_Finalize: %s; the launcher may report this rank as failed",
+                  PMIx_Error_string(status));
+}
+
+static struct larm_place join(const void *comm)
+{
+    (void)comm;
+    atomic_store_explicit(&joined, true, memory_order_relaxed);
+    return larm_pmix_world();
+}
+
+static void leave(void)
+{
+    atomic_store_explicit(&joined, false, memory_order_relaxed);
+}
+
+/* The outcome of a request, passed from the thread that learns it to the one that waits. */
+struct outcome {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    bool known;
+    pmix_status_t status;
+};
+
+static void outcome_init(struct outcome *outcome)
+{
+    pthread_condattr_t attributes;
+
+    *outcome = (struct outcome){.lock = PTHREAD_MUTEX_INITIALIZER};
+    larm_check("pthread_condattr_init", pthread_condattr_init(&attributes));
+    larm_check("pthread_condattr_setclock",
+               pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC));
+    larm_check("pthread_cond_init", pthread_cond_init(&outcome->changed, &attributes));
+    larm_check("pthread_condattr_destroy", pthread_condattr_destroy(&attributes));
+}
+
+static void outcome_set(pmix_status_t status, void *state)
+{
+    struct outcome *outcome = state;
+
+    larm_lock(&outcome->lock);
+    outcome->status = status;
+    outcome->known = true;
+    larm_check("pthread_cond_signal", pthread_cond_signal(&outcome->changed));
+    larm_unlock(&outcome->lock);
+}
+
+static bool outcome_wait(struct outcome *outcome, uint64_t duration)
+{
+    const struct timespec deadline = larm_timespec(larm_now() + duration);
+    int error = 0;
+
+    larm_lock(&outcome->lock);
+    while (!outcome->known && error == 0)
+        error = pthread_cond_timedwait(&outcome->changed, &outcome->lock, &deadline);
+    const bool known = outcome->known;
+    larm_unlock(&outcome->lock);
+    if (error != ETIMEDOUT)
+        larm_check("pthread_cond_timedwait", error);
+    return known;
+}
+
+/* The outcome wakes us, so naps can be long. MPI may have been started since we joined. */
+static bool fence_has_ended(void *outcome, uint64_t nap)
+{
+    larm_mpi_progress(true);
+    return outcome_wait(outcome, larm_max(nap, LARM_MILLISECOND));
+}
+
+static void fence(bool collect, uint64_t patience)
+{
+    const pmix_info_t info = flag_info(PMIX_COLLECT_DATA, collect);
+    pmix_proc_t everyone = self;
+    struct outcome outcome;
+
+    everyone.rank = PMIX_RANK_WILDCARD;
+    outcome_init(&outcome);
+    const pmix_status_t status = PMIx_Fence_nb(&everyone, 1, &info, 1, outcome_set, &outcome);
+    if (status != PMIX_OPERATION_SUCCEEDED) {
+        check("PMIx_Fence", status);
+        larm_boot_await("PMIx_Fence", fence_has_ended, &outcome, patience);
+        check("PMIx_Fence", outcome.status);
+    }
+    larm_check("pthread_cond_destroy", pthread_cond_destroy(&outcome.changed));
+    larm_check("pthread_mutex_destroy", pthread_mutex_destroy(&outcome.lock));
+}
+
+static void fetch(int rank, const char *key, void *destination, size_t bytes)
+{
+    pmix_value_t *value = get_value((pmix_rank_t)rank, key, PMIX_BYTE_OBJECT);
+
+    if (value->data.bo.size != bytes)
+        larm_fatal("PMIx_Get",
+                   "rank %d sent %zu bytes instead of %zu; check that all ranks run the same "
+                   "Longarm",
+                   rank, value->data.bo.size, bytes);
+    memcpy(destination, value->data.bo.bytes, bytes);
+    free(value->data.bo.bytes);
+    free(value);
+}
+
+static void exchange(const void *mine, void *all, size_t bytes, uint64_t patience)
+{
+    /* Values are cached, so no key is used twice in the life of the process. */
+    static unsigned long exchanges;
+    pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)mine, bytes}};
+    pmix_key_t key;
+
+    if (bytes == 0) {
+        fence(false, patience);
+        return;
+    }
+    snprintf(key, sizeof key, "longarm.%lu", exchanges++);
+    check("PMIx_Put", PMIx_Put(PMIX_GLOBAL, key, &value));
+    check("PMIx_Commit", PMIx_Commit());
+    fence(true, patience);
+    memmove((char *)all + (size_t)world.rank * bytes, mine, bytes);
+    for (int rank = 0; rank < world.size; rank++)
+        if (rank != world.rank)
+            fetch(rank, key, (char *)all + (size_t)rank * bytes, bytes);
+}
+
+const struct larm_launcher *larm_pmix_launcher(void)
+{
+    static const struct larm_launcher launcher = {"PMIx", join, leave, exchange};
+
+    return getenv("PMIX_NAMESPACE") || getenv("PMIX_RANK") ? &launcher : NULL;
+}
+
+struct abort_request {
+    int status;
+    struct outcome outcome;
+};
+
+static void *request_abort(void *state)
+{
+    struct abort_request *request = state;
+
+    outcome_set(PMIx_Abort(request->status, "ended by Longarm", NULL, 0), &request->outcome);
+    return NULL;
+}
+
+/* PMIx_Abort waits for the launcher, which may be what has failed, so another thread calls it. */
+void larm_pmix_abort(int status)
+{
+    static atomic_flag requested = ATOMIC_FLAG_INIT;
+    static struct abort_request request;
+    pthread_t thread;
+
+    /* Relaxed: later callers touch nothing. */
+    if (!is_connected() || atomic_flag_test_and_set_explicit(&requested, memory_order_relaxed))
+        return;
+    request.status = status;
+    outcome_init(&request.outcome);
+    /* Whatever fails here, the caller's non-zero exit tells the launcher too. */
+    if (pthread_create(&thread, NULL, request_abort, &request) == 0 && pthread_detach(thread) == 0)
+        outcome_wait(&request.outcome, ABORT_PATIENCE);
+}

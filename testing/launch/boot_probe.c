@@ -1,0 +1,263 @@
+/*
+ * Drives src/boot alone. The arguments are steps, taken in order by every rank; see the table at
+ * the end. A step that finds something wrong says so and fails the process.
+ */
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "armci.h"
+#include "base/clock.h"
+#include "base/settings.h"
+#include "base/system.h"
+#include "boot/boot.h"
+#include "boot/mpi_bridge.h"
+
+#define EXPECT(condition) ((condition) ? (void)0 : larm_fatal("probe", "not so: %s", #condition))
+
+static void start(void)
+{
+    larm_boot_start(NULL);
+}
+
+/* Prints, say, "PMIx 1/4". */
+static void report(void)
+{
+    printf("%s %d/%d\n", larm_boot_name(), larm_boot_rank(), larm_boot_size());
+    fflush(stdout);
+}
+
+/* Each round has other contents, so that a stale value cannot pass. */
+static void exchange_words(size_t words)
+{
+    static uint64_t round;
+    const size_t rank = (size_t)larm_boot_rank();
+    const size_t total = words * (size_t)larm_boot_size();
+    uint64_t *mine = larm_calloc(words, sizeof *mine);
+    uint64_t *all = larm_calloc(total, sizeof *all);
+
+    round++;
+    for (size_t i = 0; i < words; i++)
+        mine[i] = larm_mix(round, rank * words + i);
+    larm_boot_exchange(mine, all, words * sizeof *mine, LARM_NEVER);
+    for (size_t i = 0; i < total; i++)
+        EXPECT(all[i] == larm_mix(round, i));
+    free(mine);
+    free(all);
+}
+
+static void exchange(void)
+{
+    exchange_words(1);
+    exchange_words(0);
+    exchange_words(300);
+}
+
+static void cycle(void)
+{
+    for (int i = 0; i < 20; i++) {
+        start();
+        exchange_words(8);
+        larm_boot_stop();
+    }
+}
+
+static uint64_t processor_time(void)
+{
+    struct timespec time;
+
+    EXPECT(clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time) == 0);
+    return (uint64_t)time.tv_sec * LARM_SECOND + (uint64_t)time.tv_nsec;
+}
+
+/* Rank 0 comes a second late. The others must wait for it, mostly asleep. */
+static void late(void)
+{
+    larm_boot_exchange(NULL, NULL, 0, LARM_NEVER);
+    const uint64_t used = processor_time();
+
+    if (larm_boot_rank() == 0)
+        larm_sleep(LARM_SECOND);
+    exchange_words(1);
+    EXPECT(processor_time() - used < LARM_SECOND / 4);
+}
+
+/* Rank 0 stays away for longer than the others will wait. */
+static void absent(void)
+{
+    if (larm_boot_rank() == 0)
+        larm_sleep(60 * LARM_SECOND);
+    else
+        larm_boot_exchange(NULL, NULL, 0, LARM_SECOND / 4);
+}
+
+static void *fail_in_background(void *unused)
+{
+    (void)unused;
+    larm_boot_mark_background_thread();
+    larm_fatal("probe", "failing on purpose");
+}
+
+/* The last rank fails while the others sleep. */
+static void fail(void)
+{
+    if (larm_boot_rank() == larm_boot_size() - 1)
+        larm_fatal("probe", "failing on purpose");
+    larm_sleep(600 * LARM_SECOND);
+}
+
+static void fail_in_thread(void)
+{
+    pthread_t thread;
+
+    if (larm_boot_rank() == larm_boot_size() - 1)
+        EXPECT(pthread_create(&thread, NULL, fail_in_background, NULL) == 0);
+    larm_sleep(600 * LARM_SECOND);
+}
+
+/* The child's exit handlers must leave the parent's connection alone. */
+static void fork_and_exit(void)
+{
+    const pid_t child = fork();
+    int status;
+
+    if (child == 0)
+        exit(EXIT_SUCCESS);
+    EXPECT(child > 0 && waitpid(child, &status, 0) == child && status == 0);
+}
+
+static void start_mpi(void)
+{
+    larm_mpi_init(NULL, NULL);
+}
+
+static void stop_with_mpi(void)
+{
+    larm_mpi_at_finalize(larm_boot_stop);
+    larm_mpi_at_finalize(larm_boot_stop);
+}
+
+#if LONGARM_HAVE_MPI
+static void use_mpi(void)
+{
+    const int one = 1;
+    int sum = 0;
+
+    EXPECT(MPI_Allreduce(&one, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD) == MPI_SUCCESS);
+    EXPECT(sum == larm_boot_size());
+}
+
+/* Joins the even and the odd ranks as two jobs, each in reverse. */
+static void start_halves(void)
+{
+    const int rank = larm_boot_rank();
+    const int size = larm_boot_size();
+    MPI_Comm half;
+
+    EXPECT(MPI_Comm_split(MPI_COMM_WORLD, rank % 2, -rank, &half) == MPI_SUCCESS);
+    larm_boot_start(&half);
+    EXPECT(MPI_Comm_free(&half) == MPI_SUCCESS);
+    EXPECT(larm_boot_rank() == (size - 1 - rank) / 2);
+}
+
+static void check_communicator(const int *ranks, int count, int expected_rank)
+{
+    MPI_Errhandler handler;
+    MPI_Comm comm;
+    int rank;
+    int size;
+
+    larm_mpi_comm_create(ranks, count, &comm);
+    larm_mpi_comm_place(&comm, &rank, &size);
+    EXPECT(rank == expected_rank && size == count);
+    EXPECT(MPI_Comm_get_errhandler(comm, &handler) == MPI_SUCCESS);
+    EXPECT(handler == MPI_ERRORS_ARE_FATAL);
+    EXPECT(MPI_Errhandler_free(&handler) == MPI_SUCCESS);
+    larm_mpi_comm_free(&comm);
+    EXPECT(comm == MPI_COMM_NULL);
+}
+
+/* One of the whole job, and one of all but rank 0 in reverse, which rank 0 knows nothing of. */
+static void communicators(void)
+{
+    const int rank = larm_boot_rank();
+    const int size = larm_boot_size();
+    int *ranks = larm_calloc((size_t)size, sizeof *ranks);
+
+    for (int i = 0; i < size; i++)
+        ranks[i] = i;
+    check_communicator(ranks, size, rank);
+    for (int i = 0; i < size; i++)
+        ranks[i] = size - 1 - i;
+    if (rank > 0)
+        check_communicator(ranks, size - 1, size - 1 - rank);
+    free(ranks);
+}
+
+/* Rank 1's synchronous send ends only if rank 0, which calls nothing else, lets MPI advance. */
+static void progress(void)
+{
+    static char message[1 << 20];
+    MPI_Request request;
+
+    if (larm_boot_rank() == 0) {
+        volatile char *last = &message[sizeof message - 1];
+
+        EXPECT(MPI_Irecv(message, sizeof message, MPI_CHAR, 1, 0, MPI_COMM_WORLD, &request) == 0);
+        while (*last == 0)
+            larm_boot_progress(false);
+        EXPECT(MPI_Wait(&request, MPI_STATUS_IGNORE) == MPI_SUCCESS);
+    } else if (larm_boot_rank() == 1) {
+        memset(message, 1, sizeof message);
+        larm_sleep(100 * LARM_MILLISECOND);
+        EXPECT(MPI_Ssend(message, sizeof message, MPI_CHAR, 0, 0, MPI_COMM_WORLD) == MPI_SUCCESS);
+    }
+}
+#endif
+
+static const struct {
+    const char *name;
+    void (*take)(void);
+} steps[] = {
+    {"start", start},
+    {"stop", larm_boot_stop},
+    {"report", report},
+    {"exchange", exchange},
+    {"cycle", cycle},
+    {"late", late},
+    {"absent", absent},
+    {"fail", fail},
+    {"fail-in-thread", fail_in_thread},
+    {"fork", fork_and_exit},
+    {"start-mpi", start_mpi},
+    {"stop-mpi", larm_mpi_finalize},
+    {"stop-with-mpi", stop_with_mpi},
+#if LONGARM_HAVE_MPI
+    {"use-mpi", use_mpi},
+    {"start-halves", start_halves},
+    {"communicators", communicators},
+    {"progress", progress},
+#endif
+};
+
+int main(int argc, char **argv)
+{
+    static const struct larm_fatal_hooks hooks = {.abort = larm_boot_abort};
+
+    larm_settings_load();
+    larm_log_set_hooks(&hooks);
+    for (int i = 1; i < argc; i++) {
+        size_t step = 0;
+
+        while (step < LARM_COUNT_OF(steps) && strcmp(steps[step].name, argv[i]) != 0)
+            step++;
+        EXPECT(step < LARM_COUNT_OF(steps));
+        const uint64_t before = larm_now();
+        steps[step].take();
+        larm_debug("%s took %.2f ms", argv[i], (double)(larm_now() - before) / 1e6);
+    }
+    return EXIT_SUCCESS;
+}
