@@ -52,3 +52,5 @@ include armci/Makefile.inc
 include testing/Makefile.inc
 include testing/tcp/Makefile.inc
 include testing/launch/Makefile.inc
+include armci/report.inc
+include testing/tools/Makefile.inc

@@ -1,0 +1,217 @@
+/* A rank's profile, and the merging of many into the job's summary. */
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "../../armci/report_summary.h"
+#include "base/settings.h"
+#include "tap.h"
+
+#define THREADS 4
+#define CALLS_EACH 20000
+
+static uint64_t counter(const char *name)
+{
+    uint64_t value = 0;
+
+    CHECK_THAT(larm_profile_read(name, &value), "there is a counter %s", name);
+    return value;
+}
+
+static void start(int ranks)
+{
+    larm_settings.stats = true;
+    larm_profile_start(ranks);
+}
+
+static void nothing_is_kept_unless_asked(void)
+{
+    uint64_t value;
+
+    larm_settings.stats = false;
+    larm_profile_start(4);
+    CHECK(!larm_profiling);
+    CHECK(!larm_profile_read("shm.put.calls", &value));
+}
+
+static void counters_are_read_by_name(void)
+{
+    static const char *const unknown[] = {
+        "", "shm", "shm.put", "shm.put.", "shm.put.callsx", "udp.put.calls", "shmput.calls"};
+    uint64_t value;
+
+    start(4);
+    CHECK(larm_profiling);
+    larm_profile_record(LARM_ACTIVITY_GET, LARM_PATH_TCP, 3, 5 * LARM_GIB, 70);
+    larm_profile_record(LARM_ACTIVITY_GET, LARM_PATH_TCP, 2, 8, 30);
+    CHECK_EQ(counter("tcp.get.calls"), 2);
+    CHECK_EQ(counter("tcp.get.bytes"), 5 * LARM_GIB + 8);
+    CHECK_EQ(counter("tcp.get.nanoseconds"), 100);
+    CHECK_EQ(counter("verbs.get.calls"), 0);
+    for (size_t i = 0; i < COUNT_OF(unknown); i++)
+        CHECK(!larm_profile_read(unknown[i], &value));
+    start(4);
+    CHECK_EQ(counter("tcp.get.calls"), 0);
+}
+
+static void sizes_fall_in_the_class_that_holds_them(void)
+{
+    static const uint64_t cases[][2] = {{0, 0},
+                                        {1, 1},
+                                        {2, 2},
+                                        {3, 3},
+                                        {8, 4},
+                                        {9, 5},
+                                        {2 * LARM_GIB, 32},
+                                        {2 * LARM_GIB + 1, 33},
+                                        {UINT64_MAX, 33}};
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        start(1);
+        larm_profile_record(LARM_ACTIVITY_ACC, LARM_PATH_SHM, 0, cases[i][0], 1);
+        CHECK_EQ(larm_profile_sizes(LARM_ACTIVITY_ACC, (unsigned)cases[i][1]), 1);
+    }
+    CHECK_EQ(larm_size_class_limit(4), 8);
+}
+
+static void a_message_is_traffic_once(void)
+{
+    start(2);
+    larm_profile_record(LARM_ACTIVITY_SEND, LARM_PATH_SHM, 1, 100, 1);
+    larm_profile_record(LARM_ACTIVITY_RECEIVE, LARM_PATH_SHM, 1, 7, 1);
+    larm_profile_record(LARM_ACTIVITY_FENCE, LARM_PATH_SHM, 1, 0, 1);
+    larm_profile_record(LARM_ACTIVITY_PUT, LARM_PATH_SHM, LARM_NO_PEER, 9, 1);
+    CHECK_EQ(larm_profile_traffic(1).calls, 1);
+    CHECK_EQ(larm_profile_traffic(1).bytes, 100);
+    CHECK_EQ(larm_profile_traffic(0).calls, 0);
+}
+
+static void *record_puts(void *unused)
+{
+    for (int i = 0; i < CALLS_EACH; i++)
+        larm_profile_record(LARM_ACTIVITY_PUT, LARM_PATH_SHM, 1, 8, 1);
+    return unused;
+}
+
+static void threads_lose_no_count(void)
+{
+    pthread_t threads[THREADS];
+
+    start(2);
+    for (int i = 0; i < THREADS; i++)
+        REQUIRE(pthread_create(&threads[i], NULL, record_puts, NULL) == 0);
+    for (int i = 0; i < THREADS; i++)
+        REQUIRE(pthread_join(threads[i], NULL) == 0);
+    CHECK_EQ(counter("shm.put.calls"), THREADS * CALLS_EACH);
+    CHECK_EQ(larm_profile_traffic(1).bytes, 8 * THREADS * CALLS_EACH);
+}
+
+static struct larm_report_job job;
+
+static int round_robin(int rank)
+{
+    return rank % job.nodes;
+}
+
+/* Rank r puts r + 1 bytes to the next, and its wait is a permutation of the ranks. */
+static struct larm_report report_of(int rank)
+{
+    start(job.ranks);
+    larm_profile_record(LARM_ACTIVITY_PUT, LARM_PATH_TCP, (rank + 1) % job.ranks,
+                        (uint64_t)rank + 1, 5000);
+    larm_profile_record(LARM_ACTIVITY_BARRIER, LARM_PATH_TCP, LARM_NO_PEER, 0,
+                        (uint64_t)(rank + 5) * 7 % (uint64_t)job.ranks);
+    return larm_report_begin(&job, rank);
+}
+
+static struct larm_report merged(int ranks, int nodes)
+{
+    job = (struct larm_report_job){.ranks = ranks, .nodes = nodes, .node_of = round_robin};
+    struct larm_report report = report_of(0);
+
+    for (int rank = 1; rank < ranks; rank++) {
+        const struct larm_report other = report_of(rank);
+
+        larm_report_merge(&report, other.summary);
+        free(other.summary);
+    }
+    return report;
+}
+
+static void a_small_job_is_mapped_by_rank(void)
+{
+    const struct larm_report report = merged(30, 3);
+
+    CHECK_EQ(report.bins.count, 30);
+    CHECK_EQ(larm_report_activity(&report, LARM_ACTIVITY_PUT).bytes, 30 * 31 / 2);
+    CHECK_EQ(larm_report_total(&report).calls, 60);
+    for (int cell = 0; cell < 30 * 30; cell++)
+        CHECK_EQ(report.summary->traffic[cell].bytes,
+                 cell % 30 == (cell / 30 + 1) % 30 ? cell / 30 + 1 : 0);
+    CHECK_EQ(report.summary->waiter_count, LARM_REPORT_WAITERS);
+    for (int i = 0; i < LARM_REPORT_WAITERS; i++) {
+        CHECK_EQ(report.summary->waiters[i].waiting, 29 - i);
+        CHECK_EQ((report.summary->waiters[i].rank + 5) * 7 % 30, 29 - i);
+    }
+    CHECK_EQ(report.summary->least_waiter.rank, 25);
+    free(report.summary);
+}
+
+static void a_larger_job_is_mapped_by_node(void)
+{
+    const struct larm_report report = merged(130, 2);
+    const struct larm_report_label label = larm_report_bin(&report, 1);
+
+    CHECK_EQ(report.bins.count, 2);
+    CHECK_TEXT(label.text, "node 1");
+    CHECK_EQ(report.summary->traffic[0].calls, 0);
+    CHECK_EQ(report.summary->traffic[1].bytes, 65 * 65);
+    CHECK_EQ(report.summary->traffic[2].bytes, 65 * 66);
+    free(report.summary);
+}
+
+static void a_million_ranks_need_no_more_room(void)
+{
+    job = (struct larm_report_job){.ranks = 1000000, .nodes = 7813, .node_of = round_robin};
+    const struct larm_report report = report_of(7812);
+    const int last = report.bins.count - 1;
+    const struct larm_report_label label = larm_report_bin(&report, last - 1);
+
+    CHECK(report.summary_bytes < 300 * LARM_KIB);
+    CHECK_EQ(report.bins.count, 127);
+    CHECK_TEXT(label.text, "nodes 7750-7811");
+    CHECK_EQ(report.summary->traffic[(size_t)last * 127].bytes, 7813);
+    free(report.summary);
+}
+
+static void times_have_three_digits(void)
+{
+    static const struct {
+        uint64_t nanoseconds;
+        const char *text;
+    } cases[] = {{7, "7 ns"},
+                 {1234, "1.23 us"},
+                 {99960, "100 us"},
+                 {999600, "1.00 ms"},
+                 {86400 * LARM_SECOND, "86400 s"}};
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const struct larm_report_label label = larm_report_time(cases[i].nanoseconds);
+
+        CHECK_TEXT(label.text, cases[i].text);
+    }
+}
+
+int main(void)
+{
+    TAP_RUN(nothing_is_kept_unless_asked);
+    TAP_RUN(counters_are_read_by_name);
+    TAP_RUN(sizes_fall_in_the_class_that_holds_them);
+    TAP_RUN(a_message_is_traffic_once);
+    TAP_RUN(threads_lose_no_count);
+    TAP_RUN(a_small_job_is_mapped_by_rank);
+    TAP_RUN(a_larger_job_is_mapped_by_node);
+    TAP_RUN(a_million_ranks_need_no_more_room);
+    TAP_RUN(times_have_three_digits);
+    larm_profile_stop();
+    return tap_done();
+}
