@@ -1,0 +1,122 @@
+/* Flags and notices: the target learns of data only once all of it is there. */
+#include "support/common.h"
+
+enum { ROWS = 32, LARGEST = 256 * KIB };
+
+static void put_with_flag(int round, void *source, void *remote, int bytes, int *flag, int proc)
+{
+    /* The even rows, then the odd ones. */
+    const int row = bytes / ROWS;
+    int stride[] = {2 * row, row};
+    int count[] = {row, ROWS / 2, 2};
+
+    if (round % 3 == 0)
+        CHECK_EQ(ARMCI_Put_flag(source, remote, bytes, flag, round, proc), 0);
+    else if (round % 3 == 1)
+        CHECK_EQ(ARMCI_PutS_flag(source, stride, remote, stride, count, 2, flag, round, proc), 0);
+    else
+        CHECK_EQ(ARMCI_PutS_flag_dir(source, stride, remote, stride, count, 2, flag, round, proc),
+                 0);
+}
+
+/* Between its put and its spin a rank calls nothing, so the put must also leave by itself. */
+static void flags_follow_their_data_to_a_spinning_rank(void)
+{
+    static const int sizes[] = {ROWS, 0, 4 * KIB, LARGEST};
+    void **blocks = allocate(LARGEST);
+    void **flags = allocate(2 * sizeof(int));
+    const int to = far_partner();
+    const int from = rank_after(me - to);
+    void *source = zeroed(LARGEST, 1);
+
+    for (int round = 1; round <= 12 * scaled(4); round++) {
+        const int bytes = sizes[round % 4];
+
+        fill(source, (size_t)bytes, round * nproc + me);
+        put_with_flag(round, source, blocks[to], bytes, flags[to], to);
+        memset(source, 0, (size_t)bytes);
+        spin_until(flags[me], round);
+        CHECK(is_filled(blocks[me], (size_t)bytes, round * nproc + from));
+        CHECK_EQ(*(int *)flags[me], round);
+        ARMCI_Put_flag(source, blocks[from], 0, (int *)flags[from] + 1, round, from);
+        spin_until((int *)flags[me] + 1, round);
+    }
+    free(source);
+    release(flags);
+    release(blocks);
+}
+
+/* Run in bursts, since it is the later operations of a burst that a library may hold back. */
+static void small_operations_leave_with_no_further_call(void)
+{
+    void **blocks = allocate(2 * sizeof(int));
+    const int to = far_partner();
+    int one = 1;
+
+    for (int round = 1; round <= 2 + scaled(20); round++) {
+        for (int i = 0; i < 10; i++)
+            ARMCI_NbAcc(ARMCI_ACC_INT, &one, &one, blocks[to], sizeof one, to, NULL);
+        ARMCI_Put_flag(&one, blocks[to], 0, (int *)blocks[to] + 1, round, to);
+        spin_until((int *)blocks[me] + 1, round);
+        CHECK_EQ(*(int *)blocks[me], 10 * round);
+        ARMCI_Barrier();
+    }
+    release(blocks);
+}
+
+static void notices_follow_earlier_puts(void)
+{
+    void **blocks = allocate(LARGEST);
+    const int to = far_partner();
+    const int from = rank_after(me - to);
+    void *source = zeroed(LARGEST, 1);
+    int first_sent = 0;
+    int first_awaited = 0;
+
+    for (int round = 0; round < 4 + scaled(16); round++) {
+        const size_t bytes = round % 2 ? LARGEST : 40;
+        int awaited = -1;
+
+        fill(source, bytes, round * nproc + me);
+        if (round % 4 < 2)
+            ARMCI_Put(source, blocks[to], (int)bytes, to);
+        else
+            ARMCI_NbPut(source, blocks[to], (int)bytes, to, NULL);
+
+        const int sent = armci_notify(to);
+        const int received = armci_notify_wait(from, &awaited);
+
+        CHECK(is_filled(blocks[me], bytes, round * nproc + from));
+        first_sent = round ? first_sent : sent;
+        first_awaited = round ? first_awaited : awaited;
+        CHECK_EQ(sent, first_sent + round);
+        CHECK_EQ(awaited, first_awaited + round);
+        CHECK_EQ(received, awaited);
+        ARMCI_Barrier();
+    }
+    free(source);
+    release(blocks);
+}
+
+/* Starts ARMCI afresh, so that the counts start at 1. */
+static void notices_are_counted_for_each_pair(void)
+{
+    REQUIRE(ARMCI_Finalize() == 0 && ARMCI_Init() == 0);
+    for (int proc = 0; proc < nproc; proc++)
+        for (int i = 1; i <= me + 2 * proc + 1; i++)
+            CHECK_EQ(armci_notify(proc), i);
+    ARMCI_Barrier();
+    for (int proc = 0; proc < nproc; proc++) {
+        for (int i = 1; i <= proc + 2 * me + 1; i++) {
+            int awaited = 0;
+
+            CHECK_EQ(armci_notify_wait(proc, &awaited), proc + 2 * me + 1);
+            CHECK_EQ(awaited, i);
+        }
+    }
+}
+
+FAMILY(flags, CASE(flags_follow_their_data_to_a_spinning_rank, ANY_JOB),
+       CASE(small_operations_leave_with_no_further_call, ANY_JOB),
+       CASE(notices_follow_earlier_puts, ANY_JOB),
+       CASE(notices_are_counted_for_each_pair, ANY_JOB));

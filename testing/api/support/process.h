@@ -1,0 +1,16 @@
+/* The calling process as the kernel sees it. */
+#ifndef TESTING_API_PROCESS_H
+#define TESTING_API_PROCESS_H
+
+long open_descriptors(void);
+long running_threads(void);
+long memory_mappings(void);
+/* Resident bytes that are the process's alone. Under a sanitizer, bytes held from malloc. */
+long private_bytes(void);
+/* Bytes held from malloc. */
+long malloc_bytes(void);
+
+/* Stops the whole process, with the library's thread, and goes on by itself afterwards. */
+void freeze_ms(long milliseconds);
+
+#endif
