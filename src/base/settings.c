@@ -61,7 +61,8 @@ const struct larm_setting larm_setting_table[] = {
      "chooses.",
      MEMBER(tcp_ports), .type = LARM_SETTING_PORTS, .least = 1, .most = UINT16_MAX},
     {"ARMCI_VERBS_DEVICE", "auto",
-     "The RDMA device to use, as in mlx5_0. With auto, ranks spread over the nearest usable ones.",
+     "The RDMA devices that may be used, each perhaps with a port, as in mlx5_0,mlx5_2:1. With "
+     "auto, ranks spread over the nearest usable ones.",
      MEMBER(verbs_device), .type = LARM_SETTING_TEXT},
     {"ARMCI_VERBS_PORT", "auto", "The device's port. With auto, any usable one.",
      MEMBER(verbs_port), INTEGER(1, UINT8_MAX)},
@@ -69,23 +70,25 @@ const struct larm_setting larm_setting_table[] = {
      "The entry of the port's GID table to use as its address. armci-info lists them.",
      MEMBER(verbs_gid_index), INTEGER(0, UINT8_MAX)},
     {"ARMCI_VERBS_PKEY", "auto",
-     "The partition key, as in 0x8001. With auto, the port's default partition.",
-     MEMBER(verbs_pkey), INTEGER(1, UINT16_MAX)},
+     "The partition key, whose membership bit is ignored. With auto, the port's default partition.",
+     MEMBER(verbs_pkey), INTEGER(1, UINT16_MAX), .hexadecimal = true},
     {"ARMCI_VERBS_SERVICE_LEVEL", "0", "The service level of every packet.",
      MEMBER(verbs_service_level), INTEGER(0, 15)},
     {"ARMCI_VERBS_TRAFFIC_CLASS", "0",
      "The traffic class of routed packets. On RoCE v2, four times the DSCP value.",
      MEMBER(verbs_traffic_class), INTEGER(0, UINT8_MAX)},
-    {"ARMCI_VERBS_QUEUE_DEPTH", "128",
-     "Work requests that a connection may have outstanding, if the device allows so many.",
-     MEMBER(verbs_queue_depth), INTEGER(4, 16384), .must_agree = true},
+    {"ARMCI_VERBS_QUEUE_DEPTH", "64",
+     "Work requests that a connection may have outstanding, if the device allows so many. It gets "
+     "half as many credits for messages.",
+     MEMBER(verbs_queue_depth), INTEGER(4, 1024)},
     {"ARMCI_VERBS_RINGS", "auto",
-     "How many of its busiest peers a server gives a request ring of their own.",
-     MEMBER(verbs_rings), INTEGER(0, 65536)},
+     "How many of its busiest peers a server lends a request ring of their own. With auto, 16.",
+     MEMBER(verbs_rings), INTEGER(0, 1024)},
     {"ARMCI_VERBS_POOL_SIZE", "auto",
-     "The size up to which a pool of registered buffers grows. When it is full, senders wait.",
-     MEMBER(verbs_pool_size), .type = LARM_SETTING_SIZE, .least = 64 * LARM_KIB,
-     .most = 64 * LARM_GIB},
+     "The most that a rank, and apart from it a server, pins for buffers. When they are full, "
+     "senders wait. With auto, 6 MiB for a rank and 48 MiB for a server. Less than 256 KiB counts "
+     "as 256 KiB.",
+     MEMBER(verbs_pool_size), .type = LARM_SETTING_SIZE, .least = LARM_KIB, .most = 64 * LARM_GIB},
 };
 const size_t larm_setting_count = LARM_COUNT_OF(larm_setting_table);
 

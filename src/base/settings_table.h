@@ -25,7 +25,8 @@ struct larm_setting {
     uint64_t least; /* a duration may be "never" if this is 0 */
     uint64_t most;
     enum larm_setting_type type;
-    bool must_agree; /* between all ranks of a job */
+    bool hexadecimal; /* how an integer is shown */
+    bool must_agree;  /* between all ranks of a job */
 };
 
 extern LARM_HIDDEN const struct larm_setting larm_setting_table[];

@@ -357,12 +357,12 @@ static struct quantity_text quantity_text(uint64_t value, const struct unit *uni
     return result;
 }
 
-static struct quantity_text integer_text(int value)
+static struct quantity_text integer_text(const struct larm_setting *setting, int value)
 {
     struct quantity_text result = {"auto"};
 
     if (value != LARM_AUTO)
-        snprintf(result.text, sizeof result.text, "%d", value);
+        snprintf(result.text, sizeof result.text, setting->hexadecimal ? "%#x" : "%d", value);
     return result;
 }
 
@@ -398,7 +398,7 @@ struct larm_setting_text larm_setting_value(const struct larm_setting *setting,
         append(&result, setting->choices[choice]);
         break;
     case LARM_SETTING_INTEGER:
-        append(&result, integer_text(*(const int *)member).text);
+        append(&result, integer_text(setting, *(const int *)member).text);
         break;
     case LARM_SETTING_SIZE:
         append(&result, quantity_text(*(const uint64_t *)member, size_units, "auto").text);
@@ -450,8 +450,8 @@ struct larm_setting_text larm_setting_allowed(const struct larm_setting *setting
         append_choices(&result, setting->choices);
         break;
     case LARM_SETTING_INTEGER:
-        append_range(&result, "a whole number", integer_text((int)setting->least),
-                     integer_text((int)setting->most));
+        append_range(&result, "a whole number", integer_text(setting, (int)setting->least),
+                     integer_text(setting, (int)setting->most));
         break;
     case LARM_SETTING_SIZE:
         append_range(&result, "a size", quantity_text(setting->least, size_units, "0"),
@@ -464,13 +464,13 @@ struct larm_setting_text larm_setting_allowed(const struct larm_setting *setting
         append(&result, ", like 30, 500ms or 5min");
         break;
     case LARM_SETTING_PORTS:
-        append_range(&result, "ports", integer_text((int)setting->least),
-                     integer_text((int)setting->most));
+        append_range(&result, "ports", integer_text(setting, (int)setting->least),
+                     integer_text(setting, (int)setting->most));
         append(&result, ", like 50000 or 50000-50015");
         break;
     case LARM_SETTING_TEXT:
         append(&result, "up to ");
-        append(&result, integer_text((int)setting->size - 1).text);
+        append(&result, integer_text(setting, (int)setting->size - 1).text);
         append(&result, " characters");
         break;
     case LARM_SETTING_REPORT:

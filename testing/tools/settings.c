@@ -54,7 +54,7 @@ static const struct {
     {"RANKS_PER_NODE", "4 2", NULL},
     {"RANKS_PER_NODE", "2147483648", NULL},
     {"RANKS_PER_NODE", "18446744073709551617", NULL},
-    {"VERBS_PKEY", "0X80fF", "33023"},
+    {"VERBS_PKEY", "0X80fF", "0x80ff"},
     {"VERBS_PKEY", "0x", NULL},
     {"VERBS_PKEY", "80ff", NULL},
     {"VERBS_QUEUE_DEPTH", "4", "4"},
