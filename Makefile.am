@@ -54,3 +54,4 @@ include testing/tcp/Makefile.inc
 include testing/launch/Makefile.inc
 include armci/report.inc
 include testing/tools/Makefile.inc
+include testing/fuzz/Makefile.inc
