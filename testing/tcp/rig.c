@@ -1,9 +1,12 @@
 #include "tcp/rig.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/counters.h"
 #include "base/settings.h"
@@ -19,6 +22,7 @@ char rig_why[256];
 
 static struct side sides[MAX_SIDES];
 static bool job_on_one_host;
+static int current_node = RIG_HERE;
 
 /* Message n is this text from offset n % 256. */
 static const unsigned char *content(uint64_t number)
@@ -92,6 +96,19 @@ void rig_end(void)
             rig_close(&sides[i]);
 }
 
+void rig_enter(int node)
+{
+    char path[32];
+
+    if (node == current_node)
+        return;
+    snprintf(path, sizeof path, "/run/netns/node%d", node);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    REQUIRE(fd >= 0 && setns(fd, CLONE_NEWNET) == 0);
+    close(fd);
+    current_node = node;
+}
+
 struct side *rig_try_open(enum larm_net_role role, int rank, const struct larm_key *key)
 {
     static const struct larm_net_events events = {
@@ -106,7 +123,8 @@ struct side *rig_try_open(enum larm_net_role role, int rank, const struct larm_k
 
     while (side->endpoint)
         REQUIRE(++side < sides + MAX_SIDES);
-    *side = (struct side){.device = tcp->open_device(&job, rig_why, sizeof rig_why)};
+    *side = (struct side){.device = tcp->open_device(&job, rig_why, sizeof rig_why),
+                          .node = current_node};
     if (!side->device)
         return NULL;
     side->endpoint = tcp->open_endpoint(side->device, role, &events, &side->limits, &side->address,
@@ -145,6 +163,7 @@ struct larm_tcp_place rig_place(const struct side *server)
 void rig_dial(struct side *origin, const struct larm_net_address *address, struct end *end)
 {
     *end = (struct end){0};
+    rig_enter(origin->node);
     end->link = tcp->connect(origin->endpoint, address, RIG_SERVER, end);
 }
 
@@ -197,9 +216,12 @@ void rig_step(void)
     nfds_t count = 0;
     bool busy = false;
 
-    for (int i = 0; i < MAX_SIDES; i++)
-        if (sides[i].endpoint && !sides[i].stopped)
+    for (int i = 0; i < MAX_SIDES; i++) {
+        if (sides[i].endpoint && !sides[i].stopped) {
+            rig_enter(sides[i].node);
             busy |= tcp->progress(sides[i].endpoint);
+        }
+    }
     for (int i = 0; i < MAX_SIDES && !busy; i++) {
         if (sides[i].endpoint && !sides[i].stopped) {
             busy = tcp->arm(sides[i].endpoint) <= larm_now();

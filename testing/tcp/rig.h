@@ -9,6 +9,7 @@
 
 #define RIG_RANKS 256
 #define RIG_SERVER 0
+#define RIG_HERE (-1)
 #define RIG_PATIENCE (60 * LARM_SECOND)
 
 extern const struct larm_net_ops *const tcp;
@@ -31,6 +32,7 @@ struct side {
     struct larm_net_endpoint *endpoint;
     struct larm_net_limits limits;
     struct larm_net_address address;
+    int node;     /* of net-lab, or RIG_HERE */
     bool stopped; /* is given no progress, as if its process were stopped */
 };
 
@@ -42,6 +44,9 @@ extern int refusals;
 void rig_begin(uint64_t timeout, bool one_host);
 /* Closes every side that is still open. */
 void rig_end(void);
+
+/* In net-lab: moves to a node's network, where the sides opened next will stay. */
+void rig_enter(int node);
 
 /* NULL, with the reason in rig_why, if it cannot. */
 struct side *rig_try_open(enum larm_net_role role, int rank, const struct larm_key *key);
