@@ -42,9 +42,9 @@ static bool is_connected(void)
 }
 
 /* The constructors of pmix_info_t differ between releases, but its members do not. */
-static pmix_info_t flag_info(const char *key, bool value)
+static pmix_info_t flag_info(const char *key)
 {
-    pmix_info_t info = {.value = {.type = PMIX_BOOL, .data.flag = value}};
+    pmix_info_t info = {.value = {.type = PMIX_BOOL, .data.flag = true}};
 
     snprintf(info.key, sizeof info.key, "%s", key);
     return info;
@@ -53,7 +53,7 @@ static pmix_info_t flag_info(const char *key, bool value)
 /* The caller frees the value, and first its bytes if it has any. Never waits for another rank. */
 static pmix_value_t *get_value(pmix_rank_t rank, const char *key, pmix_data_type_t type)
 {
-    const pmix_info_t immediate = flag_info(PMIX_IMMEDIATE, true);
+    const pmix_info_t immediate = flag_info(PMIX_IMMEDIATE);
     pmix_proc_t owner = self;
     pmix_value_t *value = NULL;
 
@@ -192,9 +192,9 @@ static bool fence_has_ended(void *outcome, uint64_t nap)
     return outcome_wait(outcome, larm_max(nap, LARM_MILLISECOND));
 }
 
-static void fence(bool collect, uint64_t patience)
+static void fence(uint64_t patience)
 {
-    const pmix_info_t info = flag_info(PMIX_COLLECT_DATA, collect);
+    const pmix_info_t info = flag_info(PMIX_COLLECT_DATA);
     pmix_proc_t everyone = self;
     struct outcome outcome;
 
@@ -224,21 +224,28 @@ static void fetch(int rank, const char *key, void *destination, size_t bytes)
     free(value);
 }
 
+static void publish(const char *key, const void *data, size_t bytes, uint64_t patience)
+{
+    pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)data, bytes}};
+
+    check("PMIx_Put", PMIx_Put(PMIX_GLOBAL, key, &value));
+    check("PMIx_Commit", PMIx_Commit());
+    fence(patience);
+}
+
 static void exchange(const void *mine, void *all, size_t bytes, uint64_t patience)
 {
     /* Values are cached, so no key is used twice in the life of the process. */
     static unsigned long exchanges;
-    pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)mine, bytes}};
     pmix_key_t key;
 
+    snprintf(key, sizeof key, "longarm.%lu", exchanges++);
+    /* Under Slurm 22.05 with PMIx 4.2, a fence that collects nothing waits for no other node. */
     if (bytes == 0) {
-        fence(false, patience);
+        publish(key, "", 1, patience);
         return;
     }
-    snprintf(key, sizeof key, "longarm.%lu", exchanges++);
-    check("PMIx_Put", PMIx_Put(PMIX_GLOBAL, key, &value));
-    check("PMIx_Commit", PMIx_Commit());
-    fence(true, patience);
+    publish(key, mine, bytes, patience);
     memmove((char *)all + (size_t)world.rank * bytes, mine, bytes);
     for (int rank = 0; rank < world.size; rank++)
         if (rank != world.rank)
