@@ -1,20 +1,7 @@
-check_PROGRAMS += testing/api/suite
-testing_api_suite_SOURCES = \
-	testing/api/atomic.c \
-	testing/api/collectives.c \
-	testing/api/completion.c \
-	testing/api/flags.c \
-	testing/api/groups.c \
-	testing/api/handles.c \
-	testing/api/identity.c \
-	testing/api/memory.c \
-	testing/api/messages.c \
-	testing/api/model.c \
-	testing/api/mutexes.c \
-	testing/api/order.c \
-	testing/api/reductions.c \
-	testing/api/suite.c \
-	testing/api/transfer.c \
+# Tests of the public API. Each program is started by the scripts, on the paths that they name.
+
+check_LTLIBRARIES += testing/api/libsupport.la
+testing_api_libsupport_la_SOURCES = \
 	testing/api/support/common.c \
 	testing/api/support/common.h \
 	testing/api/support/driver.c \
@@ -30,5 +17,55 @@ testing_api_suite_SOURCES = \
 	testing/api/support/scopes.h \
 	testing/api/support/shapes.c \
 	testing/api/support/shapes.h
-testing_api_suite_LDADD = testing/libranks.la libarmci.la $(MPI_LIBS)
+API_TEST_LIBS = testing/api/libsupport.la testing/libranks.la libarmci.la $(MPI_LIBS)
+
+check_PROGRAMS += testing/api/suite
+testing_api_suite_SOURCES = \
+	testing/api/atomic.c \
+	testing/api/collectives.c \
+	testing/api/completion.c \
+	testing/api/flags.c \
+	testing/api/groups.c \
+	testing/api/handles.c \
+	testing/api/identity.c \
+	testing/api/lifecycle.c \
+	testing/api/limits.c \
+	testing/api/memory.c \
+	testing/api/messages.c \
+	testing/api/model.c \
+	testing/api/mutexes.c \
+	testing/api/order.c \
+	testing/api/pressure.c \
+	testing/api/progress.c \
+	testing/api/reductions.c \
+	testing/api/soak.c \
+	testing/api/suite.c \
+	testing/api/threads.c \
+	testing/api/transfer.c
+if HAVE_MPI
+testing_api_suite_SOURCES += testing/api/mpi.c
+endif
+testing_api_suite_LDADD = $(API_TEST_LIBS)
 testing_api_suite_LDFLAGS = -no-install
+
+check_PROGRAMS += testing/api/misuse/misuse
+testing_api_misuse_misuse_SOURCES = \
+	testing/api/misuse/arguments.c \
+	testing/api/misuse/arguments.h \
+	testing/api/misuse/calls.def \
+	testing/api/misuse/faults.def \
+	testing/api/misuse/misuse.c
+testing_api_misuse_misuse_LDADD = $(API_TEST_LIBS)
+testing_api_misuse_misuse_LDFLAGS = -no-install
+
+check_PROGRAMS += testing/api/endings
+testing_api_endings_LDADD = $(API_TEST_LIBS)
+testing_api_endings_LDFLAGS = -no-install
+
+check_PROGRAMS += testing/api/interpose
+testing_api_interpose_LDADD = $(API_TEST_LIBS)
+testing_api_interpose_LDFLAGS = -no-install
+
+check_PROGRAMS += testing/api/startup
+testing_api_startup_LDADD = $(API_TEST_LIBS)
+testing_api_startup_LDFLAGS = -no-install

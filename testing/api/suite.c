@@ -1,20 +1,24 @@
-/* Every case of the public API in one program, since starting a job can cost more than its cases.
- */
+/* The public API's cases in one program, since starting a job can cost more than running them. */
+#include <armci_config.h>
+
 #include "ranks.h"
 
-#define FAMILIES(X)                                                                                \
-    X(identity)                                                                                    \
-    X(transfer) X(model) X(order) X(atomic) X(handles) X(flags) X(completion) X(mutexes) X(memory) \
-        X(groups) X(messages) X(collectives) X(reductions)
+extern const struct test_family identity_family, transfer_family, model_family, order_family,
+    atomic_family, handles_family, flags_family, completion_family, mutexes_family, memory_family,
+    groups_family, messages_family, collectives_family, reductions_family, threads_family,
+    progress_family, pressure_family, lifecycle_family, mpi_family, limits_family, soak_family;
 
-#define DECLARE(name) extern const struct test_family name##_family;
-#define ADDRESS(name) &name##_family,
-
-FAMILIES(DECLARE)
+static const struct test_family *const families[] = {
+    &identity_family, &transfer_family, &model_family,       &order_family,      &atomic_family,
+    &handles_family,  &flags_family,    &completion_family,  &mutexes_family,    &memory_family,
+    &groups_family,   &messages_family, &collectives_family, &reductions_family, &threads_family,
+    &progress_family, &pressure_family, &lifecycle_family,   &limits_family,     &soak_family,
+#if LONGARM_HAVE_MPI
+    &mpi_family,
+#endif
+};
 
 int main(int argc, char **argv)
 {
-    static const struct test_family *const families[] = {FAMILIES(ADDRESS)};
-
     return ranks_main(argc, argv, families, COUNT_OF(families));
 }

@@ -9,22 +9,21 @@ enum home { ON_STACK, FROM_MALLOC, FROM_MALLOC_LOCAL, GLOBAL, HOMES };
 enum completion { BLOCKING, OWN_HANDLE, SHARED_HANDLE, NO_HANDLE, COMPLETIONS };
 
 struct operation {
-    bool pending;
     enum completion completion;
     enum home home;
     int proc;
     armci_hdl_t handle;
-    char *buffer; /* with guards */
+    char *buffer; /* with guards; NULL unless the operation is pending */
     char *expected;
     size_t bytes;
     char description[160];
-    _Alignas(16) char stack_buffer[STACK_BUFFER_BYTES];
 };
 
 struct run {
     struct driver *driver;
     uint64_t *state;
     struct shape *shape;
+    char (*stack_buffers)[STACK_BUFFER_BYTES];
     armci_hdl_t shared_handle;
     struct operation operations[MAX_PENDING];
 };
@@ -75,7 +74,7 @@ static void take_buffer(struct run *run, struct operation *operation, size_t byt
     if (operation->home == ON_STACK && bytes > STACK_BUFFER_BYTES)
         operation->home = FROM_MALLOC;
     if (operation->home == ON_STACK)
-        operation->buffer = operation->stack_buffer;
+        operation->buffer = run->stack_buffers[slot];
     else if (operation->home == FROM_MALLOC)
         operation->buffer = malloc(bytes);
     else if (operation->home == FROM_MALLOC_LOCAL)
@@ -100,7 +99,7 @@ static void retire(struct operation *operation)
     else if (operation->home == FROM_MALLOC_LOCAL)
         CHECK_EQ(ARMCI_Free_local(operation->buffer), 0);
     free(operation->expected);
-    operation->pending = false;
+    operation->buffer = operation->expected = NULL;
 }
 
 /* COMPLETIONS and -1 stand for any completion and any rank. */
@@ -109,7 +108,7 @@ static void retire_all(struct run *run, enum completion completion, int proc)
     for (int i = 0; i < run->driver->pending_limit; i++) {
         struct operation *operation = &run->operations[i];
 
-        if (operation->pending && (proc < 0 || operation->proc == proc) &&
+        if (operation->buffer && (proc < 0 || operation->proc == proc) &&
             (completion == COMPLETIONS || operation->completion == completion))
             retire(operation);
     }
@@ -201,7 +200,6 @@ static void start_transfer(struct run *run, const struct lane *lane, struct oper
     memcpy(operation->expected, operation->buffer, operation->bytes);
     imitate(&transfer, run->shape, operation->expected + skew, lane->copy);
 
-    operation->pending = true;
     operation->proc = lane->proc;
     operation->completion = (enum completion)random_below(run->state, COMPLETIONS);
     transfer.blocking = operation->completion == BLOCKING;
@@ -291,7 +289,7 @@ static void step(struct run *run)
         struct operation *operation =
             &run->operations[random_below(run->state, (size_t)driver->pending_limit)];
 
-        if (operation->pending)
+        if (operation->buffer)
             complete(run, operation);
         start_transfer(run, lane, operation);
     }
@@ -299,13 +297,17 @@ static void step(struct run *run)
 
 void drive(struct driver *driver)
 {
-    struct run run = {driver, &driver->state, zeroed(1, sizeof *run.shape), {{0}}, {{0}}};
+    _Alignas(16) char stack_buffers[MAX_PENDING][STACK_BUFFER_BYTES];
+    struct run run = {.driver = driver,
+                      .state = &driver->state,
+                      .shape = zeroed(1, sizeof *run.shape),
+                      .stack_buffers = stack_buffers};
 
     ARMCI_INIT_HANDLE(&run.shared_handle);
     for (int i = 0; i < driver->operations; i++)
         step(&run);
     for (int i = 0; i < driver->pending_limit; i++)
-        if (run.operations[i].pending)
+        if (run.operations[i].buffer)
             complete(&run, &run.operations[i]);
     free(run.shape);
 }

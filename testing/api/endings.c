@@ -1,0 +1,258 @@
+/*
+ * endings NAME: jobs that must not end well, and that take more than one bad call to set up.
+ * bad-input.test has what each must print. Returning from one is success, and so fails the test.
+ */
+#include <stdio.h>
+
+#include "support/common.h"
+
+static bool is_last(void)
+{
+    return me == nproc - 1;
+}
+
+static void error_on_one_rank(void)
+{
+    if (is_last()) {
+        ARMCI_Cleanup();
+        ARMCI_Error("the matrix is 100%singular", 7);
+    }
+}
+
+static void error_with_code_zero(void)
+{
+    if (is_last())
+        ARMCI_Error("no code", 0);
+}
+
+static void abort_on_one_rank(void)
+{
+    if (is_last())
+        armci_msg_abort(9);
+}
+
+static void barrier_against_finalize(void)
+{
+    if (is_last())
+        ARMCI_Finalize();
+}
+
+static void barrier_against_malloc(void)
+{
+    if (is_last())
+        allocate(8);
+}
+
+static void free_against_malloc(void)
+{
+    void **blocks = allocate(8);
+
+    if (me == 0)
+        ARMCI_Free(blocks[me]);
+    else
+        allocate(8);
+}
+
+static void gop_against_broadcast(void)
+{
+    int x = 1;
+
+    if (is_last())
+        armci_msg_igop(&x, 1, "+");
+    else
+        armci_msg_bcast(&x, sizeof x, 0);
+}
+
+static void gops_of_different_lengths(void)
+{
+    armci_msg_igop((int[]){1, 2}, 1 + is_last(), "+");
+}
+
+static void gops_with_different_operators(void)
+{
+    armci_msg_igop((int[]){1}, 1, is_last() ? "max" : "+");
+}
+
+static void broadcasts_of_different_lengths(void)
+{
+    armci_msg_bcast((int[]){1, 2}, is_last() ? 4 : 8, 0);
+}
+
+static void frees_of_different_allocations(void)
+{
+    void **tables[] = {allocate(8), allocate(8)};
+
+    ARMCI_Free(tables[is_last()][me]);
+}
+
+static void free_on_the_wrong_group(void)
+{
+    ARMCI_Group self = ring_group(me, 1, 1);
+    void **blocks = allocate(8);
+
+    if (is_last())
+        ARMCI_Free_group(blocks[me], &self);
+}
+
+static void address_of_another_rank(void)
+{
+    void **blocks = allocate(me == 0 ? 64 : 0);
+
+    if (me == 0)
+        ARMCI_PutValueInt(1, blocks[0], nproc - 1);
+}
+
+static void put_past_a_memget_block(void)
+{
+    armci_meminfo_t block = {0};
+
+    if (is_last())
+        ARMCI_Memget(64, &block, 0);
+    armci_msg_bcast(&block, sizeof block, nproc - 1);
+    if (me == 0)
+        ARMCI_PutValueLong(1, block.armci_addr + 60, nproc - 1);
+}
+
+static void put_to_a_freed_memget_block(void)
+{
+    armci_meminfo_t block = {0};
+
+    if (is_last())
+        ARMCI_Memget(64, &block, 0);
+    armci_msg_bcast(&block, sizeof block, nproc - 1);
+    ARMCI_PutValueLong(1, block.armci_addr, nproc - 1);
+    ARMCI_Barrier();
+    if (is_last())
+        ARMCI_Memctl((armci_meminfo_t[]){block});
+    ARMCI_Barrier();
+    if (me == 0)
+        ARMCI_PutValueLong(1, block.armci_addr, nproc - 1);
+}
+
+static void large_message_too_long(void)
+{
+    void *buffer = zeroed(MIB, 1);
+
+    if (me == 0)
+        armci_msg_snd(1, buffer, MIB, nproc - 1);
+    else if (is_last())
+        armci_msg_rcv(1, buffer, MIB - 1, NULL, 0);
+    free(buffer);
+}
+
+static void unlock_of_anothers_mutex(void)
+{
+    ARMCI_Create_mutexes(1);
+    if (is_last())
+        ARMCI_Lock(0, me);
+    ARMCI_Barrier();
+    if (me == 0)
+        ARMCI_Unlock(0, nproc - 1);
+}
+
+static void second_set_of_mutexes(void)
+{
+    ARMCI_Create_mutexes(1);
+    ARMCI_Create_mutexes(1);
+}
+
+static void lock_with_no_mutexes(void)
+{
+    ARMCI_Lock(0, 0);
+}
+
+static void destroy_with_no_mutexes(void)
+{
+    ARMCI_Destroy_mutexes();
+}
+
+static void repeated_member(void)
+{
+    ARMCI_Group group;
+
+    if (me == 0)
+        ARMCI_Group_create(2, (int[]){0, 0}, &group);
+}
+
+static void collective_from_outside_the_group(void)
+{
+    ARMCI_Group group = ring_group(0, 1, 1);
+
+    if (is_last())
+        armci_msg_group_barrier(&group);
+}
+
+static void root_outside_the_group(void)
+{
+    ARMCI_Group group = ring_group(0, 1, 1);
+
+    if (me == 0)
+        armci_msg_group_bcast_scope(SCOPE_ALL, (int[]){0}, sizeof(int), nproc - 1, &group);
+}
+
+static void bad_thread_level(void)
+{
+    ARMCI_Init_thread(99);
+}
+
+#if LONGARM_HAVE_MPI
+static void null_communicator(void)
+{
+    ARMCI_Finalize();
+    MPI_Init(NULL, NULL);
+    ARMCI_Init_mpi_comm(MPI_COMM_NULL);
+}
+
+static void communicator_without_mpi(void)
+{
+    ARMCI_Finalize();
+    ARMCI_Init_thread_comm(MPI_THREAD_SINGLE, MPI_COMM_WORLD);
+}
+#endif
+
+static const struct test_case endings[] = {
+#if LONGARM_HAVE_MPI
+    CASE(null_communicator, 0),
+    CASE(communicator_without_mpi, 0),
+#endif
+    CASE(error_on_one_rank, 0),
+    CASE(error_with_code_zero, 0),
+    CASE(abort_on_one_rank, 0),
+    CASE(barrier_against_finalize, 0),
+    CASE(barrier_against_malloc, 0),
+    CASE(free_against_malloc, 0),
+    CASE(gop_against_broadcast, 0),
+    CASE(gops_of_different_lengths, 0),
+    CASE(gops_with_different_operators, 0),
+    CASE(broadcasts_of_different_lengths, 0),
+    CASE(frees_of_different_allocations, 0),
+    CASE(free_on_the_wrong_group, 0),
+    CASE(address_of_another_rank, 0),
+    CASE(put_past_a_memget_block, 0),
+    CASE(put_to_a_freed_memget_block, 0),
+    CASE(large_message_too_long, 0),
+    CASE(unlock_of_anothers_mutex, 0),
+    CASE(second_set_of_mutexes, 0),
+    CASE(lock_with_no_mutexes, 0),
+    CASE(destroy_with_no_mutexes, 0),
+    CASE(repeated_member, 0),
+    CASE(collective_from_outside_the_group, 0),
+    CASE(root_outside_the_group, 0),
+    CASE(bad_thread_level, 0)};
+
+int main(int argc, char **argv)
+{
+    for (size_t i = 0; argc == 2 && i < COUNT_OF(endings); i++) {
+        if (strcmp(argv[1], endings[i].name) != 0)
+            continue;
+        REQUIRE(ARMCI_Init() == 0);
+        me = armci_msg_me();
+        nproc = armci_msg_nproc();
+        endings[i].run();
+        if (ARMCI_Initialized())
+            ARMCI_Barrier();
+        return ARMCI_Finalize();
+    }
+    fprintf(stderr, "usage: endings NAME\n");
+    return EXIT_FAILURE;
+}

@@ -1,0 +1,143 @@
+/* Targets need not call the library, and nobody spins for long. */
+#include <time.h>
+
+#include "support/common.h"
+
+enum { WORDS = 8 * KIB, FLAG = WORDS, IDLE_MS = 400 };
+
+static void work_on(long *remote, int proc)
+{
+    long *values = zeroed(WORDS, sizeof *values);
+    int stride[] = {2 * sizeof(long)};
+    int count[] = {sizeof(long), WORDS / 2};
+    long three = 3;
+
+    for (int i = 0; i < WORDS; i++)
+        values[i] = i;
+    ARMCI_Lock(0, proc);
+    ARMCI_Put(values, remote, WORDS * sizeof(long), proc);
+    ARMCI_AccS(ARMCI_ACC_LNG, &three, values, stride, remote, stride, count, 1, proc);
+    ARMCI_Unlock(0, proc);
+    CHECK_EQ(ARMCIX_Fetch_add64(remote + 2, 100, proc), 8);
+    ARMCI_GetS(remote, stride, values, stride, count, 1, proc);
+    CHECK_EQ(values[2], 108);
+    CHECK_EQ(values[WORDS - 2], 4 * (WORDS - 2));
+    free(values);
+}
+
+/* The last rank works on all the others, who stay out of the library until it lets them go. */
+static void work_while_others(void (*stay_away)(int *flag), void (*let_go)(int *flag, int proc))
+{
+    void **blocks = allocate((WORDS + 1) * sizeof(long));
+
+    ARMCI_Create_mutexes(1);
+    if (me == nproc - 1) {
+        sleep_ms(20);
+        for (int proc = 0; proc < me; proc++)
+            work_on(blocks[proc], proc);
+        for (int proc = 0; proc < me; proc++)
+            let_go(at(blocks[proc], FLAG * sizeof(long)), proc);
+    } else {
+        stay_away(at(blocks[me], FLAG * sizeof(long)));
+    }
+    ARMCI_Destroy_mutexes();
+    release(blocks);
+}
+
+static void raise_flag(int *flag, int proc)
+{
+    ARMCI_Put_flag(flag, flag, 0, flag, 1, proc);
+}
+
+static void compute(int *flag)
+{
+    /* Relaxed: the flag carries no data. */
+    while (!__atomic_load_n(flag, __ATOMIC_RELAXED))
+        continue;
+}
+
+static void doze(int *flag)
+{
+    spin_until(flag, 1);
+}
+
+static void while_targets_compute(void)
+{
+    work_while_others(compute, raise_flag);
+}
+
+static void while_targets_sleep(void)
+{
+    work_while_others(doze, raise_flag);
+}
+
+#if LONGARM_HAVE_MPI
+static void receive_by_mpi(int *flag)
+{
+    MPI_Recv(flag, 0, MPI_INT, nproc - 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+static void send_by_mpi(int *flag, int proc)
+{
+    MPI_Send(flag, 0, MPI_INT, proc, 0, MPI_COMM_WORLD);
+}
+#endif
+
+static void while_targets_sit_in_mpi(void)
+{
+#if LONGARM_HAVE_MPI
+    work_while_others(receive_by_mpi, send_by_mpi);
+#endif
+}
+
+static double seconds_on(clockid_t clock)
+{
+    struct timespec now;
+
+    REQUIRE(clock_gettime(clock, &now) == 0);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+/* A share of processor time, so a loaded machine can only make it smaller. Spinning gives 25-100%.
+ */
+static void check_idle_during(void (*wait)(void))
+{
+    const double start = seconds_on(CLOCK_MONOTONIC);
+    const double used_before = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
+
+    wait();
+
+    const double used = seconds_on(CLOCK_PROCESS_CPUTIME_ID) - used_before;
+    const double elapsed = seconds_on(CLOCK_MONOTONIC) - start;
+
+    CHECK_THAT(used < 0.1 * elapsed, "used %.3f s of processor time in %.3f s", used, elapsed);
+}
+
+static void sleep_outside(void)
+{
+    sleep_ms(IDLE_MS);
+}
+
+static void wait_in_barrier(void)
+{
+    if (me == 0)
+        sleep_ms(2L * IDLE_MS);
+    ARMCI_Barrier();
+}
+
+static void idle_servers_and_waiting_ranks_sleep(void)
+{
+    void **blocks = allocate(sizeof(long));
+    const int proc = far_partner();
+
+    ARMCIX_Fetch_add64(blocks[proc], 1, proc);
+    ARMCI_Barrier();
+    sleep_ms(50);
+    check_idle_during(sleep_outside);
+    check_idle_during(wait_in_barrier);
+    release(blocks);
+}
+
+FAMILY(progress, CASE(while_targets_compute, TWO_RANKS), CASE(while_targets_sleep, TWO_RANKS),
+       CASE(while_targets_sit_in_mpi, TWO_RANKS | WITH_MPI),
+       CASE(idle_servers_and_waiting_ranks_sleep, TWO_RANKS));

@@ -1,0 +1,146 @@
+/* One-sided calls from several threads at once, and any call from any thread in turn. */
+#include <pthread.h>
+
+#include "support/round.h"
+
+enum { THREADS = 3 };
+
+static void in_threads(int count, void *(*body)(void *), void *argument)
+{
+    pthread_t threads[THREADS];
+
+    for (int i = 0; i < count; i++)
+        REQUIRE(pthread_create(&threads[i], NULL, body, argument) == 0);
+    for (int i = 0; i < count; i++)
+        REQUIRE(pthread_join(threads[i], NULL) == 0);
+}
+
+static void the_model_holds_for_each_thread(void)
+{
+    ARMCI_Group world = world_group();
+
+    run_round(&world, (struct round){tap_seed(), (size_t)4 * KIB, 4, scaled(1000), THREADS});
+    run_round(&world, (struct round){tap_seed() + 1, (size_t)96 * KIB, 3, scaled(200), THREADS});
+}
+
+enum { ADDED = 32, COUNTED = ADDED, GUARDED, WORDS };
+
+static void *update_shared_words(void *table)
+{
+    void **blocks = table;
+    long ones[ADDED];
+    long fetched;
+
+    for (int i = 0; i < ADDED; i++)
+        ones[i] = 1;
+    for (int round = 0; round < nproc * scaled(40); round++) {
+        const int proc = round % nproc;
+        long *words = blocks[proc];
+
+        ARMCI_Acc(ARMCI_ACC_LNG, ones, ones, words, sizeof ones, proc);
+        ARMCI_Rmw(ARMCI_FETCH_AND_ADD_LONG, &fetched, &words[COUNTED], 1, proc);
+        ARMCI_Lock(0, proc);
+        ARMCI_PutValueLong(ARMCI_GetValueLong(&words[GUARDED], proc) + 1, &words[GUARDED], proc);
+        ARMCI_Unlock(0, proc);
+    }
+    return NULL;
+}
+
+static void threads_share_accumulates_counters_and_mutexes(void)
+{
+    void **blocks = allocate(WORDS * sizeof(long));
+
+    ARMCI_Create_mutexes(1);
+    in_threads(THREADS, update_shared_words, blocks);
+    ARMCI_Barrier();
+    for (int i = 0; i < WORDS; i++)
+        CHECK_EQ(((long *)blocks[me])[i], THREADS * nproc * scaled(40));
+    ARMCI_Destroy_mutexes();
+    release(blocks);
+}
+
+struct handover {
+    void **blocks;
+    int proc;
+    armci_hdl_t handle;
+    char found[64 * KIB];
+};
+
+static void *allocate_and_start_get(void *argument)
+{
+    struct handover *handover = argument;
+
+    handover->blocks = allocate(sizeof handover->found);
+    handover->proc = far_partner();
+    fill(handover->blocks[me], sizeof handover->found, me);
+    ARMCI_Barrier();
+    ARMCI_INIT_HANDLE(&handover->handle);
+    ARMCI_NbGet(handover->blocks[handover->proc], handover->found, sizeof handover->found,
+                handover->proc, &handover->handle);
+    return NULL;
+}
+
+static void *finish_get_and_free(void *argument)
+{
+    struct handover *handover = argument;
+
+    ARMCI_Wait(&handover->handle);
+    CHECK(is_filled(handover->found, sizeof handover->found, handover->proc));
+    release(handover->blocks);
+    return NULL;
+}
+
+static void one_thread_finishes_what_another_began(void)
+{
+    static struct handover handover;
+
+    in_threads(1, allocate_and_start_get, &handover);
+    in_threads(1, finish_get_and_free, &handover);
+}
+
+struct reader {
+    void **blocks;
+    int stop;
+};
+
+static void *read_until_stopped(void *argument)
+{
+    struct reader *reader = argument;
+
+    /* Relaxed: the flag carries no data. */
+    for (int i = 0; !__atomic_load_n(&reader->stop, __ATOMIC_RELAXED); i++) {
+        CHECK_EQ(ARMCI_GetValueInt(reader->blocks[i % nproc], i % nproc), i % nproc + 1);
+        if (i % 64 == 63)
+            sleep_ms(1);
+    }
+    return NULL;
+}
+
+static void transfers_go_on_beside_collectives(void)
+{
+    struct reader reader = {allocate(sizeof(int)), 0};
+    void **tables[40];
+    pthread_t thread;
+
+    *(int *)reader.blocks[me] = me + 1;
+    ARMCI_Barrier();
+    REQUIRE(pthread_create(&thread, NULL, read_until_stopped, &reader) == 0);
+    for (int round = 0; round < scaled(3); round++) {
+        int sum = 1;
+
+        for (size_t i = 0; i < COUNT_OF(tables); i++)
+            tables[i] = allocate(100 * i + 1);
+        armci_msg_igop(&sum, 1, "+");
+        CHECK_EQ(sum, nproc);
+        for (size_t i = 0; i < COUNT_OF(tables); i++)
+            release(tables[i]);
+    }
+    __atomic_store_n(&reader.stop, 1, __ATOMIC_RELAXED);
+    REQUIRE(pthread_join(thread, NULL) == 0);
+    release(reader.blocks);
+}
+
+FAMILY(threads, CASE(the_model_holds_for_each_thread, ANY_JOB),
+       CASE(threads_share_accumulates_counters_and_mutexes, ANY_JOB),
+       CASE(one_thread_finishes_what_another_began, ANY_JOB),
+       CASE(transfers_go_on_beside_collectives, ANY_JOB));
