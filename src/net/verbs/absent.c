@@ -1,0 +1,34 @@
+/* Stands in for this folder in a build without libibverbs. */
+#include <stdio.h>
+
+#include "net/net.h"
+#include "net/verbs/describe.h"
+
+static int count_devices(char *why, size_t capacity)
+{
+    snprintf(why, capacity, "this build of Longarm has no verbs; rebuild it with libibverbs");
+    return 0;
+}
+
+static struct larm_net_device *open_device(const struct larm_net_job *job, char *why,
+                                           size_t capacity)
+{
+    (void)job;
+    count_devices(why, capacity);
+    return NULL;
+}
+
+const struct larm_net_ops larm_verbs_ops = {
+    .name = "verbs",
+    .path = LARM_PATH_VERBS,
+    .count_devices = count_devices,
+    .open_device = open_device,
+};
+
+void larm_verbs_describe(void (*visit)(void *context,
+                                       const struct larm_verbs_port_description *port),
+                         void *context)
+{
+    (void)visit;
+    (void)context;
+}
