@@ -1,4 +1,6 @@
 libarmci_core_la_SOURCES += \
+	src/base/bell.c \
+	src/base/bell.h \
 	src/base/clock.c \
 	src/base/clock.h \
 	src/base/counters.c \
@@ -6,6 +8,8 @@ libarmci_core_la_SOURCES += \
 	src/base/list.h \
 	src/base/log.c \
 	src/base/log.h \
+	src/base/map.c \
+	src/base/map.h \
 	src/base/profile.c \
 	src/base/profile.h \
 	src/base/settings.c \
@@ -17,4 +21,6 @@ libarmci_core_la_SOURCES += \
 	src/base/siphash.h \
 	src/base/system.c \
 	src/base/system.h \
-	src/base/util.h
+	src/base/util.h \
+	src/base/wait.c \
+	src/base/wait.h

@@ -1,0 +1,118 @@
+#include "base/wait.h"
+
+#include <sched.h>
+#include <stdio.h>
+
+#include "base/log.h"
+#include "base/settings.h"
+
+/* Most waits within a node end in these, before the clock is worth reading. */
+#define QUICK_SPINS 24
+/* Several times the cost of sleeping and being woken. */
+#define SPIN_TIME (200 * LARM_MICROSECOND)
+#define SHORTEST_NAP (50 * LARM_MICROSECOND)
+#define LONGEST_NAP (100 * LARM_MILLISECOND)
+
+static const struct larm_wait_hooks *hooks;
+static bool is_crowded;
+
+void larm_wait_configure(const struct larm_wait_hooks *new_hooks, bool crowded)
+{
+    hooks = new_hooks;
+    is_crowded = crowded;
+}
+
+static void relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("isb");
+#endif
+}
+
+static bool assist(struct larm_wait *wait)
+{
+    if (wait->leaf || !hooks || !hooks->assist)
+        return false;
+    if (!wait->assisting) {
+        wait->assisting = true;
+        hooks->begin_assist();
+    }
+    return hooks->assist();
+}
+
+void larm_wait_stop_assisting(struct larm_wait *wait)
+{
+    wait->assisting = false;
+    hooks->end_assist();
+}
+
+bool larm_wait_spin(struct larm_wait *wait)
+{
+    if (wait->spins < QUICK_SPINS && !is_crowded) {
+        wait->spins++;
+        relax();
+        return true;
+    }
+    const uint64_t now = larm_now();
+
+    if (wait->started == 0) {
+        wait->started = now;
+        wait->spin_until = now + SPIN_TIME;
+    }
+    if (now >= wait->spin_until) {
+        larm_wait_end(wait);
+        return false;
+    }
+    if (assist(wait))
+        wait->spin_until = now + SPIN_TIME;
+    else if (!is_crowded)
+        relax();
+    else if (sched_yield() != 0)
+        larm_fatal_errno("sched_yield");
+    return true;
+}
+
+void larm_wait_renew(struct larm_wait *wait)
+{
+    if (wait->started != 0)
+        wait->spin_until = larm_now() + SPIN_TIME;
+}
+
+/* At the stall time, then at twice that, four times and so on. */
+static void report_stall(struct larm_wait *wait, uint64_t waited)
+{
+    char whom[32] = "";
+
+    if (larm_settings.stall_time == 0 || (waited >> wait->reports) < larm_settings.stall_time)
+        return;
+    wait->reports++;
+    if (wait->peer != LARM_NO_PEER)
+        snprintf(whom, sizeof whom, " on rank %d", wait->peer);
+    larm_warn("has waited %.1f s for %s%s, and goes on waiting; if that is expected, raise "
+              "ARMCI_STALL_TIME",
+              (double)waited / (double)LARM_SECOND, wait->what, whom);
+    if (!wait->leaf && hooks && hooks->stalled)
+        hooks->stalled();
+}
+
+uint64_t larm_wait_nap(struct larm_wait *wait)
+{
+    const uint64_t waited = larm_now() - wait->started;
+
+    if (hooks) {
+        hooks->check();
+        if (!wait->leaf && hooks->idle)
+            hooks->idle(wait->collective);
+    }
+    report_stall(wait, waited);
+    /* What only a nap's end can notice is thus late by a fraction of the wait at most. */
+    return larm_min(larm_max(waited / 2, SHORTEST_NAP), LONGEST_NAP);
+}
+
+void larm_wait_poll(struct larm_wait *wait)
+{
+    if (!larm_wait_spin(wait))
+        larm_sleep(larm_min(larm_wait_nap(wait) / 4, LARM_MILLISECOND));
+}

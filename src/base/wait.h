@@ -1,0 +1,81 @@
+/*
+ * Every wait spins briefly and then sleeps in naps, between which it looks after the job.
+ *
+ *     struct larm_wait wait = larm_wait_for("a mutex", peer);
+ *     while (!done())
+ *         if (!larm_wait_spin(&wait))
+ *             sleep for at most larm_wait_nap(&wait), or until woken;
+ *     larm_wait_end(&wait);
+ */
+#ifndef LARM_BASE_WAIT_H
+#define LARM_BASE_WAIT_H
+
+#include "base/bell.h"
+#include "base/profile.h"
+
+struct larm_wait {
+    const char *what;
+    int peer;        /* or LARM_NO_PEER */
+    bool collective; /* part of a collective call */
+    bool leaf;       /* the caller may hold any lock, so only the check hook runs */
+    bool assisting;
+    uint32_t spins;
+    uint64_t started;
+    uint64_t spin_until;
+    uint64_t reports;
+};
+
+/* What upper layers do on behalf of a waiting thread. Only check must be set. */
+struct larm_wait_hooks {
+    void (*check)(void); /* before each nap: ends the job if it has failed */
+    void (*idle)(bool collective);
+    void (*stalled)(void);
+    /* A spinning thread stands in for the background thread, which saves waking that one. */
+    void (*begin_assist)(void);
+    bool (*assist)(void); /* true if there was work */
+    void (*end_assist)(void);
+};
+
+/* Call while no thread waits. crowded: ranks outnumber cores, so spinning would hold one up. */
+void larm_wait_configure(const struct larm_wait_hooks *hooks, bool crowded);
+
+static inline struct larm_wait larm_wait_for(const char *what, int peer)
+{
+    return (struct larm_wait){.what = what, .peer = peer};
+}
+
+/* Pauses for a moment. False once it is time to sleep instead. */
+bool larm_wait_spin(struct larm_wait *wait);
+/* Runs the hooks, reports a stall when one is due, and returns how long the caller may sleep. */
+uint64_t larm_wait_nap(struct larm_wait *wait);
+/* Notes that the awaited event came nearer, so that spinning is worth while again. */
+void larm_wait_renew(struct larm_wait *wait);
+void larm_wait_stop_assisting(struct larm_wait *wait);
+
+static inline void larm_wait_end(struct larm_wait *wait)
+{
+    if (wait->assisting)
+        larm_wait_stop_assisting(wait);
+}
+
+/* One turn of a wait on something that rings no bell. */
+void larm_wait_poll(struct larm_wait *wait);
+
+/* The whole of a wait for ready(argument), whose every change rings bell. */
+LARM_INLINE void larm_wait_until(struct larm_wait *wait, struct larm_bell *bell,
+                                 bool (*ready)(void *), void *argument)
+{
+    while (!ready(argument)) {
+        if (larm_wait_spin(wait))
+            continue;
+        const uint64_t nap = larm_wait_nap(wait);
+        const uint32_t token = larm_bell_arm(bell);
+
+        if (ready(argument))
+            break;
+        larm_bell_sleep(bell, token, nap);
+    }
+    larm_wait_end(wait);
+}
+
+#endif
