@@ -1,1 +1,17 @@
-libarmci_core_la_SOURCES +=
+libarmci_core_la_SOURCES += \
+	src/shape/dispatch.c \
+	src/shape/kernels.c \
+	src/shape/kernels.h \
+	src/shape/layout.c \
+	src/shape/layout.h \
+	src/shape/reduction.c \
+	src/shape/reduction.h \
+	src/shape/segments.c \
+	src/shape/segments.h
+
+if HAVE_AVX2
+noinst_LTLIBRARIES += libarmci_avx2.la
+libarmci_avx2_la_SOURCES = src/shape/kernels.c
+libarmci_avx2_la_CFLAGS = $(AM_CFLAGS) -mavx2 -DLARM_KERNEL_SET=avx2
+libarmci_core_la_LIBADD += libarmci_avx2.la
+endif

@@ -1,0 +1,202 @@
+/* Compiled once as it is, and again with wider instructions under another LARM_KERNEL_SET. */
+#include "shape/kernels.h"
+
+#ifndef LARM_KERNEL_SET
+#define LARM_KERNEL_SET portable
+#endif
+#define PASTE(a, b) a##b
+#define TABLE_NAME(set) PASTE(larm_kernels_, set)
+#define QUOTE(word) #word
+#define SET_NAME(set) QUOTE(set)
+
+#define VECTOR_BYTES ((size_t)32)
+/* From here on the C library's copy repays its call. */
+#define LONG_ROW ((size_t)1024)
+
+/* The types below may lie anywhere and alias anything, as the program's data may. */
+#define LOOSE __attribute__((aligned(1), may_alias))
+#define LOOSE_VECTOR __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias))
+
+typedef char LOOSE_VECTOR byte_vector;
+
+LARM_INLINE void copy_vectors(char *dst, const char *src, size_t bytes)
+{
+    const size_t last = bytes - 2 * VECTOR_BYTES;
+
+    for (size_t at = 0;; at = larm_min(at + 2 * VECTOR_BYTES, last)) {
+        const byte_vector first = *(const byte_vector *)(src + at);
+        const byte_vector second = *(const byte_vector *)(src + at + VECTOR_BYTES);
+
+        *(byte_vector *)(dst + at) = first;
+        *(byte_vector *)(dst + at + VECTOR_BYTES) = second;
+        if (at == last)
+            break;
+    }
+}
+
+LARM_INLINE void copy_two_vectors(char *dst, const char *src, size_t bytes)
+{
+    const byte_vector head = *(const byte_vector *)src;
+    const byte_vector tail = *(const byte_vector *)(src + bytes - VECTOR_BYTES);
+
+    *(byte_vector *)dst = head;
+    *(byte_vector *)(dst + bytes - VECTOR_BYTES) = tail;
+}
+
+#define FOR_EACH_ROW for (; rows > 0; rows--, dst += dst_stride, src += src_stride)
+
+/* Chooses by length once, so that each loop has no branch but its own. */
+static void copy(char *dst, ptrdiff_t dst_stride, const char *src, ptrdiff_t src_stride, size_t row,
+                 size_t rows)
+{
+    if (row == 8)
+        FOR_EACH_ROW memmove(dst, src, 8);
+    else if (row - 32 <= 32)
+        FOR_EACH_ROW copy_two_vectors(dst, src, row);
+    else if (row - 64 < LONG_ROW - 64)
+        FOR_EACH_ROW copy_vectors(dst, src, row);
+    else if (row - 16 < 16)
+        FOR_EACH_ROW larm_move_ends(dst, src, row, 16);
+    else if (row - 8 < 8)
+        FOR_EACH_ROW larm_move_ends(dst, src, row, 8);
+    else if (row - 4 < 4)
+        FOR_EACH_ROW larm_move_ends(dst, src, row, 4);
+    else
+        FOR_EACH_ROW memmove(dst, src, row);
+}
+
+/* Integers are unsigned here, so that they wrap. */
+typedef uint32_t LOOSE int32_scalar;
+typedef uint64_t LOOSE int64_scalar;
+typedef float LOOSE float_scalar;
+typedef double LOOSE double_scalar;
+typedef uint32_t LOOSE_VECTOR int32_vector;
+typedef uint64_t LOOSE_VECTOR int64_vector;
+typedef float LOOSE_VECTOR float_vector;
+typedef double LOOSE_VECTOR double_vector;
+
+/* NAME_row adds one row. A factor that is the constant 1 folds away. */
+#define DEFINE_REAL_ROW(name)                                                                      \
+    typedef struct {                                                                               \
+        name##_scalar real;                                                                        \
+    } name##_factor;                                                                               \
+                                                                                                   \
+    LARM_INLINE bool name##_is_one(name##_factor factor)                                           \
+    {                                                                                              \
+        return factor.real == 1;                                                                   \
+    }                                                                                              \
+                                                                                                   \
+    LARM_INLINE void name##_row(char *dst, const char *src, size_t bytes, name##_factor factor)    \
+    {                                                                                              \
+        size_t at = 0;                                                                             \
+                                                                                                   \
+        for (; at + 2 * VECTOR_BYTES <= bytes; at += 2 * VECTOR_BYTES) {                           \
+            name##_vector *to = (name##_vector *)(dst + at);                                       \
+            const name##_vector *from = (const name##_vector *)(src + at);                         \
+                                                                                                   \
+            to[0] += factor.real * from[0];                                                        \
+            to[1] += factor.real * from[1];                                                        \
+        }                                                                                          \
+        if (bytes & VECTOR_BYTES) {                                                                \
+            *(name##_vector *)(dst + at) += factor.real * *(const name##_vector *)(src + at);      \
+            at += VECTOR_BYTES;                                                                    \
+        }                                                                                          \
+        for (; at < bytes; at += sizeof factor)                                                    \
+            *(name##_scalar *)(dst + at) += factor.real * *(const name##_scalar *)(src + at);      \
+    }
+
+/* The arguments are initialisers: v with each pair exchanged, and v's signs for a product. */
+#define DEFINE_COMPLEX_ROW(name, part, exchanged, signs)                                           \
+    typedef struct {                                                                               \
+        part##_scalar real;                                                                        \
+        part##_scalar imaginary;                                                                   \
+    } name##_factor;                                                                               \
+                                                                                                   \
+    LARM_INLINE bool name##_is_one(name##_factor factor)                                           \
+    {                                                                                              \
+        return factor.real == 1 && factor.imaginary == 0;                                          \
+    }                                                                                              \
+                                                                                                   \
+    LARM_INLINE void name##_row(char *dst, const char *src, size_t bytes, name##_factor factor)    \
+    {                                                                                              \
+        if (factor.imaginary == 0) {                                                               \
+            part##_row(dst, src, bytes, (part##_factor){factor.real});                             \
+            return;                                                                                \
+        }                                                                                          \
+        const part##_vector cross = factor.imaginary * (part##_vector){signs};                     \
+        size_t at = 0;                                                                             \
+                                                                                                   \
+        for (; at + VECTOR_BYTES <= bytes; at += VECTOR_BYTES) {                                   \
+            const part##_vector v = *(const part##_vector *)(src + at);                            \
+                                                                                                   \
+            *(part##_vector *)(dst + at) += factor.real * v + cross * (part##_vector){exchanged};  \
+        }                                                                                          \
+        for (; at < bytes; at += sizeof factor) {                                                  \
+            part##_scalar *to = (part##_scalar *)(dst + at);                                       \
+            const part##_scalar real = ((const part##_scalar *)(src + at))[0];                     \
+            const part##_scalar imaginary = ((const part##_scalar *)(src + at))[1];                \
+                                                                                                   \
+            to[0] += factor.real * real - factor.imaginary * imaginary;                            \
+            to[1] += factor.real * imaginary + factor.imaginary * real;                            \
+        }                                                                                          \
+    }
+
+#define DEFINE_KERNELS(name)                                                                       \
+    static void name##_add(char *dst, const char *src, const struct larm_rows *shape,              \
+                           const void *scale)                                                      \
+    {                                                                                              \
+        const ptrdiff_t dst_stride = shape->dst_stride;                                            \
+        const ptrdiff_t src_stride = shape->src_stride;                                            \
+        const size_t row = shape->row;                                                             \
+        size_t rows = shape->rows;                                                                 \
+        name##_factor factor;                                                                      \
+                                                                                                   \
+        memcpy(&factor, scale, sizeof factor);                                                     \
+        if (row == sizeof factor)                                                                  \
+            FOR_EACH_ROW name##_row(dst, src, sizeof factor, factor);                              \
+        else if (name##_is_one(factor))                                                            \
+            FOR_EACH_ROW name##_row(dst, src, row, (name##_factor){.real = 1});                    \
+        else                                                                                       \
+            FOR_EACH_ROW name##_row(dst, src, row, factor);                                        \
+    }                                                                                              \
+                                                                                                   \
+    static void name##_scatter_add(void *const *dst, void *const *src, size_t bytes, size_t count, \
+                                   const void *scale)                                              \
+    {                                                                                              \
+        name##_factor factor;                                                                      \
+                                                                                                   \
+        memcpy(&factor, scale, sizeof factor);                                                     \
+        if (bytes == sizeof factor)                                                                \
+            for (size_t i = 0; i < count; i++)                                                     \
+                name##_row(dst[i], src[i], sizeof factor, factor);                                 \
+        else                                                                                       \
+            for (size_t i = 0; i < count; i++)                                                     \
+                name##_row(dst[i], src[i], bytes, factor);                                         \
+    }
+
+#define FLOATS_EXCHANGED v[1], v[0], v[3], v[2], v[5], v[4], v[7], v[6]
+#define FLOAT_SIGNS -1, 1, -1, 1, -1, 1, -1, 1
+#define DOUBLES_EXCHANGED v[1], v[0], v[3], v[2]
+#define DOUBLE_SIGNS -1, 1, -1, 1
+
+DEFINE_REAL_ROW(int32)
+DEFINE_REAL_ROW(int64)
+DEFINE_REAL_ROW(float)
+DEFINE_REAL_ROW(double)
+DEFINE_COMPLEX_ROW(float_pair, float, FLOATS_EXCHANGED, FLOAT_SIGNS)
+DEFINE_COMPLEX_ROW(double_pair, double, DOUBLES_EXCHANGED, DOUBLE_SIGNS)
+
+DEFINE_KERNELS(int32)
+DEFINE_KERNELS(int64)
+DEFINE_KERNELS(float)
+DEFINE_KERNELS(double)
+DEFINE_KERNELS(float_pair)
+DEFINE_KERNELS(double_pair)
+
+const struct larm_kernels TABLE_NAME(LARM_KERNEL_SET) = {
+    .name = SET_NAME(LARM_KERNEL_SET),
+    .copy = copy,
+    .add = {int32_add, int64_add, float_add, double_add, float_pair_add, double_pair_add},
+    .scatter_add = {int32_scatter_add, int64_scatter_add, float_scatter_add, double_scatter_add,
+                    float_pair_scatter_add, double_pair_scatter_add},
+};
