@@ -1,1 +1,36 @@
-libarmci_core_la_SOURCES +=
+libarmci_core_la_SOURCES += \
+	src/node/accumulate.c \
+	src/node/accumulate.h \
+	src/node/arena.c \
+	src/node/arena.h \
+	src/node/bounds.c \
+	src/node/bounds.h \
+	src/node/capacity.c \
+	src/node/capacity.h \
+	src/node/courier.c \
+	src/node/courier.h \
+	src/node/directory.c \
+	src/node/directory.h \
+	src/node/health.c \
+	src/node/health.h \
+	src/node/heap.c \
+	src/node/heap.h \
+	src/node/inbox.c \
+	src/node/inbox.h \
+	src/node/join.c \
+	src/node/join.h \
+	src/node/keys.c \
+	src/node/keys.h \
+	src/node/members.c \
+	src/node/members.h \
+	src/node/mutex.c \
+	src/node/mutex.h \
+	src/node/private_heap.c \
+	src/node/private_heap.h \
+	src/node/segment.c \
+	src/node/segment.h \
+	src/node/spinlock.c \
+	src/node/spinlock.h \
+	src/node/topology.c \
+	src/node/topology.h \
+	src/node/word.h

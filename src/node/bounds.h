@@ -1,0 +1,56 @@
+/*
+ * Checks addresses against the node's live blocks, in one load however many there are.
+ *
+ * Blocks start on a page. The page map holds, for each page of a live block, the block's owner and
+ * the distance from the start of that page to the block's end.
+ */
+#ifndef LARM_NODE_BOUNDS_H
+#define LARM_NODE_BOUNDS_H
+
+#include "node/segment.h"
+#include "shape/layout.h"
+
+#define LARM_OWNER_BITS 22
+#define LARM_OWNER_MASK ((UINT64_C(1) << LARM_OWNER_BITS) - 1)
+#define LARM_MAX_RANKS ((int)LARM_OWNER_MASK)
+
+/* All zeroes holds nothing. */
+struct larm_bounds {
+    uintptr_t heap;
+    size_t heap_bytes;
+    const _Atomic uint64_t *pages;
+};
+
+static inline struct larm_bounds larm_bounds(void)
+{
+    return (struct larm_bounds){(uintptr_t)larm_segment.heap, larm_segment.heap_bytes,
+                                larm_segment.pages};
+}
+
+/*
+ * Whether a live block of rank's, on this node, holds all of span. Any rank and any span may be
+ * given; an empty span is not held.
+ */
+LARM_INLINE bool larm_bounds_hold(const struct larm_bounds *bounds, struct larm_span span, int rank)
+{
+    const size_t offset = span.start - bounds->heap;
+
+    if (LARM_UNLIKELY(offset >= bounds->heap_bytes))
+        return false;
+    /* Relaxed: the address reached the caller by way of a later synchronisation with the owner. */
+    const uint64_t entry =
+        atomic_load_explicit(&bounds->pages[offset >> LARM_PAGE_SHIFT], memory_order_relaxed);
+    const int64_t room = (int64_t)(entry >> LARM_OWNER_BITS) - (int64_t)(offset % LARM_PAGE);
+
+    return (entry & LARM_OWNER_MASK) == (uint64_t)(uint32_t)rank + 1 && room > 0 &&
+           span.bytes - 1 < (size_t)room;
+}
+
+/* The live block of rank's on whose pages address lies, or an empty span. Linear in its size. */
+struct larm_span larm_bounds_block(uintptr_t address, int rank);
+
+/* Enter and remove a block of the caller's own. */
+void larm_bounds_add(const void *block, size_t bytes);
+void larm_bounds_remove(const void *block, size_t bytes);
+
+#endif

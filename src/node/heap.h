@@ -1,0 +1,18 @@
+/* This rank's blocks in the node's heap, which neighbours and the server can reach. */
+#ifndef LARM_NODE_HEAP_H
+#define LARM_NODE_HEAP_H
+
+#include "node/arena.h"
+
+extern LARM_HIDDEN struct larm_arena larm_heap_arena;
+
+void larm_heap_start(void);
+/* Live blocks go with the segment. */
+void larm_heap_stop(void);
+
+/* As larm_arena_allocate, and makes the block a valid target. *key is as in keys.h. */
+void *larm_heap_allocate(size_t bytes, uint64_t *key, char why[LARM_WHY_BYTES]);
+/* False if no block of this rank's starts at address. */
+bool larm_heap_free(void *address);
+
+#endif

@@ -1,0 +1,68 @@
+/*
+ * A rank's queue of letters, in shared memory. Any neighbour, and its server, may deliver; only the
+ * rank takes, one thread at a time. A short letter is one cache line, so it costs one transfer
+ * between cores. Each sender's letters arrive in the order sent.
+ */
+#ifndef LARM_NODE_INBOX_H
+#define LARM_NODE_INBOX_H
+
+#include "base/bell.h"
+
+#define LARM_INBOX_SLOTS 512U
+#define LARM_INBOX_DATA_BYTES (256U * 1024)
+#define LARM_LONGEST_LETTER ((size_t)32 * 1024)
+
+/* Also travels on the wire. Only bytes means anything to the inbox. */
+struct larm_envelope {
+    uint64_t context;
+    int32_t source;
+    int32_t tag;
+    uint32_t bytes; /* of the body */
+    uint8_t kind;
+    uint8_t lane;
+    uint16_t purpose;
+};
+
+struct larm_inbox_slot {
+    _Alignas(LARM_CACHE_LINE) _Atomic uint32_t stamp; /* its number plus one, once it is filled */
+    uint32_t data_end;                                /* the data position after this letter */
+    struct larm_envelope envelope;
+    char short_body[32];
+};
+
+/*
+ * A position holds a count of slots in its low half and of data bytes in its high half. Each group
+ * has two cache lines to itself, since processors fetch them in pairs.
+ */
+struct larm_inbox {
+    _Alignas(2 * LARM_CACHE_LINE) _Atomic uint64_t reserved;
+    _Atomic uint64_t taken_hint; /* the senders' copy of taken, refreshed when it shows no room */
+    _Alignas(2 * LARM_CACHE_LINE) _Atomic uint64_t taken;
+    _Alignas(2 *
+             LARM_CACHE_LINE) struct larm_bell bell; /* rung for anything that the rank awaits */
+    struct larm_bell room_bell;
+    _Atomic bool server_wants_room;
+    _Alignas(2 * LARM_CACHE_LINE) struct larm_inbox_slot slots[LARM_INBOX_SLOTS];
+    char data[LARM_INBOX_DATA_BYTES];
+};
+
+/* False if there is no room. */
+bool larm_inbox_deliver(struct larm_inbox *inbox, const struct larm_envelope *envelope,
+                        const void *body);
+
+/* The oldest letter, or NULL. Safe from any thread as a test; only the taker may look inside. */
+static inline const struct larm_inbox_slot *larm_inbox_peek(const struct larm_inbox *inbox)
+{
+    const uint32_t number = (uint32_t)atomic_load_explicit(&inbox->taken, memory_order_relaxed);
+    const struct larm_inbox_slot *slot = &inbox->slots[number % LARM_INBOX_SLOTS];
+
+    /* Acquire: we must see the letter, and all that its sender wrote before it. */
+    return atomic_load_explicit(&slot->stamp, memory_order_acquire) == number + 1 ? slot : NULL;
+}
+
+const void *larm_inbox_body(const struct larm_inbox *inbox, const struct larm_inbox_slot *slot);
+
+/* Frees the oldest letter. True if the server now has to be woken, to deliver what it holds. */
+bool larm_inbox_pop(struct larm_inbox *inbox, const struct larm_inbox_slot *slot);
+
+#endif

@@ -1,0 +1,213 @@
+#include "node/join.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/map.h"
+#include "base/settings.h"
+#include "base/system.h"
+#include "boot/boot.h"
+#include "node/bounds.h"
+#include "node/health.h"
+#include "node/segment.h"
+
+/* Changes with the layout of the introduction or of the segment. */
+#define JOIN_VERSION 1
+
+/* What each rank tells all the others. */
+struct introduction {
+    uint64_t version;
+    uint64_t kernel_id;
+    uint64_t sharing_id; /* equal for ranks that should be able to reach each other's couriers */
+    struct larm_key key; /* rank 0's becomes the job's */
+    struct larm_segment_offer offer;
+    struct larm_courier_name courier;
+    struct larm_settings_digest settings;
+    char host[LARM_HOST_NAME_BYTES];
+    cpu_set_t cores;
+};
+
+struct gathering {
+    int rank;
+    int size;
+    struct introduction *all;
+    int *leader_of;
+};
+
+static uint64_t hash_text(const char *text)
+{
+    return larm_siphash(&(struct larm_key){{0, 0}}, text, strlen(text));
+}
+
+static void introduce(struct introduction *me)
+{
+    struct utsname names;
+    struct stat network;
+    char boot_id[64];
+
+    memset(me, 0, sizeof *me);
+    if (uname(&names) != 0)
+        larm_fatal_errno("uname");
+    snprintf(me->host, sizeof me->host, "%.63s", names.nodename);
+    me->version = JOIN_VERSION;
+    me->kernel_id = hash_text(
+        larm_read_text("/proc/sys/kernel/random/boot_id", boot_id, sizeof boot_id) ? boot_id
+                                                                                   : me->host);
+    me->sharing_id = larm_mix(me->kernel_id, geteuid());
+    if (stat("/proc/self/ns/net", &network) == 0)
+        me->sharing_id = larm_mix(me->sharing_id, network.st_ino);
+    me->sharing_id |= 1;
+    larm_random(&me->key, sizeof me->key);
+    me->offer = larm_segment_offer();
+    me->courier = larm_courier_open();
+    me->settings = larm_settings_digest();
+    /* Fails only with more processors than the set holds, and then there are enough. */
+    if (sched_getaffinity(0, sizeof me->cores, &me->cores) != 0)
+        memset(&me->cores, 0xff, sizeof me->cores);
+}
+
+static void check_agreement(const struct gathering *g)
+{
+    if (g->all[0].version != JOIN_VERSION)
+        larm_fatal("ARMCI_Init", "rank 0 runs another release of Longarm; use one for all ranks");
+    if (g->size > LARM_MAX_RANKS)
+        larm_fatal("ARMCI_Init", "the job has %d ranks, and the most possible is %d", g->size,
+                   LARM_MAX_RANKS);
+    /* One rank checks them all, so that a difference is reported once. */
+    for (int rank = 1; g->rank == 0 && rank < g->size; rank++)
+        larm_settings_check_digest(&g->all[rank].settings, rank);
+}
+
+static void propose_nodes(struct gathering *g)
+{
+    const int most = larm_settings.ranks_per_node;
+    struct larm_map latest_leader = {0}; /* by sharing_id, plus one */
+    int *members = larm_calloc((size_t)g->size, sizeof *members);
+
+    for (int rank = 0; rank < g->size; rank++) {
+        struct larm_map_entry *entry = larm_map_insert(&latest_leader, g->all[rank].sharing_id);
+
+        if (entry->number == 0 || members[entry->number - 1] == most)
+            entry->number = (uint64_t)rank + 1;
+        g->leader_of[rank] = g->all[rank].courier.length == 0 ? rank : (int)entry->number - 1;
+        members[g->leader_of[rank]]++;
+    }
+    free(members);
+    larm_map_clear(&latest_leader);
+}
+
+static struct larm_segment_offer common_offer(const struct gathering *g)
+{
+    struct larm_segment_offer common = g->all[g->rank].offer;
+
+    for (int rank = 0; rank < g->size; rank++) {
+        if (g->leader_of[rank] == g->leader_of[g->rank]) {
+            common.bytes = larm_min(common.bytes, g->all[rank].offer.bytes);
+            common.places &= g->all[rank].offer.places;
+        }
+    }
+    return common;
+}
+
+static uint64_t token_for(const struct gathering *g, int rank)
+{
+    return larm_siphash(&g->all[0].key, &rank, sizeof rank);
+}
+
+/* Returns the node's segment, or -1 if the leader's did not arrive. */
+static int share_segment(const struct gathering *g, size_t bytes)
+{
+    const uint64_t deadline = larm_now() + larm_settings.timeout / 2;
+
+    if (g->leader_of[g->rank] != g->rank)
+        return larm_courier_receive_fd(token_for(g, g->rank), deadline);
+    const int fd = larm_segment_create(bytes);
+
+    for (int rank = g->rank + 1; rank < g->size; rank++)
+        if (g->leader_of[rank] == g->rank &&
+            !larm_courier_send_fd(&g->all[rank].courier, fd, token_for(g, rank), deadline))
+            larm_info("rank %d cannot be handed this node's heap", rank);
+    return fd;
+}
+
+/* A rank that was not handed its node's segment becomes a node of its own. */
+static int settle_nodes(struct gathering *g, size_t bytes)
+{
+    int fd = share_segment(g, bytes);
+    const int proposed = g->leader_of[g->rank];
+    const int leader = fd >= 0 ? proposed : g->rank;
+
+    if (fd < 0)
+        fd = larm_segment_create(bytes);
+    larm_health_enrol(fd, g->rank);
+    larm_boot_exchange(&leader, g->leader_of, sizeof leader, larm_settings.timeout);
+    if (leader != proposed)
+        larm_warn("cannot share memory with rank %d, and will reach it over the network; allow "
+                  "local sockets between the ranks of a host, or set ARMCI_RANKS_PER_NODE=1",
+                  proposed);
+    return fd;
+}
+
+static void describe_hosts(const struct gathering *g)
+{
+    struct larm_topology *t = &larm_topology;
+    const struct introduction *me = &g->all[g->rank];
+    cpu_set_t cores = me->cores;
+
+    t->one_host = true;
+    for (int rank = 0; rank < g->size; rank++) {
+        const struct introduction *other = &g->all[rank];
+
+        if (g->leader_of[rank] == rank)
+            memcpy(t->node_entries[t->node_of[rank]].host, other->host, sizeof other->host);
+        if (other->sharing_id != me->sharing_id || strcmp(other->host, me->host) != 0)
+            t->one_host = false;
+        if (other->kernel_id != me->kernel_id)
+            continue;
+        t->host_size++;
+        t->host_rank += rank < g->rank;
+        CPU_OR(&cores, &cores, &other->cores);
+    }
+    t->host_cores = CPU_COUNT(&cores);
+    t->key = g->all[0].key;
+}
+
+void larm_node_join(void)
+{
+    struct gathering g = {.rank = larm_boot_rank(), .size = larm_boot_size()};
+    struct introduction me;
+
+    g.all = larm_calloc((size_t)g.size, sizeof *g.all);
+    g.leader_of = larm_calloc((size_t)g.size, sizeof *g.leader_of);
+    introduce(&me);
+    /* Ranks may come to this first exchange at very different times, but not to later ones. */
+    larm_boot_exchange(&me, g.all, sizeof me, LARM_NEVER);
+    check_agreement(&g);
+    propose_nodes(&g);
+
+    const struct larm_segment_offer agreed = common_offer(&g);
+    const int fd = settle_nodes(&g, agreed.bytes);
+
+    larm_topology_build(g.rank, g.size, g.leader_of);
+    describe_hosts(&g);
+    larm_segment_map(fd, agreed);
+    larm_neighbour(g.rank)->courier = me.courier;
+    if (larm_topology.nodes == 1)
+        larm_courier_close();
+    free(g.leader_of);
+    free(g.all);
+}
+
+void larm_node_leave(void)
+{
+    larm_health_leave();
+    larm_courier_close();
+    larm_segment_unmap();
+    larm_topology_destroy();
+}

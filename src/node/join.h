@@ -1,0 +1,10 @@
+/* Forms the job's nodes: finds who can share memory, and gives each node its segment. */
+#ifndef LARM_NODE_JOIN_H
+#define LARM_NODE_JOIN_H
+
+/* Collective, through the launcher. Leaves the topology built, but for its servers. */
+void larm_node_join(void);
+/* Call once no other rank can need this one. */
+void larm_node_leave(void);
+
+#endif

@@ -1,0 +1,114 @@
+#include "node/topology.h"
+
+#include <stdlib.h>
+
+#include "base/system.h"
+
+struct larm_topology larm_topology;
+
+static int greatest_common_divisor(int a, int b)
+{
+    while (b != 0) {
+        const int rest = a % b;
+
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
+/* A block may not straddle a change of node, so its length divides every rank where there is one.
+ */
+static int find_domain_size(const int *node_of, int size)
+{
+    int length = size;
+
+    for (int rank = 1; rank < size; rank++)
+        if (node_of[rank] != node_of[rank - 1])
+            length = greatest_common_divisor(length, rank);
+    return length;
+}
+
+void larm_topology_build(int rank, int size, const int *leader_of)
+{
+    struct larm_topology *t = &larm_topology;
+
+    t->node_of = larm_calloc((size_t)size, sizeof *t->node_of);
+    t->local_rank_of = larm_calloc((size_t)size, sizeof *t->local_rank_of);
+    t->by_node = larm_calloc((size_t)size, sizeof *t->by_node);
+    t->nodes = 0;
+    for (int r = 0; r < size; r++)
+        t->node_of[r] = leader_of[r] == r ? t->nodes++ : t->node_of[leader_of[r]];
+
+    struct larm_node_entry *entries = larm_calloc((size_t)t->nodes, sizeof *entries);
+
+    for (int r = 0; r < size; r++)
+        t->local_rank_of[r] = entries[t->node_of[r]].size++;
+    for (int node = 1; node < t->nodes; node++)
+        entries[node].first = entries[node - 1].first + entries[node - 1].size;
+    for (int r = 0; r < size; r++)
+        t->by_node[entries[t->node_of[r]].first + t->local_rank_of[r]] = r;
+
+    t->node_entries = entries;
+    t->rank = rank;
+    t->size = size;
+    t->node = t->node_of[rank];
+    t->local_rank = t->local_rank_of[rank];
+    t->local_size = entries[t->node].size;
+    t->domain_size = find_domain_size(t->node_of, size);
+}
+
+void larm_topology_place_servers(const int *wanted)
+{
+    struct larm_topology *t = &larm_topology;
+
+    t->servers = 0;
+    for (int node = 0; node < t->nodes; node++) {
+        struct larm_node_entry *entry = &t->node_entries[node];
+        const int count = wanted[t->by_node[entry->first]];
+
+        entry->servers = count < entry->size ? count : entry->size;
+        entry->first_server = t->servers;
+        t->servers += entry->servers;
+    }
+}
+
+void larm_topology_destroy(void)
+{
+    free(larm_topology.node_of);
+    free(larm_topology.local_rank_of);
+    free(larm_topology.by_node);
+    free(larm_topology.node_entries);
+    larm_topology = (struct larm_topology){0};
+}
+
+static const struct larm_node_entry *entry_of(int rank)
+{
+    return &larm_topology.node_entries[larm_topology.node_of[rank]];
+}
+
+const char *larm_host_of(int rank)
+{
+    return entry_of(rank)->host;
+}
+
+/* A node's ranks are cut into nearly equal slices, each served by its first rank. */
+static int slice_of(int rank)
+{
+    const struct larm_node_entry *entry = entry_of(rank);
+
+    return larm_topology.local_rank_of[rank] * entry->servers / entry->size;
+}
+
+int larm_server_number(int rank)
+{
+    return entry_of(rank)->first_server + slice_of(rank);
+}
+
+int larm_server_rank(int rank)
+{
+    const struct larm_node_entry *entry = entry_of(rank);
+    const int first = (slice_of(rank) * entry->size + entry->servers - 1) / entry->servers;
+
+    return larm_topology.by_node[entry->first + first];
+}
