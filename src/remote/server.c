@@ -1,0 +1,252 @@
+#include "remote/server.h"
+
+#include <stdlib.h>
+
+#include "base/counters.h"
+#include "base/map.h"
+#include "node/keys.h"
+#include "remote/background.h"
+#include "remote/client.h"
+#include "remote/execute.h"
+#include "remote/held_letters.h"
+#include "remote/mutex_queue.h"
+#include "remote/network.h"
+
+static struct {
+    struct larm_endpoint_lock lock;
+    struct larm_net_endpoint *endpoint;
+    struct larm_list clients;
+    size_t client_count;
+    size_t cap;
+    int *refused; /* ranks in the order in which they will be admitted */
+    size_t refused_count;
+    size_t assistants;
+    uint64_t last_work;
+    struct larm_map regions; /* by chunk; for the background thread alone */
+} server = {.lock = LARM_ENDPOINT_LOCK_INITIALIZER};
+
+static struct larm_client *client_at(struct larm_list *item)
+{
+    return LARM_CONTAINER_OF(item, struct larm_client, recency_link);
+}
+
+/* A refused rank keeps its place, or one that has just left could take its slot every time. */
+static size_t place_in_line(int rank)
+{
+    for (size_t place = 0; place < server.refused_count; place++)
+        if (server.refused[place] == rank)
+            return place;
+    server.refused = larm_realloc(server.refused, server.refused_count + 1, sizeof(int));
+    server.refused[server.refused_count] = rank;
+    return server.refused_count++;
+}
+
+static void ask_oldest_to_leave(void)
+{
+    LARM_LIST_FOREACH(item, &server.clients) {
+        struct larm_client *client = client_at(item);
+
+        if (client->state == LARM_CLIENT_ACTIVE) {
+            client->state = LARM_CLIENT_ASKED_TO_LEAVE;
+            larm_reply_with_word(client, LARM_REPLY_LEAVE, 0, 0);
+            return;
+        }
+    }
+}
+
+static void *admit(struct larm_net_link *link, int rank)
+{
+    const size_t place = place_in_line(rank);
+
+    if (server.client_count + place >= server.cap) {
+        ask_oldest_to_leave();
+        return NULL;
+    }
+    server.refused_count--;
+    memmove(&server.refused[place], &server.refused[place + 1],
+            (server.refused_count - place) * sizeof(int));
+
+    struct larm_client *client = larm_calloc(1, sizeof *client);
+
+    client->rank = rank;
+    client->link = link;
+    larm_list_init(&client->replies);
+    larm_list_init(&client->owed_link);
+    larm_list_append(&server.clients, &client->recency_link);
+    server.client_count++;
+    larm_count(LARM_COUNTER_CLIENTS, 1);
+    return client;
+}
+
+static void received(void *context, const void *message, size_t bytes)
+{
+    struct larm_client *client = context;
+
+    larm_execute_message(client, message, bytes);
+    larm_replies_send(client);
+    larm_list_remove(&client->recency_link);
+    larm_list_append(&server.clients, &client->recency_link);
+}
+
+static void forget(struct larm_client *client)
+{
+    larm_mutex_queue_withdraw(client);
+    larm_replies_drop(client);
+    larm_list_remove(&client->recency_link);
+    server.client_count--;
+    larm_count(LARM_COUNTER_CLIENTS, -1);
+    free(client);
+}
+
+static void closed(void *context, const char *failure)
+{
+    struct larm_client *client = context;
+
+    client->link = NULL;
+    if (client->state != LARM_CLIENT_LEAVING)
+        larm_net_link_lost(client->rank, failure);
+    forget(client);
+}
+
+const struct larm_net_events larm_server_events = {
+    .admit = admit, .received = received, .closed = closed};
+
+void larm_server_start(struct larm_net_endpoint *endpoint, size_t cap)
+{
+    server.endpoint = endpoint;
+    server.cap = cap;
+    larm_list_init(&server.clients);
+    larm_held_letters_start();
+}
+
+void larm_server_stop(void)
+{
+    LARM_LIST_FOREACH(item, &server.clients)
+        forget(client_at(item));
+    for (size_t i = 0; i < server.regions.capacity; i++)
+        if (server.regions.entries[i].key != 0)
+            larm_net.ops->deregister_memory(server.regions.entries[i].pointer);
+    larm_map_clear(&server.regions);
+    free(server.refused);
+    server.refused = NULL;
+    server.refused_count = 0;
+    larm_held_letters_stop();
+}
+
+static bool progress(void)
+{
+    const bool received_any = larm_net.ops->progress(server.endpoint);
+
+    return larm_replies_send_all() || received_any;
+}
+
+static bool attend_locked(uint64_t linger)
+{
+    if (server.assistants > 0)
+        return false;
+    if (progress()) {
+        server.last_work = linger > 0 ? larm_now() : 0;
+        return true;
+    }
+    if (linger > 0 && larm_now() - server.last_work < linger)
+        return true;
+    const uint64_t due = larm_net.ops->arm(server.endpoint);
+
+    if (due != 0)
+        larm_background_call_at(due);
+    return due == 0;
+}
+
+bool larm_server_attend(uint64_t linger)
+{
+    larm_endpoint_lock(&server.lock);
+    const bool again = attend_locked(linger);
+
+    larm_endpoint_unlock(&server.lock);
+    return again;
+}
+
+static uint64_t register_chunk(char *address, size_t bytes)
+{
+    uint32_t key = 0;
+    struct larm_net_region *region = larm_net.ops->register_memory(larm_net.device, LARM_NET_SERVER,
+                                                                   address, bytes, false, &key);
+
+    if (!region)
+        return LARM_NO_KEY;
+    larm_map_insert(&server.regions, (uintptr_t)address)->pointer = region;
+    return larm_key_from_device(key);
+}
+
+static void deregister_chunk(char *address)
+{
+    struct larm_map_entry *entry = larm_map_find(&server.regions, (uintptr_t)address);
+
+    larm_net.ops->deregister_memory(entry->pointer);
+    larm_map_remove(&server.regions, entry);
+}
+
+void larm_server_attend_neighbours(void)
+{
+    static const struct larm_key_service service = {register_chunk, deregister_chunk};
+
+    larm_endpoint_lock(&server.lock);
+    larm_held_letters_retry();
+    larm_mutex_queue_collect();
+    if (larm_replies_send_all() || larm_net.ops->needs_progress(server.endpoint))
+        larm_background_call_at(0);
+    larm_endpoint_unlock(&server.lock);
+    larm_keys_serve(&service);
+}
+
+void larm_server_begin_assist(void)
+{
+    larm_endpoint_lock(&server.lock);
+    if (server.assistants++ == 0)
+        larm_background_watch(LARM_NET_SERVER, false);
+    larm_endpoint_unlock(&server.lock);
+}
+
+bool larm_server_assist(void)
+{
+    if (!larm_endpoint_trylock(&server.lock))
+        return false;
+    const bool worked = progress();
+
+    larm_endpoint_unlock(&server.lock);
+    return worked;
+}
+
+void larm_server_end_assist(void)
+{
+    larm_endpoint_lock(&server.lock);
+    if (--server.assistants == 0) {
+        larm_background_call_at(larm_replies_are_owed() ? 0 : larm_net.ops->arm(server.endpoint));
+        larm_background_watch(LARM_NET_SERVER, true);
+    }
+    larm_endpoint_unlock(&server.lock);
+}
+
+void larm_server_announce_abort(int status)
+{
+    const struct larm_reply_head notice = {
+        .bytes = sizeof notice, .kind = LARM_REPLY_ABORT, .cookie = (uint32_t)status};
+
+    if (!larm_endpoint_seize(&server.lock))
+        return;
+    LARM_LIST_FOREACH(item, &server.clients)
+        if (client_at(item)->link && client_at(item)->state != LARM_CLIENT_LEAVING)
+            larm_net_send_last(client_at(item)->link, &notice, sizeof notice);
+}
+
+void larm_server_dump(enum larm_log_level level)
+{
+    larm_endpoint_lock(&server.lock);
+    larm_log(level, "server: %zu of at most %zu links, %zu ranks refused for now",
+             server.client_count, server.cap, server.refused_count);
+    LARM_LIST_FOREACH(item, &server.clients)
+        if (!larm_list_empty(&client_at(item)->replies))
+            larm_log(level, "server: has no room to answer rank %d", client_at(item)->rank);
+    larm_net.ops->dump(server.endpoint, level);
+    larm_endpoint_unlock(&server.lock);
+}

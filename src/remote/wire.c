@@ -1,0 +1,178 @@
+#include "remote/wire.h"
+
+_Static_assert(sizeof(struct larm_request_head) == 40 && sizeof(struct larm_reply_head) == 16 &&
+                   sizeof(struct larm_envelope) == 24 && sizeof(struct larm_axis) == 16 &&
+                   sizeof(void *) == 8,
+               "these travel on the wire");
+
+/* Takes the next part of the record from its data. NULL if too little is left. */
+static const void *take(struct larm_decoded_request *request, size_t bytes)
+{
+    const char *part = request->data;
+
+    if (bytes > request->data_bytes)
+        return NULL;
+    request->data += bytes;
+    request->data_bytes -= bytes;
+    return part;
+}
+
+static const char *decode_scale(struct larm_decoded_request *request)
+{
+    const struct larm_request_head *head = request->head;
+
+    if (head->variant >= LARM_ELEMENT_COUNT)
+        return "an unknown type of element";
+    request->scale = (struct larm_scale){head->variant, take(request, LARM_LARGEST_ELEMENT)};
+    if (!request->scale.value)
+        return "no scale";
+    const size_t element = larm_element_size(head->variant);
+
+    if (head->row % element != 0 || head->offset % element != 0)
+        return "part of an element";
+    return NULL;
+}
+
+static const char *decode_patch(struct larm_decoded_request *request)
+{
+    const struct larm_request_head *head = request->head;
+
+    if (head->count > LARM_MAX_LEVELS)
+        return "too many levels";
+    request->patch = (struct larm_layout){(char *)head->address, head->row, head->count,
+                                          take(request, head->count * sizeof(struct larm_axis))};
+    if (!request->patch.axes)
+        return "fewer axes than levels";
+    if (!larm_layout_measure(&request->patch, &request->span, &request->total))
+        return "an empty or oversized patch";
+    if (head->offset > request->total || request->data_bytes > request->total - head->offset)
+        return "more data than its patch holds";
+    if (request->scale.value && request->data_bytes % larm_element_size(head->variant) != 0)
+        return "part of an element";
+    return NULL;
+}
+
+static const char *decode_list(struct larm_decoded_request *request, bool has_data)
+{
+    const struct larm_request_head *head = request->head;
+
+    if (head->count == 0 || head->count > LARM_MAX_SEGMENTS || head->row == 0 ||
+        head->row > UINT32_MAX)
+        return "an empty or oversized list";
+    request->total = head->count * head->row;
+    request->segments = take(request, head->count * sizeof(void *));
+    if (!request->segments || request->data_bytes != (has_data ? request->total : 0))
+        return "a list of the wrong length";
+    return NULL;
+}
+
+static const char *decode_word(struct larm_decoded_request *request)
+{
+    const struct larm_request_head *head = request->head;
+
+    if (head->variant >= LARM_WORD_OP_COUNT || (head->count != 4 && head->count != 8))
+        return "an unknown atomic operation";
+    request->span = (struct larm_span){head->address, head->count};
+    return head->address % head->count != 0 ? "a misaligned word" : NULL;
+}
+
+static const char *decode_letter(struct larm_decoded_request *request)
+{
+    request->envelope = take(request, sizeof *request->envelope);
+    if (!request->envelope || request->envelope->bytes != request->data_bytes ||
+        request->data_bytes > LARM_LONGEST_LETTER)
+        return "a letter of the wrong length";
+    return NULL;
+}
+
+static const char *decode_body(struct larm_decoded_request *request)
+{
+    const enum larm_request_kind kind = request->head->kind;
+    const char *fault = NULL;
+
+    if (kind == LARM_REQUEST_ACC || kind == LARM_REQUEST_ACC_LIST)
+        fault = decode_scale(request);
+    if (fault)
+        return fault;
+    switch (kind) {
+    case LARM_REQUEST_PUT:
+    case LARM_REQUEST_ACC:
+        return decode_patch(request);
+    case LARM_REQUEST_PUT_LIST:
+    case LARM_REQUEST_ACC_LIST:
+    case LARM_REQUEST_GET_LIST:
+        return decode_list(request, kind != LARM_REQUEST_GET_LIST);
+    case LARM_REQUEST_LETTER:
+        return decode_letter(request);
+    case LARM_REQUEST_GET:
+        fault = decode_patch(request);
+        break;
+    case LARM_REQUEST_WORD:
+    case LARM_REQUEST_FLAG:
+        fault = decode_word(request);
+        break;
+    case LARM_REQUEST_LOCK:
+    case LARM_REQUEST_UNLOCK:
+        request->span = (struct larm_span){request->head->address, LARM_CACHE_LINE};
+        fault = request->span.start % LARM_CACHE_LINE != 0 ? "a misaligned mutex" : NULL;
+        break;
+    case LARM_REQUEST_NOTICE:
+    case LARM_REQUEST_LOOKUP:
+    case LARM_REQUEST_ACK:
+    case LARM_REQUEST_BYE:
+    case LARM_REQUEST_ABORT:
+        break;
+    default:
+        return "an unknown kind";
+    }
+    return !fault && request->data_bytes != 0 ? "unexpected data" : fault;
+}
+
+/* Both heads begin with the record's length. Returns that, padded, or 0 if it does not fit. */
+static size_t padded_length(const void *message, size_t bytes, size_t head_bytes)
+{
+    uint32_t length;
+
+    if (bytes < head_bytes)
+        return 0;
+    memcpy(&length, message, sizeof length);
+    const size_t padded = larm_round_up(length, LARM_WIRE_ALIGNMENT);
+
+    return length >= head_bytes && padded <= bytes ? padded : 0;
+}
+
+size_t larm_decode_request(const void *message, size_t bytes, struct larm_decoded_request *request,
+                           const char **fault)
+{
+    const struct larm_request_head *head = message;
+    const size_t length = padded_length(message, bytes, sizeof *head);
+
+    *fault = "a length that does not fit its message";
+    if (length == 0)
+        return 0;
+    *request = (struct larm_decoded_request){
+        .head = head, .data = (const char *)(head + 1), .data_bytes = head->bytes - sizeof *head};
+    *fault = decode_body(request);
+    return *fault ? 0 : length;
+}
+
+size_t larm_decode_reply(const void *message, size_t bytes, struct larm_decoded_reply *reply,
+                         const char **fault)
+{
+    const struct larm_reply_head *head = message;
+    const size_t length = padded_length(message, bytes, sizeof *head);
+
+    *fault = NULL;
+    if (length == 0)
+        *fault = "a length that does not fit its message";
+    else if (head->kind < LARM_REPLY_DATA || head->kind > LARM_REPLY_ABORT ||
+             head->verdict > LARM_LOCK_ASK_AGAIN)
+        *fault = "an unknown kind";
+    else if (head->kind != LARM_REPLY_DATA && head->bytes != sizeof *head)
+        *fault = "unexpected data";
+    if (*fault)
+        return 0;
+    *reply =
+        (struct larm_decoded_reply){head, (const char *)(head + 1), head->bytes - sizeof *head};
+    return length;
+}
