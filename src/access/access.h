@@ -1,0 +1,70 @@
+/*
+ * One-sided operations on any rank. Each checks its remote addresses, then does the work itself if
+ * the target is on this node, and hands it to the network if not. Other arguments are the caller's
+ * to check.
+ */
+#ifndef LARM_ACCESS_ACCESS_H
+#define LARM_ACCESS_ACCESS_H
+
+#include "node/accumulate.h"
+#include "node/bounds.h"
+#include "remote/remote.h"
+
+/* What the shortcuts below may touch. Empty unless the library runs, and runs unprofiled. */
+struct larm_shortcut {
+    struct larm_bounds bounds;
+    unsigned ranks;
+};
+
+extern LARM_HIDDEN struct larm_shortcut larm_shortcut;
+
+void larm_access_start(void);
+void larm_access_stop(void);
+
+/*
+ * Whether the caller may simply load and store span, in target's memory. It accepts any values, so
+ * one test stands for all the checks of the library's state, the rank, the size and the address.
+ */
+LARM_INLINE bool larm_is_direct(struct larm_span span, int target)
+{
+    return larm_bounds_hold(&larm_shortcut.bounds, span, target);
+}
+
+/* Brackets a direct put or get, so that whoever sees one sees the origin's earlier ones too. */
+LARM_INLINE void larm_direct_order(void)
+{
+    atomic_thread_fence(memory_order_acq_rel);
+}
+
+/* Whether a fence has only the processor's own stores to wait for. */
+LARM_INLINE bool larm_fence_is_local(int target)
+{
+    return (unsigned)target < larm_shortcut.ranks && larm_remote_is_idle();
+}
+
+/* Every core must see the caller's earlier stores before it does anything more. */
+LARM_INLINE void larm_fence_locally(void)
+{
+    atomic_thread_fence(memory_order_seq_cst);
+}
+
+/* The shape's sizes are at least 1, and their product at most LARM_MAX_BYTES. */
+void larm_access_patch(const struct larm_transfer *transfer, void *local, void *remote,
+                       const struct larm_shape *shape);
+/* Does not wait, even for a blocking transfer: that is left to the owner of the ticket. */
+void larm_access_segments(const struct larm_transfer *transfer, void *const *local,
+                          void *const *remote, size_t bytes, size_t count);
+
+/* argument is the word's name in call. */
+uint64_t larm_access_word(const char *call, const char *argument, int target, void *word,
+                          struct larm_word_update update);
+/* Stores value in a checked word once earlier operations on target are visible there. */
+void larm_access_flag(int target, int32_t *flag, int32_t value);
+/* Ends the job unless word is an aligned word of target's. */
+void larm_access_check_word(const char *call, const char *argument, int target, const void *word,
+                            size_t width);
+
+/* target may be LARM_ALL_TARGETS. Not profiled, since it is also part of other operations. */
+void larm_access_fence(int target);
+
+#endif

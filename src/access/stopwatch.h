@@ -1,0 +1,22 @@
+/* Times an operation for the profile, if one is being kept. */
+#ifndef LARM_ACCESS_STOPWATCH_H
+#define LARM_ACCESS_STOPWATCH_H
+
+#include "base/profile.h"
+
+/* How the caller reaches peer; for LARM_NO_PEER, how the job's nodes reach each other. */
+enum larm_path larm_path_to(int peer);
+
+static inline uint64_t larm_stopwatch_start(void)
+{
+    return LARM_UNLIKELY(larm_profiling) ? larm_now() : 0;
+}
+
+static inline void larm_stopwatch_stop(uint64_t start, enum larm_activity activity, int peer,
+                                       uint64_t bytes)
+{
+    if (LARM_UNLIKELY(start != 0))
+        larm_profile_record(activity, larm_path_to(peer), peer, bytes, larm_now() - start);
+}
+
+#endif

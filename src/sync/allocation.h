@@ -1,0 +1,18 @@
+/* Collective allocation in the nodes' heaps. */
+#ifndef LARM_SYNC_ALLOCATION_H
+#define LARM_SYNC_ALLOCATION_H
+
+#include "sync/team.h"
+
+/* Fills table by index in the team. If any member fails, all get false, and that one says why. */
+bool larm_allocate(const char *call, struct larm_team *team, size_t bytes, void **table);
+/* block is the caller's entry, which is NULL if it asked for nothing. Fences first. */
+void larm_deallocate(const char *call, struct larm_team *team, void *block);
+
+/* Whether block is the caller's part of a live collective allocation. */
+bool larm_is_collective_block(const void *block);
+
+/* Forgets those still live, whose memory goes with the heap. */
+void larm_allocations_stop(void);
+
+#endif

@@ -1,0 +1,281 @@
+#include "sync/collective.h"
+
+#include <stdlib.h>
+
+#include "base/system.h"
+#include "node/topology.h"
+#include "sync/message.h"
+
+/* Longer data goes in rounds, which bounds the scratch space and pipelines the trees. */
+#define ROUND_BYTES LARM_MIB
+#define SHORT_DATA ((size_t)256)
+/* From here it pays to have each rank reduce only its share. */
+#define SMALLEST_SHARED_OUT (32 * LARM_KIB)
+
+struct step {
+    struct larm_label label;
+    char *data;
+    size_t bytes;
+    char *scratch;                          /* as long as data */
+    const struct larm_reduction *reduction; /* may be NULL if there is no data */
+};
+
+static struct larm_label begin(struct larm_collective collective)
+{
+    return (struct larm_label){collective.call, LARM_LANE_COLLECTIVE, collective.team->context,
+                               (int32_t)(collective.team->sequence++ & INT32_MAX),
+                               collective.purpose};
+}
+
+/* Where ranks share cores, each level of a tree costs a pass of the scheduler. */
+static int radix_for(size_t bytes)
+{
+    if (bytes > SHORT_DATA)
+        return 2;
+    return larm_host_is_crowded() ? 32 : 4;
+}
+
+/* Lower places are always the first operand, so that partners compute the same bits. */
+static void combine(const struct step *step, size_t offset, size_t bytes, bool ours_is_first)
+{
+    char *ours = step->data + offset;
+
+    if (bytes > 0)
+        step->reduction->combine(step->reduction, ours, ours_is_first ? ours : step->scratch,
+                                 ours_is_first ? step->scratch : ours, bytes);
+}
+
+static void absorb(const struct step *step, int from)
+{
+    larm_receive(&step->label, from, step->scratch, step->bytes);
+    combine(step, 0, step->bytes, true);
+}
+
+/* Reduces to the circle's first rank, up a k-nomial tree. */
+static void fan_in(const struct step *step, struct larm_circle circle)
+{
+    const int radix = radix_for(step->bytes);
+
+    for (int gap = 1; gap < circle.size; gap *= radix) {
+        const int offset = circle.place % (gap * radix);
+
+        if (offset != 0) {
+            larm_send(&step->label, circle.ranks[circle.place - offset], step->data, step->bytes);
+            return;
+        }
+        for (int i = 1; i < radix && circle.place + i * gap < circle.size; i++)
+            absorb(step, circle.ranks[circle.place + i * gap]);
+    }
+}
+
+/* Broadcasts down the same tree, turned so that root, at root_place, is its top. */
+static void fan_out(const struct step *step, struct larm_circle circle, int radix, int root_place,
+                    int root)
+{
+    const int place = (circle.place - root_place + circle.size) % circle.size;
+    int gap = 1;
+
+    while (gap < circle.size && place % (gap * radix) == 0)
+        gap *= radix;
+    if (place != 0) {
+        const int parent = place - place % (gap * radix);
+
+        larm_receive(&step->label,
+                     parent == 0 ? root : circle.ranks[(parent + root_place) % circle.size],
+                     step->data, step->bytes);
+    }
+    for (gap /= radix; gap > 0; gap /= radix)
+        for (int i = 1; i < radix && place + i * gap < circle.size; i++)
+            larm_send(&step->label, circle.ranks[(place + i * gap + root_place) % circle.size],
+                      step->data, step->bytes);
+}
+
+static void fan_out_in_node(const struct step *step, struct larm_circle node, int root_place)
+{
+    if (node.size > 1)
+        fan_out(step, node, radix_for(step->bytes), root_place, node.ranks[root_place]);
+}
+
+static void reduce_by_doubling(const struct step *step, struct larm_circle circle)
+{
+    for (int gap = 1; gap < circle.size; gap *= 2) {
+        larm_exchange(&step->label, circle.ranks[circle.place ^ gap], step->data, step->bytes,
+                      step->scratch, step->bytes);
+        combine(step, 0, step->bytes, (circle.place & gap) == 0);
+    }
+}
+
+struct share {
+    size_t offset;
+    size_t bytes;
+};
+
+/* The part of the data that the `count` places around `place` reduce between them. */
+static struct share share_of(const struct step *step, int size, int place, int count)
+{
+    const size_t unit = step->reduction->unit;
+    const size_t units = step->bytes / unit;
+    const size_t first = (size_t)(place - place % count);
+    const size_t start = units * first / (size_t)size * unit;
+
+    return (struct share){start, units * (first + (size_t)count) / (size_t)size * unit - start};
+}
+
+/* Halves the data at each step until each rank has one reduced share, then retraces the steps. */
+static void reduce_by_shares(const struct step *step, struct larm_circle circle)
+{
+    for (int gap = circle.size / 2; gap > 0; gap /= 2) {
+        const struct share ours = share_of(step, circle.size, circle.place, gap);
+        const struct share theirs = share_of(step, circle.size, circle.place ^ gap, gap);
+
+        larm_exchange(&step->label, circle.ranks[circle.place ^ gap], step->data + theirs.offset,
+                      theirs.bytes, step->scratch, ours.bytes);
+        combine(step, ours.offset, ours.bytes, (circle.place & gap) == 0);
+    }
+    for (int gap = 1; gap < circle.size; gap *= 2) {
+        const struct share ours = share_of(step, circle.size, circle.place, gap);
+        const struct share theirs = share_of(step, circle.size, circle.place ^ gap, gap);
+
+        larm_exchange(&step->label, circle.ranks[circle.place ^ gap], step->data + ours.offset,
+                      ours.bytes, step->data + theirs.offset, theirs.bytes);
+    }
+}
+
+/* Ranks beyond the largest power of two go through a partner within it. */
+static void reduce_among(const struct step *step, struct larm_circle circle)
+{
+    const int core = 1 << (31 - __builtin_clz((unsigned)circle.size));
+    const bool has_guest = circle.place + core < circle.size;
+    const struct larm_circle inner = {circle.ranks, core, circle.place};
+
+    if (circle.place >= core) {
+        larm_send(&step->label, circle.ranks[circle.place - core], step->data, step->bytes);
+        larm_receive(&step->label, circle.ranks[circle.place - core], step->data, step->bytes);
+        return;
+    }
+    if (has_guest)
+        absorb(step, circle.ranks[circle.place + core]);
+    if (step->bytes >= SMALLEST_SHARED_OUT && step->bytes > step->reduction->unit)
+        reduce_by_shares(step, inner);
+    else
+        reduce_by_doubling(step, inner);
+    if (has_guest)
+        larm_send(&step->label, circle.ranks[circle.place + core], step->data, step->bytes);
+}
+
+static void reduce_to_leaders(const struct step *step, const struct larm_team *team)
+{
+    fan_in(step, team->node);
+    if (team->node.place == 0)
+        reduce_among(step, team->leaders);
+}
+
+static void reduce_to_all(const struct step *step, const struct larm_team *team)
+{
+    if (team->leaders.size == 1 && (team->node.size <= 2 || !larm_host_is_crowded())) {
+        reduce_among(step, team->node);
+    } else {
+        reduce_to_leaders(step, team);
+        fan_out_in_node(step, team->node, 0);
+    }
+}
+
+static void reduce_in_rounds(struct larm_collective collective, char *data, size_t bytes,
+                             const struct larm_reduction *reduction,
+                             void (*reduce)(const struct step *, const struct larm_team *))
+{
+    const size_t round =
+        bytes <= ROUND_BYTES ? bytes : larm_max(ROUND_BYTES / reduction->unit, 1) * reduction->unit;
+    char short_scratch[SHORT_DATA];
+    struct step step = {begin(collective), data, 0,
+                        round <= SHORT_DATA ? short_scratch : larm_malloc(round), reduction};
+    size_t left = bytes;
+
+    do {
+        step.bytes = larm_min(round, left);
+        reduce(&step, collective.team);
+        step.data += step.bytes;
+        left -= step.bytes;
+    } while (left > 0);
+    if (round > SHORT_DATA)
+        free(step.scratch);
+}
+
+void larm_barrier(struct larm_collective collective)
+{
+    char nothing = 0;
+
+    reduce_to_all(&(struct step){begin(collective), &nothing, 0, &nothing, NULL}, collective.team);
+}
+
+void larm_allreduce(struct larm_collective collective, void *data, size_t bytes,
+                    const struct larm_reduction *reduction)
+{
+    if (bytes == 0)
+        larm_barrier(collective);
+    else
+        reduce_in_rounds(collective, data, bytes, reduction, reduce_to_all);
+}
+
+void larm_allgather(struct larm_collective collective, void *data, size_t bytes)
+{
+    const struct larm_reduction merge = larm_reduction_of(LARM_BIT_OR, LARM_INT32);
+
+    larm_allreduce(collective, data, bytes, &merge);
+}
+
+void larm_gather_to_leaders(struct larm_collective collective, void *data, size_t bytes)
+{
+    const struct larm_reduction merge = larm_reduction_of(LARM_BIT_OR, LARM_INT32);
+
+    reduce_in_rounds(collective, data, bytes, &merge, reduce_to_leaders);
+}
+
+void larm_share_from_leader(struct larm_collective collective, void *data, size_t bytes)
+{
+    fan_out_in_node(&(struct step){.label = begin(collective), .data = data, .bytes = bytes},
+                    collective.team->node, 0);
+}
+
+/* The place in the circle of root, or of a rank on its node; 0 if there is none. */
+static int find_place(struct larm_circle circle, int root, bool by_node)
+{
+    const int *node_of = larm_topology.node_of;
+
+    for (int place = 0; place < circle.size; place++)
+        if (by_node ? node_of[circle.ranks[place]] == node_of[root] : circle.ranks[place] == root)
+            return place;
+    return 0;
+}
+
+/* The root stands in for the leader of its own node. */
+void larm_broadcast(struct larm_collective collective, void *data, size_t bytes, int root)
+{
+    const struct larm_team *team = collective.team;
+    const int root_node = find_place(team->leaders, root, true);
+    const int speaker = find_place(team->node, root, false);
+    struct step step = {.label = begin(collective), .data = data};
+
+    for (size_t done = 0; done < bytes; done += step.bytes) {
+        step.data = (char *)data + done;
+        step.bytes = larm_min(ROUND_BYTES, bytes - done);
+        if (team->node.place == speaker)
+            fan_out(&step, team->leaders, 2, root_node, root);
+        fan_out_in_node(&step, team->node, speaker);
+    }
+}
+
+struct larm_team *larm_team_create(const char *call, struct larm_members *members)
+{
+    /* Relaxed: each value need only be handed out once. */
+    static _Atomic int64_t last_number;
+    const struct larm_reduction highest = larm_reduction_of(LARM_MAX, LARM_INT64);
+    struct larm_team *team = larm_team_form(members, larm_members_hash(members));
+    int64_t number = atomic_fetch_add_explicit(&last_number, 1, memory_order_relaxed) + 1;
+
+    /* Every member's number has risen since these members last did this, so the highest has too. */
+    larm_allreduce((struct larm_collective){call, team, LARM_FOR_GROUP}, &number, sizeof number,
+                   &highest);
+    team->context = larm_mix(team->context, (uint64_t)number);
+    return team;
+}

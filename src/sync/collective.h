@@ -1,0 +1,35 @@
+/*
+ * Collectives in logarithmic steps, with one rank of each node speaking for it. Every member gets
+ * the same bits. call and purpose name the operation, so that a mismatch can be reported.
+ */
+#ifndef LARM_SYNC_COLLECTIVE_H
+#define LARM_SYNC_COLLECTIVE_H
+
+#include "shape/reduction.h"
+#include "sync/purpose.h"
+#include "sync/team.h"
+
+struct larm_collective {
+    const char *call;
+    struct larm_team *team;
+    uint16_t purpose;
+};
+
+/* Does not fence. */
+void larm_barrier(struct larm_collective collective);
+/* root is the world rank of a member. */
+void larm_broadcast(struct larm_collective collective, void *data, size_t bytes, int root);
+/* In place. bytes is a multiple of the reduction's unit. */
+void larm_allreduce(struct larm_collective collective, void *data, size_t bytes,
+                    const struct larm_reduction *reduction);
+/* Each member has filled its own part of data, a multiple of 4 bytes, and zeroed the rest. */
+void larm_allgather(struct larm_collective collective, void *data, size_t bytes);
+
+/* The two halves of an allgather: the first leaves the result only in each node's leader. */
+void larm_gather_to_leaders(struct larm_collective collective, void *data, size_t bytes);
+void larm_share_from_leader(struct larm_collective collective, void *data, size_t bytes);
+
+/* Collective over the members alone, who agree on a context that no other team of theirs has. */
+struct larm_team *larm_team_create(const char *call, struct larm_members *members);
+
+#endif

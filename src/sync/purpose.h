@@ -1,0 +1,33 @@
+/* What a message is part of. Its receiver compares that with what it is doing itself. */
+#ifndef LARM_SYNC_PURPOSE_H
+#define LARM_SYNC_PURPOSE_H
+
+#include "base/util.h"
+
+/* A purpose is one of these, plus details that must also agree in its high byte. */
+enum larm_purpose {
+    LARM_FOR_MESSAGE,
+    LARM_FOR_COMPLETION,
+    LARM_FOR_BARRIER,
+    LARM_FOR_BROADCAST,
+    LARM_FOR_REDUCTION,
+    LARM_FOR_SELECTION,
+    LARM_FOR_MALLOC,
+    LARM_FOR_FREE,
+    LARM_FOR_GROUP,
+    LARM_FOR_MUTEXES,
+    LARM_FOR_FINALIZE,
+    LARM_PURPOSE_COUNT
+};
+
+static inline uint16_t larm_purpose_with(enum larm_purpose purpose, unsigned details)
+{
+    return (uint16_t)(purpose | details << 8);
+}
+
+const char *larm_purpose_name(uint16_t purpose);
+
+/* Ends the job, since peer is doing `theirs` where this rank, in call, is doing `ours`. */
+_Noreturn void larm_report_mismatch(const char *call, uint16_t ours, int peer, uint16_t theirs);
+
+#endif
