@@ -14,7 +14,7 @@ extern "C" {
 int ARMCIX_Group_split(ARMCI_Group *parent, int color, int key, ARMCI_Group *group);
 int ARMCIX_Group_dup(ARMCI_Group *parent, ARMCI_Group *group);
 
-/* Any number of mutex sets, each collective over a group. Here proc is a rank in that group. */
+/* Any number of mutex sets, each collective over a group. proc is a member's world rank. */
 typedef struct armcix_mutex_hdl_s *armcix_mutex_hdl_t;
 armcix_mutex_hdl_t ARMCIX_Create_mutexes_hdl(int count, ARMCI_Group *group);
 int ARMCIX_Destroy_mutexes_hdl(armcix_mutex_hdl_t set);

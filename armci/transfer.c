@@ -1,0 +1,153 @@
+#include "transfer.h"
+
+#include <stdio.h>
+
+_Static_assert((int)ARMCI_ACC_LNG == (int)LARM_INT64 && sizeof(long) == 8 &&
+                   (int)ARMCI_ACC_DCP == (int)LARM_DOUBLE_PAIR &&
+                   ARMCI_MAX_STRIDE_LEVEL == LARM_MAX_LEVELS,
+               "the API's values are passed on as they are");
+
+/* ticket stands in for the call's handle until end. */
+static struct larm_transfer begin(const struct larm_call *call, struct larm_ticket *ticket)
+{
+    larm_check_rank(call->name, "proc", call->proc);
+    if (call->direction == LARM_ACC) {
+        larm_check_range(call->name, "type", call->type, ARMCI_ACC_INT, ARMCI_ACC_DCP);
+        larm_check_pointer(call->name, "scale", call->scale);
+    }
+    *ticket = call->handle ? larm_ticket_in(call->handle) : (struct larm_ticket){0};
+    return (struct larm_transfer){call->name,     call->direction,
+                                  call->proc,     {(enum larm_element)call->type, call->scale},
+                                  call->blocking, call->handle ? ticket : NULL};
+}
+
+static int end(const struct larm_call *call, struct larm_ticket ticket)
+{
+    if (call->handle)
+        *call->handle = (armci_hdl_t){{ticket.slot, ticket.generation}};
+    return 0;
+}
+
+static void check_whole_elements(const struct larm_transfer *transfer, const char *name,
+                                 size_t bytes)
+{
+    const size_t element =
+        transfer->direction == LARM_ACC ? larm_element_size(transfer->scale.element) : 1;
+
+    if ((bytes & (element - 1)) != 0)
+        larm_fatal(transfer->call, "%s is %zu, but must be a multiple of the element's %zu bytes",
+                   name, bytes, element);
+}
+
+static void move(const struct larm_transfer *transfer, const void *src, void *dst,
+                 const struct larm_shape *shape)
+{
+    const bool is_get = transfer->direction == LARM_GET;
+    void *local = is_get ? dst : (void *)src;
+
+    larm_check_pointer(transfer->call, is_get ? "dst" : "src", local);
+    larm_access_patch(transfer, local, is_get ? (void *)src : dst, shape);
+}
+
+int larm_transfer_contiguous(const struct larm_call *call, const void *src, void *dst, size_t bytes)
+{
+    struct larm_ticket ticket;
+    const struct larm_transfer transfer = begin(call, &ticket);
+    struct larm_shape shape;
+
+    larm_check_range(call->name, "bytes", (int64_t)bytes, 0, (int64_t)LARM_MAX_BYTES);
+    check_whole_elements(&transfer, "bytes", bytes);
+    shape.row = bytes;
+    shape.levels = 0;
+    if (bytes > 0)
+        move(&transfer, src, dst, &shape);
+    return end(call, ticket);
+}
+
+size_t larm_check_counts(const char *call, const int *count, int levels)
+{
+    static const char *const names[] = {"count[0]", "count[1]", "count[2]", "count[3]", "count[4]",
+                                        "count[5]", "count[6]", "count[7]", "count[8]"};
+    size_t bytes = 1;
+
+    larm_check_range(call, "levels", levels, 0, ARMCI_MAX_STRIDE_LEVEL);
+    larm_check_pointer(call, "count", count);
+    for (int level = 0; level <= levels; level++)
+        if (__builtin_mul_overflow(bytes, larm_check_count(call, names[level], count[level]),
+                                   &bytes))
+            bytes = SIZE_MAX;
+    if (bytes > LARM_MAX_BYTES)
+        larm_fatal(call, "count describes too many bytes; its product must be at most %s",
+                   larm_size_text(LARM_MAX_BYTES).text);
+    return bytes;
+}
+
+int larm_transfer_strided(const struct larm_call *call, const void *src, void *dst,
+                          const struct larm_strides *strides)
+{
+    struct larm_ticket ticket;
+    const struct larm_transfer transfer = begin(call, &ticket);
+    const int *local = call->direction == LARM_GET ? strides->dst : strides->src;
+    const int *remote = call->direction == LARM_GET ? strides->src : strides->dst;
+    struct larm_shape shape;
+
+    if (larm_check_counts(call->name, strides->count, strides->levels) == 0)
+        return 0;
+    shape.row = (size_t)strides->count[0];
+    shape.levels = 0;
+    check_whole_elements(&transfer, "count[0]", shape.row);
+    larm_check_buffer(call->name, "src_stride", strides->src, (size_t)strides->levels);
+    larm_check_buffer(call->name, "dst_stride", strides->dst, (size_t)strides->levels);
+    for (int level = 0; level < strides->levels; level++)
+        larm_shape_add_axis(&shape, (size_t)strides->count[level + 1], local[level], remote[level]);
+    move(&transfer, src, dst, &shape);
+    return end(call, ticket);
+}
+
+static void check_local_segments(const char *call, const char *array, void *const *segments,
+                                 size_t count)
+{
+    char name[48];
+
+    for (size_t i = 0; i < count; i++) {
+        if (LARM_UNLIKELY(!segments[i])) {
+            snprintf(name, sizeof name, "%s[%zu]", array, i);
+            larm_check_pointer(call, name, NULL);
+        }
+    }
+}
+
+static void move_segments(const struct larm_transfer *transfer, const armci_giov_t *iov)
+{
+    const char *call = transfer->call;
+    const bool is_get = transfer->direction == LARM_GET;
+    const size_t bytes = larm_check_count(call, "iov's bytes", iov->bytes);
+    const size_t count = larm_check_count(call, "iov's ptr_array_len", iov->ptr_array_len);
+    void *const *local = is_get ? iov->dst_ptr_array : iov->src_ptr_array;
+
+    if (bytes == 0 || count == 0)
+        return;
+    check_whole_elements(transfer, "iov's bytes", bytes);
+    larm_check_pointer(call, "src_ptr_array", iov->src_ptr_array);
+    larm_check_pointer(call, "dst_ptr_array", iov->dst_ptr_array);
+    check_local_segments(call, is_get ? "dst_ptr_array" : "src_ptr_array", local, count);
+    larm_access_segments(transfer, local, is_get ? iov->src_ptr_array : iov->dst_ptr_array, bytes,
+                         count);
+}
+
+int larm_transfer_vector(const struct larm_call *call, const armci_giov_t *iov, int iov_len)
+{
+    struct larm_ticket ticket;
+    struct larm_transfer transfer = begin(call, &ticket);
+
+    larm_check_buffer(call->name, "iov", iov, larm_check_count(call->name, "iov_len", iov_len));
+    /* Even a blocking call has all its parts under way together. */
+    if (call->blocking)
+        transfer.ticket = &ticket;
+    transfer.blocking = false;
+    for (int i = 0; i < iov_len; i++)
+        move_segments(&transfer, &iov[i]);
+    if (call->blocking && ticket.slot != 0)
+        larm_remote_wait(ticket);
+    return end(call, ticket);
+}

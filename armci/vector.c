@@ -1,0 +1,51 @@
+/* Vector puts, gets and accumulates. */
+#include "transfer.h"
+
+int PARMCI_PutV(armci_giov_t *iov, int iov_len, int proc)
+{
+    const struct larm_call call = {"ARMCI_PutV", LARM_PUT, proc, true, NULL, 0, NULL};
+
+    return larm_transfer_vector(&call, iov, iov_len);
+}
+LARM_PROFILED(ARMCI_PutV);
+
+int PARMCI_GetV(armci_giov_t *iov, int iov_len, int proc)
+{
+    const struct larm_call call = {"ARMCI_GetV", LARM_GET, proc, true, NULL, 0, NULL};
+
+    return larm_transfer_vector(&call, iov, iov_len);
+}
+LARM_PROFILED(ARMCI_GetV);
+
+int PARMCI_AccV(int type, void *scale, armci_giov_t *iov, int iov_len, int proc)
+{
+    const struct larm_call call = {"ARMCI_AccV", LARM_ACC, proc, true, NULL, type, scale};
+
+    return larm_transfer_vector(&call, iov, iov_len);
+}
+LARM_PROFILED(ARMCI_AccV);
+
+int PARMCI_NbPutV(armci_giov_t *iov, int iov_len, int proc, armci_hdl_t *handle)
+{
+    const struct larm_call call = {"ARMCI_NbPutV", LARM_PUT, proc, false, handle, 0, NULL};
+
+    return larm_transfer_vector(&call, iov, iov_len);
+}
+LARM_PROFILED(ARMCI_NbPutV);
+
+int PARMCI_NbGetV(armci_giov_t *iov, int iov_len, int proc, armci_hdl_t *handle)
+{
+    const struct larm_call call = {"ARMCI_NbGetV", LARM_GET, proc, false, handle, 0, NULL};
+
+    return larm_transfer_vector(&call, iov, iov_len);
+}
+LARM_PROFILED(ARMCI_NbGetV);
+
+int PARMCI_NbAccV(int type, void *scale, armci_giov_t *iov, int iov_len, int proc,
+                  armci_hdl_t *handle)
+{
+    const struct larm_call call = {"ARMCI_NbAccV", LARM_ACC, proc, false, handle, type, scale};
+
+    return larm_transfer_vector(&call, iov, iov_len);
+}
+LARM_PROFILED(ARMCI_NbAccV);
