@@ -52,6 +52,7 @@ include src/sync/Makefile.inc
 include armci/Makefile.inc
 include testing/Makefile.inc
 include testing/tcp/Makefile.inc
+include testing/verbs/Makefile.inc
 include testing/launch/Makefile.inc
 include armci/report.inc
 include testing/tools/Makefile.inc

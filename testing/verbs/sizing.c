@@ -1,0 +1,115 @@
+/* The plan for queues, pools and retries, with no device. Prints the figures of doc/verbs.md. */
+#include "net/verbs/link.h"
+#include "tap.h"
+
+static const struct larm_settings defaults = {.verbs_queue_depth = 64, .verbs_rings = LARM_AUTO};
+
+static const struct larm_verbs_share large_node = {
+    .limits = {.max_qp = 1 << 17,
+               .max_qp_wr = 1 << 15,
+               .max_sge = 30,
+               .max_sge_rd = 30,
+               .max_cqe = (1 << 22) - 1,
+               .max_srq = 1 << 23,
+               .max_srq_wr = (1 << 15) - 1},
+    .ranks = 128,
+    .servers = 2,
+    .lockable = UINT64_MAX,
+};
+
+static struct larm_verbs_plan show(const char *name, const struct larm_verbs_share *share,
+                                   enum larm_net_role role)
+{
+    const struct larm_verbs_plan plan = larm_verbs_plan(share, role, &defaults);
+
+    tap_note("%s: %u links, %zu bytes pinned in %u send and %u receive buffers and %u rings; %u "
+             "completions",
+             name, plan.max_links, larm_verbs_pinned_cap(&plan), plan.send_buffers,
+             plan.receive_buffers, plan.rings, plan.completions);
+    return plan;
+}
+
+static void the_design_point_fits(void)
+{
+    const struct larm_verbs_plan origin = show("origin", &large_node, LARM_NET_ORIGIN);
+    const struct larm_verbs_plan server = show("server", &large_node, LARM_NET_SERVER);
+    struct larm_verbs_share poor = large_node;
+
+    tap_note("a link takes %zu bytes, and a work request %zu", sizeof(struct larm_verbs_link),
+             sizeof(struct larm_verbs_work));
+    CHECK(origin.max_links >= 255 * 2 && server.max_links >= 255 * 128);
+    CHECK(128 * (origin.max_links + 1) + 2 * (server.max_links + 1) <= 1 << 17);
+    CHECK(larm_verbs_pinned_cap(&origin) < 8 * LARM_MIB);
+    CHECK(larm_verbs_pinned_cap(&server) < 64 * LARM_MIB);
+    poor.limits.max_srq = 0;
+    CHECK(show("origin with rings only", &poor, LARM_NET_ORIGIN).max_links > 64);
+    CHECK(show("server with rings only", &poor, LARM_NET_SERVER).max_links > 512);
+}
+
+static void check_plan(const struct larm_verbs_share *share, const struct larm_settings *settings,
+                       enum larm_net_role role)
+{
+    const struct larm_verbs_plan plan = larm_verbs_plan(share, role, settings);
+    const struct ibv_device_attr *const limits = &share->limits;
+    const uint64_t pinned = larm_verbs_pinned_cap(&plan);
+
+    CHECK(plan.depth >= 4 && plan.depth <= (uint32_t)limits->max_qp_wr);
+    CHECK(plan.receive_depth <= (uint32_t)limits->max_qp_wr);
+    CHECK(plan.completions <= (uint32_t)limits->max_cqe);
+    CHECK(plan.pieces <= (uint32_t)limits->max_sge && plan.read_pieces <= plan.pieces);
+    CHECK(plan.window >= 1 && plan.window <= LARM_VERBS_MAX_WINDOW);
+    CHECK(plan.max_links >= 1 && plan.send_buffers >= 2);
+    CHECK(limits->max_srq ? plan.receive_buffers >= plan.window : plan.rings >= plan.max_links);
+    CHECK(pinned <= share->lockable / 4);
+    CHECK(!settings->verbs_pool_size ||
+          pinned <= larm_max(settings->verbs_pool_size, 256 * LARM_KIB));
+}
+
+static void every_plan_is_within_every_limit(void)
+{
+    uint64_t state = tap_seed();
+
+    for (int round = 0; round < 20000; round++) {
+        struct larm_verbs_share share = large_node;
+        struct larm_settings settings = defaults;
+
+        share.limits.max_qp = 1 << tap_random(&state) % 20;
+        share.limits.max_qp_wr = share.limits.max_srq_wr = 4 << tap_random(&state) % 14;
+        share.limits.max_cqe = 256 << tap_random(&state) % 15;
+        share.limits.max_sge = 1 + (int)(tap_random(&state) % 8);
+        share.limits.max_srq = (int)(tap_random(&state) % 2);
+        share.lockable = LARM_VERBS_MIN_LOCKABLE << tap_random(&state) % 24;
+        settings.verbs_queue_depth = 4 + (int)(tap_random(&state) % 1021);
+        settings.verbs_rings = (int)(tap_random(&state) % 1025);
+        settings.verbs_pool_size = round % 3 ? LARM_KIB << tap_random(&state) % 27 : 0;
+        check_plan(&share, &settings, LARM_NET_ORIGIN);
+        check_plan(&share, &settings, LARM_NET_SERVER);
+        CHECK(larm_verbs_lockable_for_data(share.lockable, &settings) >= share.lockable / 8 * 3);
+    }
+}
+
+static void retries_outlast_the_timeout_but_not_by_much(void)
+{
+    for (uint64_t timeout = LARM_MILLISECOND; timeout < 36000 * LARM_SECOND;
+         timeout += timeout / 7) {
+        const struct larm_verbs_retry retry = larm_verbs_retry_for(timeout);
+        const uint64_t interval = UINT64_C(4096) << retry.exponent;
+
+        CHECK(retry.retries < 7 && interval * retry.retries >= timeout);
+        CHECK(interval * (retry.retries + 1U) <= timeout * 5 / 3);
+    }
+
+    /* With the wait before a probe, the default stays under 30 s. */
+    const struct larm_verbs_retry usual = larm_verbs_retry_for(20 * LARM_SECOND);
+
+    CHECK(usual.exponent == 20 && usual.retries == 5);
+    CHECK_EQ(larm_verbs_retry_for(UINT64_MAX).exponent, 0);
+}
+
+int main(void)
+{
+    TAP_RUN(the_design_point_fits);
+    TAP_RUN(every_plan_is_within_every_limit);
+    TAP_RUN(retries_outlast_the_timeout_but_not_by_much);
+    return tap_done();
+}

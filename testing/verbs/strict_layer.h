@@ -1,0 +1,32 @@
+/* What the files of the strict layer share. */
+#ifndef TESTING_VERBS_STRICT_LAYER_H
+#define TESTING_VERBS_STRICT_LAYER_H
+
+#include <limits.h>
+
+#include "strict.h"
+
+#define STRICT_UNSET INT_MAX
+
+struct strict_profile {
+    int srq, inline_bytes, sge, pairs, depth, message, mtu, reads, fork, slow, drop, repeat, hurry;
+};
+extern struct strict_profile strict_profile;
+
+/* libibverbs' own version of a function that this layer replaces. */
+#define REAL(function) ((__typeof__(&(function)))strict_real(#function))
+void (*strict_real(const char *name))(void);
+
+/* Counts a call. True, with errno set, if it is to fail. */
+bool strict_fails(const char *call);
+/* Counts an object unless it is NULL, and returns it. */
+void *strict_made(void *object);
+/* Counts one less unless error is set, and returns error. */
+int strict_destroyed(int error);
+
+void strict_require(bool condition, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Replaces the calls that go through the context's table. */
+void strict_watch_queues(struct ibv_context *context);
+
+#endif
