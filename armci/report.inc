@@ -1,5 +1,7 @@
 libarmci_core_la_SOURCES += \
+	armci/report.c \
 	armci/report.h \
+	armci/report.c \
 	armci/report_html.c \
 	armci/report_json.c \
 	armci/report_summary.c \
