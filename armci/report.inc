@@ -1,5 +1,4 @@
 libarmci_core_la_SOURCES += \
-	armci/report.c \
 	armci/report.h \
 	armci/report.c \
 	armci/report_html.c \
