@@ -85,6 +85,13 @@ static void frees_of_different_allocations(void)
     ARMCI_Free(tables[is_last()][me]);
 }
 
+static void free_of_null_in_place_of_a_block(void)
+{
+    void **blocks = allocate(8);
+
+    ARMCI_Free(is_last() ? NULL : blocks[me]);
+}
+
 static void free_on_the_wrong_group(void)
 {
     ARMCI_Group self = ring_group(me, 1, 1);
@@ -226,6 +233,7 @@ static const struct test_case endings[] = {
     CASE(gops_with_different_operators, 0),
     CASE(broadcasts_of_different_lengths, 0),
     CASE(frees_of_different_allocations, 0),
+    CASE(free_of_null_in_place_of_a_block, 0),
     CASE(free_on_the_wrong_group, 0),
     CASE(address_of_another_rank, 0),
     CASE(put_past_a_memget_block, 0),

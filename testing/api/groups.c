@@ -184,6 +184,8 @@ static void domains_are_equal_blocks_of_ranks(void)
     const int size = nproc / count;
 
     CHECK_EQ(armci_domain_my_id(ARMCI_DOMAIN_SMP), me / size);
+    CHECK_EQ(armci_domain_nprocs(ARMCI_DOMAIN_SMP, -1), size);
+    CHECK_EQ(armci_domain_glob_proc_id(ARMCI_DOMAIN_SMP, -1, me % size), me);
     for (int proc = 0; proc < nproc; proc++) {
         const bool together = proc / size == me / size;
 

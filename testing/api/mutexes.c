@@ -142,9 +142,11 @@ static void sets_come_and_go_on_overlapping_groups(void)
             const int last = size_of(&groups[i]) - 1;
 
             if (sets[i]) {
-                ARMCIX_Lock_hdl(sets[i], last, last);
+                const int host = ARMCI_Absolute_id(&groups[i], last);
+
+                ARMCIX_Lock_hdl(sets[i], last, host);
                 increment((long *)blocks[0] + i, 0);
-                ARMCIX_Unlock_hdl(sets[i], last, last);
+                ARMCIX_Unlock_hdl(sets[i], last, host);
                 CHECK_EQ(ARMCIX_Destroy_mutexes_hdl(sets[i]), 0);
             }
             ARMCI_Group_free(&groups[i]);

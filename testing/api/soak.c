@@ -94,7 +94,9 @@ static void increment_under_mutexes(struct resident *resident, uint64_t state)
 
     for (int round = 0; round < 2; round++) {
         const int places = (int)random_below(&state, 1000);
-        const int host = (rank_in(&resident->group) + places) % size / 2;
+        /* Two blocks share each mutex. */
+        const int host =
+            ARMCI_Absolute_id(&resident->group, (rank_in(&resident->group) + places) % size / 2);
         const struct target target = target_after(resident, places);
 
         ARMCIX_Lock_hdl(set, 0, host);
