@@ -6,6 +6,7 @@
 
 _Static_assert(sizeof(armci_hdl_t) == 8, "Global Arrays keeps its own data right behind a handle");
 
+#undef ARMCI_INIT_HANDLE
 void ARMCI_INIT_HANDLE(armci_hdl_t *handle)
 {
     larm_check_pointer(__func__, "handle", handle);

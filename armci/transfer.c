@@ -109,6 +109,8 @@ static void check_local_segments(const char *call, const char *array, void *cons
 {
     char name[48];
 
+    if (LARM_LIKELY(larm_kernels.extremes(segments, count).low > 0))
+        return;
     for (size_t i = 0; i < count; i++) {
         if (LARM_UNLIKELY(!segments[i])) {
             snprintf(name, sizeof name, "%s[%zu]", array, i);

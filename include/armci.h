@@ -187,6 +187,18 @@ int ARMCI_Test(armci_hdl_t *handle); /* 0 when complete */
 int ARMCI_WaitProc(int proc);
 int ARMCI_WaitAll(void);
 
+/* Saves a call that would cost as much as a short transfer. The function remains. */
+#ifdef __GNUC__
+static __inline__ void longarm_init_handle(armci_hdl_t *handle)
+{
+    if (handle)
+        handle->opaque[0] = handle->opaque[1] = 0;
+    else
+        ARMCI_INIT_HANDLE(handle);
+}
+#define ARMCI_INIT_HANDLE(handle) longarm_init_handle(handle)
+#endif
+
 /* Remote completion, of non-blocking operations too. */
 void ARMCI_Fence(int proc);
 void ARMCI_GroupFence(ARMCI_Group *group);

@@ -10,11 +10,15 @@
 #define QUICK_SPINS 24
 /* Several times the cost of sleeping and being woken. */
 #define SPIN_TIME (200 * LARM_MICROSECOND)
+/* By now the awaited rank may well be waiting for this very core. */
+#define YIELD_TIME (40 * LARM_MICROSECOND)
 #define SHORTEST_NAP (50 * LARM_MICROSECOND)
 #define LONGEST_NAP (100 * LARM_MILLISECOND)
 
 static const struct larm_wait_hooks *hooks;
 static bool is_crowded;
+static _Thread_local bool is_assisting;
+static _Thread_local bool is_in_series;
 
 void larm_wait_configure(const struct larm_wait_hooks *new_hooks, bool crowded)
 {
@@ -31,21 +35,39 @@ static void relax(void)
 #endif
 }
 
-static bool assist(struct larm_wait *wait)
+static void set_assisting(bool assisting)
 {
-    if (wait->leaf || !hooks || !hooks->assist)
-        return false;
-    if (!wait->assisting) {
-        wait->assisting = true;
-        hooks->begin_assist();
-    }
-    return hooks->assist();
+    if (assisting == is_assisting || !hooks || !hooks->assist)
+        return;
+    is_assisting = assisting;
+    (assisting ? hooks->begin_assist : hooks->end_assist)();
 }
 
-void larm_wait_stop_assisting(struct larm_wait *wait)
+static bool assist(struct larm_wait *wait)
 {
-    wait->assisting = false;
-    hooks->end_assist();
+    if (wait->leaf)
+        return false;
+    wait->assisted = true;
+    set_assisting(true);
+    return is_assisting && hooks->assist();
+}
+
+void larm_wait_stop_assisting(void)
+{
+    if (!is_in_series)
+        set_assisting(false);
+}
+
+void larm_waits_begin_series(void)
+{
+    is_in_series = true;
+    set_assisting(true);
+}
+
+void larm_waits_end_series(void)
+{
+    is_in_series = false;
+    set_assisting(false);
 }
 
 bool larm_wait_spin(struct larm_wait *wait)
@@ -61,13 +83,11 @@ bool larm_wait_spin(struct larm_wait *wait)
         wait->started = now;
         wait->spin_until = now + SPIN_TIME;
     }
-    if (now >= wait->spin_until) {
-        larm_wait_end(wait);
+    if (now >= wait->spin_until)
         return false;
-    }
     if (assist(wait))
         wait->spin_until = now + SPIN_TIME;
-    else if (!is_crowded)
+    else if (!is_crowded && wait->spin_until - now > SPIN_TIME - YIELD_TIME)
         relax();
     else if (sched_yield() != 0)
         larm_fatal_errno("sched_yield");
@@ -107,6 +127,9 @@ uint64_t larm_wait_nap(struct larm_wait *wait)
             hooks->idle(wait->collective);
     }
     report_stall(wait, waited);
+    /* Last, since the hooks may wait too. A sleeper must leave the serving to others. */
+    if (!wait->leaf)
+        set_assisting(false);
     /* What only a nap's end can notice is thus late by a fraction of the wait at most. */
     return larm_min(larm_max(waited / 2, SHORTEST_NAP), LONGEST_NAP);
 }

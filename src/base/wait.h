@@ -18,7 +18,7 @@ struct larm_wait {
     int peer;        /* or LARM_NO_PEER */
     bool collective; /* part of a collective call */
     bool leaf;       /* the caller may hold any lock, so only the check hook runs */
-    bool assisting;
+    bool assisted;
     uint32_t spins;
     uint64_t started;
     uint64_t spin_until;
@@ -50,12 +50,16 @@ bool larm_wait_spin(struct larm_wait *wait);
 uint64_t larm_wait_nap(struct larm_wait *wait);
 /* Notes that the awaited event came nearer, so that spinning is worth while again. */
 void larm_wait_renew(struct larm_wait *wait);
-void larm_wait_stop_assisting(struct larm_wait *wait);
+void larm_wait_stop_assisting(void);
+
+/* Between these the thread goes from one wait to the next, and so assists without a break. */
+void larm_waits_begin_series(void);
+void larm_waits_end_series(void);
 
 static inline void larm_wait_end(struct larm_wait *wait)
 {
-    if (wait->assisting)
-        larm_wait_stop_assisting(wait);
+    if (wait->assisted)
+        larm_wait_stop_assisting();
 }
 
 /* One turn of a wait on something that rings no bell. */

@@ -40,10 +40,12 @@ LARM_INLINE bool larm_bounds_hold(const struct larm_bounds *bounds, struct larm_
     /* Relaxed: the address reached the caller by way of a later synchronisation with the owner. */
     const uint64_t entry =
         atomic_load_explicit(&bounds->pages[offset >> LARM_PAGE_SHIFT], memory_order_relaxed);
-    const int64_t room = (int64_t)(entry >> LARM_OWNER_BITS) - (int64_t)(offset % LARM_PAGE);
+    size_t room;
 
-    return (entry & LARM_OWNER_MASK) == (uint64_t)(uint32_t)rank + 1 && room > 0 &&
-           span.bytes - 1 < (size_t)room;
+    if (LARM_UNLIKELY((entry & LARM_OWNER_MASK) != (uint64_t)(uint32_t)rank + 1) ||
+        LARM_UNLIKELY(__builtin_sub_overflow(entry >> LARM_OWNER_BITS, offset % LARM_PAGE, &room)))
+        return false;
+    return LARM_LIKELY(span.bytes - 1 < room);
 }
 
 /* The live block of rank's on whose pages address lies, or an empty span. Linear in its size. */

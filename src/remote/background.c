@@ -18,21 +18,30 @@
 /* How long a server with a core to itself waits for the next request before it sleeps. */
 #define LINGER (100 * LARM_MICROSECOND)
 
-/* Bit numbers. The first two are those of enum larm_net_role. */
-enum source { ORIGIN, SERVER, ALARM, TICKER, COURIER, SOURCE_COUNT };
+enum source { ORIGIN, SERVER, ORIGIN_ALARM, SERVER_ALARM, TICKER, COURIER, SOURCE_COUNT };
+
+enum duty { ATTEND_ORIGIN = 1, ATTEND_SERVER = 2, ATTEND_NEIGHBOURS = 4, KEEP_WATCH = 8 };
+
+/* The tick covers the neighbours too, in case one's socket was too full to knock. */
+static const unsigned duties_of[SOURCE_COUNT] = {[ORIGIN] = ATTEND_ORIGIN,
+                                                 [SERVER] = ATTEND_SERVER,
+                                                 [ORIGIN_ALARM] = ATTEND_ORIGIN,
+                                                 [SERVER_ALARM] = ATTEND_SERVER,
+                                                 [TICKER] = KEEP_WATCH | ATTEND_ORIGIN |
+                                                            ATTEND_SERVER | ATTEND_NEIGHBOURS,
+                                                 [COURIER] = ATTEND_SERVER | ATTEND_NEIGHBOURS};
 
 static struct {
     pthread_t thread;
     int epoll;
     int fds[SOURCE_COUNT];
     atomic_bool stopping;
-    pthread_mutex_t alarm_lock;
-    uint64_t alarm_time;
-} background = {.alarm_lock = PTHREAD_MUTEX_INITIALIZER};
+    uint64_t alarm_times[LARM_NET_SERVER + 1];
+} background;
 
 static void control(int operation, enum source source, bool watched)
 {
-    struct epoll_event event = {.events = watched ? EPOLLIN : 0, .data.u32 = 1U << source};
+    struct epoll_event event = {.events = watched ? EPOLLIN : 0, .data.u32 = duties_of[source]};
 
     if (epoll_ctl(background.epoll, operation, background.fds[source], &event) != 0)
         larm_fatal_errno("epoll_ctl");
@@ -58,94 +67,73 @@ static int open_timer(void)
     return fd;
 }
 
+/* Also makes the timer unreadable until it next expires. */
 static void set_timer(enum source source, uint64_t time, uint64_t period)
 {
-    /* A time of 0 would disarm it. */
-    const struct itimerspec setting = {larm_timespec(period), larm_timespec(larm_max(time, 1))};
+    const struct itimerspec setting = {larm_timespec(period),
+                                       larm_timespec(time == LARM_NEVER ? 0 : larm_max(time, 1))};
 
     if (timerfd_settime(background.fds[source], TFD_TIMER_ABSTIME, &setting, NULL) != 0)
         larm_fatal_errno("timerfd_settime");
 }
 
-static void clear_timer(enum source source)
+void larm_background_set_alarm(enum larm_net_role role, uint64_t time)
 {
-    uint64_t expirations;
-
-    if (read(background.fds[source], &expirations, sizeof expirations) < 0 && errno != EAGAIN)
-        larm_fatal_errno("read");
+    if (time != background.alarm_times[role])
+        set_timer(role == LARM_NET_ORIGIN ? ORIGIN_ALARM : SERVER_ALARM, time, 0);
+    background.alarm_times[role] = time;
 }
 
-void larm_background_call_at(uint64_t time)
-{
-    if (time == LARM_NEVER)
-        return;
-    larm_lock(&background.alarm_lock);
-    if (time < background.alarm_time) {
-        background.alarm_time = time;
-        set_timer(ALARM, time, 0);
-    }
-    larm_unlock(&background.alarm_lock);
-}
-
-static bool has(unsigned sources, enum source source)
-{
-    return (sources >> source & 1) != 0;
-}
-
-static unsigned collect_sources(bool may_sleep)
+static unsigned collect_duties(bool may_sleep)
 {
     struct epoll_event events[SOURCE_COUNT];
     const int count = epoll_wait(background.epoll, events, SOURCE_COUNT, may_sleep ? -1 : 0);
-    unsigned sources = 0;
+    unsigned duties = 0;
 
     if (count < 0 && errno != EINTR)
         larm_fatal_errno("epoll_wait");
     for (int i = 0; i < count; i++)
-        sources |= events[i].data.u32;
-    return sources;
+        duties |= events[i].data.u32;
+    return duties;
 }
 
-/* Returns the endpoints that the timers and the courier call for. */
-static unsigned do_chores(unsigned sources)
+static void keep_watch(void)
 {
-    if (has(sources, ALARM)) {
-        larm_lock(&background.alarm_lock);
-        clear_timer(ALARM);
-        background.alarm_time = LARM_NEVER;
-        larm_unlock(&background.alarm_lock);
-    }
-    if (has(sources, TICKER)) {
-        clear_timer(TICKER);
-        larm_health_check();
-    }
-    if (has(sources, COURIER))
+    uint64_t expirations;
+
+    if (read(background.fds[TICKER], &expirations, sizeof expirations) < 0 && errno != EAGAIN)
+        larm_fatal_errno("read");
+    larm_health_check();
+}
+
+/* Returns those that are still not done. */
+static unsigned do_duties(unsigned duties, uint64_t linger)
+{
+    unsigned left = 0;
+
+    if (duties & KEEP_WATCH)
+        keep_watch();
+    if (larm_net.serves && (duties & ATTEND_NEIGHBOURS)) {
         larm_courier_drain();
-    /* On the tick too, in case a neighbour's socket was too full to knock. */
-    if (larm_net.serves && (has(sources, COURIER) || has(sources, TICKER)))
         larm_server_attend_neighbours();
-    return has(sources, ALARM) || has(sources, TICKER) ? 1U << ORIGIN | 1U << SERVER : 0;
+    }
+    if (larm_net.serves && (duties & ATTEND_SERVER) && larm_server_attend(linger))
+        left |= ATTEND_SERVER;
+    if ((duties & ATTEND_ORIGIN) && larm_origin_attend())
+        left |= ATTEND_ORIGIN;
+    return left;
 }
 
 static void *run(void *unused)
 {
     const struct larm_topology *t = &larm_topology;
     const bool has_own_core = t->host_cores >= t->host_size + t->node_entries[t->node].servers;
-    unsigned due = 1U << SERVER;
 
     (void)unused;
     larm_boot_mark_background_thread();
     larm_placement_bind_thread(larm_net.ops->device_path(larm_net.device));
-    while (!atomic_load(&background.stopping)) {
-        unsigned sources = due | collect_sources(due == 0);
-
-        sources |= do_chores(sources);
-        due = 0;
-        if (has(sources, SERVER) && larm_net.serves &&
-            larm_server_attend(has_own_core ? LINGER : 0))
-            due |= 1U << SERVER;
-        if (has(sources, ORIGIN) && larm_origin_attend())
-            due |= 1U << ORIGIN;
-    }
+    for (unsigned left = ATTEND_SERVER; !atomic_load(&background.stopping);)
+        left = do_duties(left | collect_duties(left == 0), has_own_core ? LINGER : 0);
     return NULL;
 }
 
@@ -169,14 +157,15 @@ void larm_background_start(struct larm_net_endpoint *origin, struct larm_net_end
     if (background.epoll < 0)
         larm_fatal_errno("epoll_create1");
     add_source(ORIGIN, larm_net.ops->fd(origin), false);
-    add_source(ALARM, open_timer(), true);
+    add_source(ORIGIN_ALARM, open_timer(), true);
+    add_source(SERVER_ALARM, open_timer(), true);
     add_source(TICKER, open_timer(), true);
     if (server) {
         add_source(SERVER, larm_net.ops->fd(server), true);
         add_source(COURIER, larm_courier_fd(), true);
     }
     set_timer(TICKER, larm_now() + TICK, TICK);
-    background.alarm_time = LARM_NEVER;
+    background.alarm_times[LARM_NET_ORIGIN] = background.alarm_times[LARM_NET_SERVER] = LARM_NEVER;
     atomic_store(&background.stopping, false);
     create_thread();
 }
@@ -184,9 +173,10 @@ void larm_background_start(struct larm_net_endpoint *origin, struct larm_net_end
 void larm_background_stop(void)
 {
     atomic_store(&background.stopping, true);
-    larm_background_call_at(0);
+    set_timer(TICKER, 0, TICK);
     larm_check("pthread_join", pthread_join(background.thread, NULL));
-    larm_close(&background.fds[ALARM]);
+    larm_close(&background.fds[ORIGIN_ALARM]);
+    larm_close(&background.fds[SERVER_ALARM]);
     larm_close(&background.fds[TICKER]);
     larm_close(&background.epoll);
 }

@@ -8,9 +8,11 @@
 void larm_background_start(struct larm_net_endpoint *origin, struct larm_net_endpoint *server);
 void larm_background_stop(void);
 
-/* Whether the thread wakes for an endpoint. At first it does for the server's only. */
+/* The caller of these holds the lock of that role's endpoint. */
+
+/* Whether the thread wakes for the endpoint. At first it does for the server's only. */
 void larm_background_watch(enum larm_net_role role, bool watched);
-/* Has it attend to both endpoints at that larm_now() or sooner. LARM_NEVER asks for nothing. */
-void larm_background_call_at(uint64_t time);
+/* Has it attend to the endpoint from that larm_now() on, until told another time or LARM_NEVER. */
+void larm_background_set_alarm(enum larm_net_role role, uint64_t time);
 
 #endif

@@ -27,8 +27,8 @@ static struct {
     uint64_t burst_gap; /* requests closer together than this form a burst */
     size_t queued_since_poll;
     size_t waiters;
-    bool attended;    /* the background thread watches the endpoint, or will come to it */
-    bool watched;     /* the first of those */
+    bool is_called;   /* the background thread will come within the hold time */
+    bool watched;     /* it wakes for the endpoint */
     bool has_watcher; /* a waiter sleeps on the endpoint, and the others on the bell */
     int watcher_event;
     struct larm_bell bell;
@@ -39,7 +39,7 @@ void larm_origin_start(struct larm_net_endpoint *endpoint, size_t cap)
     larm_connections_start(endpoint, cap);
     /* About the cost of a send: holding back pays only when requests come quicker than that. */
     origin.burst_gap = larm_net.ops->write ? LARM_MICROSECOND : 4 * LARM_MICROSECOND;
-    origin.attended = origin.watched = false;
+    origin.is_called = origin.watched = false;
     origin.watcher_event = larm_event_open();
 }
 
@@ -82,8 +82,10 @@ static bool needs_attention(void)
            larm_net.ops->needs_progress(all->endpoint);
 }
 
-static void set_watched(bool watched)
+static void set_background(bool watched, uint64_t alarm)
 {
+    origin.is_called = false;
+    larm_background_set_alarm(LARM_NET_ORIGIN, alarm);
     if (origin.watched != watched)
         larm_background_watch(LARM_NET_ORIGIN, watched);
     origin.watched = watched;
@@ -107,9 +109,9 @@ void larm_origin_enter(void)
 
 void larm_origin_leave(void)
 {
-    if (!origin.attended && (!larm_list_empty(&all->held) || needs_attention())) {
-        origin.attended = true;
-        larm_background_call_at(larm_now() + HOLD_TIME);
+    if (!origin.is_called && (!larm_list_empty(&all->held) || needs_attention())) {
+        origin.is_called = true;
+        larm_background_set_alarm(LARM_NET_ORIGIN, larm_now() + HOLD_TIME);
     }
     unlock();
 }
@@ -122,10 +124,7 @@ bool larm_origin_attend(void)
     /* A waiter drives the endpoint itself, and calls us back when it leaves. */
     const bool needed = origin.waiters == 0 && needs_attention();
 
-    origin.attended = false;
-    set_watched(needed);
-    if (needed && !again)
-        larm_background_call_at(larm_net.ops->arm(all->endpoint));
+    set_background(needed, needed && !again ? larm_net.ops->arm(all->endpoint) : LARM_NEVER);
     unlock();
     return needed && again;
 }
@@ -167,7 +166,7 @@ static void await(bool (*done)(const void *), const void *argument, struct larm_
     larm_count(LARM_COUNTER_WAITS, 1);
     flush_held();
     origin.waiters++;
-    set_watched(false);
+    set_background(false, LARM_NEVER);
     for (uint64_t nap = 0; !done(argument);) {
         const bool worked = progress();
 

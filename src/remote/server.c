@@ -153,7 +153,7 @@ static bool attend_locked(uint64_t linger)
     const uint64_t due = larm_net.ops->arm(server.endpoint);
 
     if (due != 0)
-        larm_background_call_at(due);
+        larm_background_set_alarm(LARM_NET_SERVER, due);
     return due == 0;
 }
 
@@ -193,8 +193,6 @@ void larm_server_attend_neighbours(void)
     larm_endpoint_lock(&server.lock);
     larm_held_letters_retry();
     larm_mutex_queue_collect();
-    if (larm_replies_send_all() || larm_net.ops->needs_progress(server.endpoint))
-        larm_background_call_at(0);
     larm_endpoint_unlock(&server.lock);
     larm_keys_serve(&service);
 }
@@ -202,8 +200,10 @@ void larm_server_attend_neighbours(void)
 void larm_server_begin_assist(void)
 {
     larm_endpoint_lock(&server.lock);
-    if (server.assistants++ == 0)
+    if (server.assistants++ == 0) {
         larm_background_watch(LARM_NET_SERVER, false);
+        larm_background_set_alarm(LARM_NET_SERVER, LARM_NEVER);
+    }
     larm_endpoint_unlock(&server.lock);
 }
 
@@ -221,7 +221,8 @@ void larm_server_end_assist(void)
 {
     larm_endpoint_lock(&server.lock);
     if (--server.assistants == 0) {
-        larm_background_call_at(larm_replies_are_owed() ? 0 : larm_net.ops->arm(server.endpoint));
+        larm_background_set_alarm(LARM_NET_SERVER,
+                                  larm_replies_are_owed() ? 0 : larm_net.ops->arm(server.endpoint));
         larm_background_watch(LARM_NET_SERVER, true);
     }
     larm_endpoint_unlock(&server.lock);

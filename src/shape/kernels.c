@@ -65,6 +65,41 @@ static void copy(char *dst, ptrdiff_t dst_stride, const char *src, ptrdiff_t src
         FOR_EACH_ROW memmove(dst, src, row);
 }
 
+typedef intptr_t LOOSE_VECTOR address_vector;
+
+#define ADDRESS_LANES (VECTOR_BYTES / sizeof(void *))
+#define CHOOSE(mask, a, b) (((mask) & (a)) | (~(mask) & (b)))
+
+LARM_INLINE void widen_extremes(struct larm_extremes *found, intptr_t low, intptr_t high)
+{
+    found->low = low < found->low ? low : found->low;
+    found->high = high > found->high ? high : found->high;
+}
+
+/* Takes two vectors a turn, and orders them against each other first, to shorten the chains. */
+static struct larm_extremes extremes(void *const *addresses, size_t count)
+{
+    struct larm_extremes found = {INTPTR_MAX, INTPTR_MIN};
+    address_vector low = (address_vector){0} + found.low;
+    address_vector high = (address_vector){0} + found.high;
+    size_t done = 0;
+
+    for (; done + 2 * ADDRESS_LANES <= count; done += 2 * ADDRESS_LANES) {
+        const address_vector a = *(const address_vector *)(addresses + done);
+        const address_vector b = *(const address_vector *)(addresses + done + ADDRESS_LANES);
+        const address_vector lower = CHOOSE(a < b, a, b);
+        const address_vector higher = a ^ b ^ lower;
+
+        low = CHOOSE(lower < low, lower, low);
+        high = CHOOSE(higher > high, higher, high);
+    }
+    for (size_t lane = 0; done > 0 && lane < ADDRESS_LANES; lane++)
+        widen_extremes(&found, low[lane], high[lane]);
+    for (; done < count; done++)
+        widen_extremes(&found, (intptr_t)addresses[done], (intptr_t)addresses[done]);
+    return found;
+}
+
 /* Integers are unsigned here, so that they wrap. */
 typedef uint32_t LOOSE int32_scalar;
 typedef uint64_t LOOSE int64_scalar;
@@ -195,6 +230,7 @@ DEFINE_KERNELS(double_pair)
 
 const struct larm_kernels TABLE_NAME(LARM_KERNEL_SET) = {
     .name = SET_NAME(LARM_KERNEL_SET),
+    .extremes = extremes,
     .copy = copy,
     .add = {int32_add, int64_add, float_add, double_add, float_pair_add, double_pair_add},
     .scatter_add = {int32_scatter_add, int64_scatter_add, float_scatter_add, double_scatter_add,

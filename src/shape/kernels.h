@@ -48,8 +48,15 @@ typedef void larm_add_kernel(char *dst, const char *src, const struct larm_rows 
 typedef void larm_scatter_kernel(void *const *dst, void *const *src, size_t bytes, size_t count,
                                  const void *scale);
 
+/* The lowest and highest of some addresses, compared as signed because vector units do that. */
+struct larm_extremes {
+    intptr_t low;
+    intptr_t high;
+};
+
 struct larm_kernels {
     const char *name;
+    struct larm_extremes (*extremes)(void *const *addresses, size_t count);
     larm_copy_kernel *copy;
     larm_add_kernel *add[LARM_ELEMENT_COUNT];
     larm_scatter_kernel *scatter_add[LARM_ELEMENT_COUNT];
@@ -77,7 +84,9 @@ LARM_INLINE void larm_move_ends(char *dst, const char *src, size_t bytes, size_t
 /* memmove, without the call for a word or two. */
 LARM_INLINE void larm_move(void *dst, const void *src, size_t bytes)
 {
-    if (bytes - 8 <= 8)
+    if (LARM_LIKELY(bytes == 8))
+        memmove(dst, src, 8);
+    else if (bytes - 8 <= 8)
         larm_move_ends(dst, src, bytes, 8);
     else if (bytes == 4)
         memmove(dst, src, 4);

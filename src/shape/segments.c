@@ -4,15 +4,11 @@
 
 struct larm_span larm_segments_span(void *const *segments, size_t bytes, size_t count)
 {
-    uintptr_t low = UINTPTR_MAX;
-    uintptr_t high = 0;
+    const struct larm_extremes found = larm_kernels.extremes(segments, count);
+    const size_t reach = (uintptr_t)found.high - (uintptr_t)found.low;
 
-    for (size_t i = 0; i < count; i++) {
-        low = larm_min(low, (uintptr_t)segments[i]);
-        high = larm_max(high, (uintptr_t)segments[i]);
-    }
     /* Saturates, so that addresses at both ends of memory do not make a short span. */
-    return (struct larm_span){low, larm_min(high - low, LARM_MAX_BYTES) + bytes};
+    return (struct larm_span){(uintptr_t)found.low, larm_min(reach, LARM_MAX_BYTES) + bytes};
 }
 
 void larm_segments_copy(void *const *dst, void *const *src, size_t bytes, size_t count)

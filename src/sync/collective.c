@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/system.h"
+#include "base/wait.h"
 #include "node/topology.h"
 #include "sync/message.h"
 
@@ -165,9 +166,16 @@ static void reduce_among(const struct step *step, struct larm_circle circle)
 
 static void reduce_to_leaders(const struct step *step, const struct larm_team *team)
 {
+    /* The others' letters come as we send ours, and would each wake the background thread. */
+    const bool assists = team->node.place == 0 && team->leaders.size > 1;
+
     fan_in(step, team->node);
+    if (assists)
+        larm_waits_begin_series();
     if (team->node.place == 0)
         reduce_among(step, team->leaders);
+    if (assists)
+        larm_waits_end_series();
 }
 
 static void reduce_to_all(const struct step *step, const struct larm_team *team)
