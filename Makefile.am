@@ -57,3 +57,6 @@ include testing/launch/Makefile.inc
 include armci/report.inc
 include testing/tools/Makefile.inc
 include testing/fuzz/Makefile.inc
+include src/tools/bench/Makefile.inc
+include testing/bench/Makefile.inc
+include testing/ga/Makefile.inc
