@@ -209,8 +209,9 @@ static void write_column(const struct larm_report *report, FILE *out, unsigned s
 
 static void write_sizes(const struct larm_report *report, FILE *out)
 {
-    unsigned first = LARM_SIZE_CLASSES;
-    unsigned last = 0;
+    /* At least from 8 B to 64 KiB, so that the eye can compare one job with another. */
+    unsigned first = 4;
+    unsigned last = 17;
     uint64_t most = 0;
     uint64_t total = 0;
 
@@ -218,8 +219,8 @@ static void write_sizes(const struct larm_report *report, FILE *out)
         const uint64_t calls = calls_of_size(report, size);
 
         if (calls > 0) {
-            first = total == 0 ? size : first;
-            last = size;
+            first = size < first ? size : first;
+            last = size > last ? size : last;
         }
         most = larm_max(most, calls);
         total += calls;
@@ -391,7 +392,8 @@ static void write_waiters(const struct larm_report *report, FILE *out)
     const struct larm_report_summary *summary = report->summary;
 
     fputs("<section id=waiters><h2>Ranks that waited longest</h2>\n"
-          "<p>Time in waits, fences, locks, receives and collectives. The rank that waited least "
+          "<p>Time in waits, fences, rmw, locks, receives and collectives. The rank that waited "
+          "least "
           "is often the one that the others waited for.</p>\n"
           "<table><tr><th class=text>Rank<th class=text>Host<th>Waited<th class=bar>"
           "<th>Of the job<th class=text>Mostly in\n",

@@ -40,6 +40,7 @@ static void add_traffic(struct larm_traffic *sum, struct larm_traffic traffic)
 bool larm_activity_waits(enum larm_activity activity)
 {
     switch (activity) {
+    case LARM_ACTIVITY_RMW:
     case LARM_ACTIVITY_LOCK:
     case LARM_ACTIVITY_WAIT:
     case LARM_ACTIVITY_FENCE:

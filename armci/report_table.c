@@ -25,6 +25,7 @@ void larm_report_write_table(const struct larm_report *report, FILE *out)
 {
     const struct larm_report_job *job = report->job;
     const struct larm_report_summary *summary = report->summary;
+    struct larm_tally total = larm_report_total(report);
 
     fprintf(out, "Longarm %s: %d rank%s on %d node%s, %s from Init to Finalize; sums over ranks\n",
             job->version, job->ranks, job->ranks == 1 ? "" : "s", job->nodes,
@@ -38,7 +39,8 @@ void larm_report_write_table(const struct larm_report *report, FILE *out)
                           summary->tallies[activity][path]);
         }
     }
-    write_row(report, out, "total", "", larm_report_total(report));
+    total.bytes = 0; /* allocated bytes and moved ones make no sum */
+    write_row(report, out, "total", "", total);
     if (job->ranks > 1) {
         write_waiter(report, out, "waited longest", &summary->waiters[0]);
         write_waiter(report, out, "waited least", &summary->least_waiter);
