@@ -1,0 +1,146 @@
+/*
+ * In step s every rank writes to a partner on the node s places after its own. So every rank's
+ * device reaches every node, and memory does not grow with the number of nodes.
+ */
+#include "tools/info/exchange.h"
+
+#include <armcix.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/system.h"
+#include "node/topology.h"
+
+#define WORDS 16384 /* more than one message, and enough to go by RDMA */
+#define ROW_WORDS 8
+#define ROWS 64
+
+/* One origin's place in its partner's memory. */
+struct slot {
+    long words[WORDS];
+    long counter;
+};
+
+static const struct larm_node_entry *node_entry(int node)
+{
+    return &larm_topology.node_entries[node];
+}
+
+static int rank_on(int node, int local_rank)
+{
+    return larm_topology.by_node[node_entry(node)->first + local_rank];
+}
+
+/* Ranks of a larger node share partners, and then each has a slot of its own. */
+static size_t slots_needed(void)
+{
+    int largest = 1;
+
+    for (int node = 0; node < larm_topology.nodes; node++)
+        largest = node_entry(node)->size > largest ? node_entry(node)->size : largest;
+    return (size_t)((largest - 1) / larm_topology.local_size) + 1;
+}
+
+/* One more than the origin's, so that within a node a rank's partner is not itself. */
+static int partner_of(int origin_local_rank, int target_node)
+{
+    return rank_on(target_node, (origin_local_rank + 1) % node_entry(target_node)->size);
+}
+
+static long word_for(int origin, int step, int index)
+{
+    return (long)(larm_mix(larm_mix((uint64_t)origin, (uint64_t)step), (uint64_t)index) >> 2);
+}
+
+/* The accumulate doubles every other run of ROW_WORDS at the start. */
+static bool holds_result(const struct slot *slot, int origin, int step)
+{
+    for (int i = 0; i < WORDS; i++) {
+        const bool doubled = i < 2 * ROWS * ROW_WORDS && i / ROW_WORDS % 2 == 0;
+
+        if (slot->words[i] != word_for(origin, step, i) * (doubled ? 2 : 1))
+            return false;
+    }
+    return slot->counter == step + 1;
+}
+
+/* Puts, accumulates, adds and gets. Returns whether what came back is right. */
+static bool write_and_read(struct slot *local, struct slot *remote, int target, int step,
+                           struct exchange *totals)
+{
+    int stride[] = {2 * ROW_WORDS * sizeof(long)};
+    int count[] = {ROW_WORDS * sizeof(long), ROWS};
+    long scale = 1;
+    long old = -1;
+
+    for (int i = 0; i < WORDS; i++)
+        local->words[i] = word_for(larm_topology.rank, step, i);
+    local->counter = step;
+    ARMCI_Put(local, remote, sizeof *local, target);
+    ARMCI_AccS(ARMCI_ACC_LNG, &scale, local, stride, remote, stride, count, 1, target);
+    ARMCI_Rmw(ARMCI_FETCH_AND_ADD_LONG, &old, &remote->counter, 1, target);
+    memset(local, 0, sizeof *local);
+    ARMCI_Get(remote, local, sizeof *local, target);
+    totals->bytes += (long long)(2 * sizeof *local + sizeof old) + count[0] * count[1];
+    return old == step && holds_result(local, larm_topology.rank, step);
+}
+
+static void report_fault(struct problems *problems, int origin, int target, struct exchange *totals)
+{
+    add_problem(problems, ERROR,
+                "do not compute on these nodes; try another ARMCI_TRANSPORT, and report it to the "
+                "site and to Longarm's maintainers",
+                "data was damaged between node %d (%s) and node %d (%s)",
+                larm_topology.node_of[origin], larm_host_of(origin), larm_topology.node_of[target],
+                larm_host_of(target));
+    totals->faults++;
+}
+
+static void run_step(int step, void **table, struct slot *local, struct problems *problems,
+                     struct exchange *totals)
+{
+    const struct larm_topology *t = &larm_topology;
+    const int to_node = (t->node + step) % t->nodes;
+    const int from_node = (t->node + t->nodes - step) % t->nodes;
+    const int target = partner_of(t->local_rank, to_node);
+    struct slot *remote = (struct slot *)table[target] + t->local_rank / node_entry(to_node)->size;
+    const struct slot *mine = table[t->rank];
+
+    if (!write_and_read(local, remote, target, step, totals))
+        report_fault(problems, t->rank, target, totals);
+    totals->pairs += t->local_rank == 0;
+    ARMCI_Barrier();
+
+    /* A put and a get that went to the same wrong place would agree, so the owner looks too. */
+    for (int from = 0; from < node_entry(from_node)->size; from++) {
+        const int origin = rank_on(from_node, from);
+
+        if (partner_of(from, t->node) == t->rank &&
+            !holds_result(&mine[from / t->local_size], origin, step))
+            report_fault(problems, origin, t->rank, totals);
+    }
+    ARMCI_Barrier();
+}
+
+struct exchange exchange_data(struct problems *problems)
+{
+    void **table = larm_calloc((size_t)larm_topology.size, sizeof *table);
+    struct slot *local = larm_malloc(sizeof *local);
+    struct exchange totals = {0};
+
+    if (ARMCI_Malloc(table, (armci_size_t)(slots_needed() * sizeof *local)) == 0) {
+        for (int step = 0; step < larm_topology.nodes; step++)
+            run_step(step, table, local, problems, &totals);
+        ARMCI_Free(table[larm_topology.rank]);
+    } else {
+        add_problem(problems, ERROR, "see the library's warning for the limit that was met",
+                    "no data could be moved, since even a small allocation fails");
+    }
+    free(local);
+    free(table);
+
+    long long sums[] = {totals.pairs, totals.bytes, totals.faults};
+
+    armci_msg_llgop(sums, LARM_COUNT_OF(sums), "+");
+    return (struct exchange){sums[0], sums[1], sums[2]};
+}
