@@ -55,6 +55,8 @@ include testing/tcp/Makefile.inc
 include testing/verbs/Makefile.inc
 include testing/launch/Makefile.inc
 include armci/report.inc
+include src/tools/info/Makefile.inc
+include doc/Makefile.inc
 include testing/tools/Makefile.inc
 include testing/fuzz/Makefile.inc
 include src/tools/bench/Makefile.inc

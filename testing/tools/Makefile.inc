@@ -1,6 +1,39 @@
-check_PROGRAMS += testing/tools/settings testing/tools/summary testing/tools/invented_job
-TESTS += testing/tools/settings testing/tools/summary
+check_PROGRAMS += testing/tools/settings testing/tools/summary testing/tools/invented_job \
+	testing/tools/workload testing/tools/faulty_info testing/tools/manual_lists
+TESTS += testing/tools/settings testing/tools/summary $(tools_scripts)
+tools_scripts = testing/tools/examples.test testing/tools/info.test \
+	testing/tools/profile.test
+EXTRA_DIST += $(tools_scripts) testing/tools/listing.awk testing/tools/output.sh \
+	testing/tools/page_probe.html testing/tools/profile_check.py
 
 testing_tools_settings_LDADD = testing/libtap.la libarmci_core.la
 testing_tools_summary_LDADD = testing/libtap.la libarmci_core.la
 testing_tools_invented_job_LDADD = libarmci_core.la
+testing_tools_manual_lists_LDADD = libarmci_core.la
+testing_tools_workload_LDADD = libarmci.la
+testing_tools_workload_LDFLAGS = -no-install
+testing_tools_faulty_info_SOURCES = src/tools/info/main.c testing/tools/faulty_put.c
+testing_tools_faulty_info_LDADD = $(armci_info_LDADD)
+
+# The programs in the README and the tutorial, numbered as they appear there.
+check_PROGRAMS += testing/tools/readme_1 testing/tools/tutorial_1 testing/tools/tutorial_2 \
+	testing/tools/tutorial_3 testing/tools/tutorial_4
+nodist_testing_tools_readme_1_SOURCES = testing/tools/readme_1.c
+testing_tools_readme_1_LDADD = libarmci.la
+nodist_testing_tools_tutorial_1_SOURCES = testing/tools/tutorial_1.c
+testing_tools_tutorial_1_LDADD = libarmci.la
+nodist_testing_tools_tutorial_2_SOURCES = testing/tools/tutorial_2.c
+testing_tools_tutorial_2_LDADD = libarmci.la
+nodist_testing_tools_tutorial_3_SOURCES = testing/tools/tutorial_3.c
+testing_tools_tutorial_3_LDADD = libarmci.la
+nodist_testing_tools_tutorial_4_SOURCES = testing/tools/tutorial_4.c
+testing_tools_tutorial_4_LDADD = libarmci.la
+
+listings = testing/tools/readme_1.c testing/tools/tutorial_1.c testing/tools/tutorial_2.c \
+	testing/tools/tutorial_3.c testing/tools/tutorial_4.c
+CLEANFILES += $(listings)
+
+$(listings): README.md doc/tutorial.md testing/tools/listing.awk
+	$(AM_V_GEN)$(MKDIR_P) testing/tools && \
+	case $@ in *readme*) page=README.md ;; *) page=doc/tutorial.md ;; esac && \
+	$(AWK) -v n=`echo $@ | tr -cd 0-9` -f $(srcdir)/testing/tools/listing.awk $(srcdir)/$$page >$@
