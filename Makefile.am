@@ -51,6 +51,7 @@ include src/access/Makefile.inc
 include src/sync/Makefile.inc
 include armci/Makefile.inc
 include testing/Makefile.inc
+include testing/unit/Makefile.inc
 include testing/tcp/Makefile.inc
 include testing/verbs/Makefile.inc
 include testing/launch/Makefile.inc
