@@ -50,6 +50,7 @@ LARM_INLINE int accumulate(const char *name, int type, const void *scale, const 
         return larm_transfer_contiguous(
             &(struct larm_call){name, LARM_ACC, proc, blocking, handle, type, scale}, src, dst,
             bytes);
+    larm_direct_order();
     larm_accumulate_rows((struct larm_scale){(enum larm_element)type, scale}, dst, src,
                          &(struct larm_rows){.row = bytes, .rows = 1});
     return 0;

@@ -12,6 +12,8 @@
 #define SPIN_TIME (200 * LARM_MICROSECOND)
 /* By now the awaited rank may well be waiting for this very core. */
 #define YIELD_TIME (40 * LARM_MICROSECOND)
+/* A waiter that is kept busy serving still runs the hooks this often. */
+#define CHORE_PERIOD LARM_MILLISECOND
 #define SHORTEST_NAP (50 * LARM_MICROSECOND)
 #define LONGEST_NAP (100 * LARM_MILLISECOND)
 
@@ -82,8 +84,9 @@ bool larm_wait_spin(struct larm_wait *wait)
     if (wait->started == 0) {
         wait->started = now;
         wait->spin_until = now + SPIN_TIME;
+        wait->chores_due = now + CHORE_PERIOD;
     }
-    if (now >= wait->spin_until)
+    if (now >= wait->spin_until || now >= wait->chores_due)
         return false;
     if (assist(wait))
         wait->spin_until = now + SPIN_TIME;
@@ -98,6 +101,9 @@ void larm_wait_renew(struct larm_wait *wait)
 {
     if (wait->started != 0)
         wait->spin_until = larm_now() + SPIN_TIME;
+    /* Having taken over the serving, the thread may not neglect it for work of its own. */
+    if (is_assisting)
+        hooks->assist();
 }
 
 /* At the stall time, then at twice that, four times and so on. */
@@ -119,7 +125,8 @@ static void report_stall(struct larm_wait *wait, uint64_t waited)
 
 uint64_t larm_wait_nap(struct larm_wait *wait)
 {
-    const uint64_t waited = larm_now() - wait->started;
+    const uint64_t now = larm_now();
+    const uint64_t waited = now - wait->started;
 
     if (hooks) {
         hooks->check();
@@ -127,6 +134,9 @@ uint64_t larm_wait_nap(struct larm_wait *wait)
             hooks->idle(wait->collective);
     }
     report_stall(wait, waited);
+    wait->chores_due = now + CHORE_PERIOD;
+    if (now < wait->spin_until)
+        return 0;
     /* Last, since the hooks may wait too. A sleeper must leave the serving to others. */
     if (!wait->leaf)
         set_assisting(false);

@@ -22,6 +22,7 @@ struct larm_wait {
     uint32_t spins;
     uint64_t started;
     uint64_t spin_until;
+    uint64_t chores_due;
     uint64_t reports;
 };
 
@@ -44,7 +45,7 @@ static inline struct larm_wait larm_wait_for(const char *what, int peer)
     return (struct larm_wait){.what = what, .peer = peer};
 }
 
-/* Pauses for a moment. False once it is time to sleep instead. */
+/* Pauses for a moment. False when it is time for a nap, which may be of no length. */
 bool larm_wait_spin(struct larm_wait *wait);
 /* Runs the hooks, reports a stall when one is due, and returns how long the caller may sleep. */
 uint64_t larm_wait_nap(struct larm_wait *wait);

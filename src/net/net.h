@@ -46,7 +46,10 @@ struct larm_net_job {
 
 /* context is the link's: given to connect, or returned by admit. */
 struct larm_net_events {
-    /* Server: a peer has proved the key. NULL refuses it for now, and it will ask again. */
+    /*
+     * Server: a peer has proved the key. NULL refuses it for now, and it will ask again. This is
+     * where the server makes room, so it is called even if the transport has none.
+     */
     void *(*admit)(struct larm_net_link *link, int rank);
     /* Origin: the link can carry data. */
     void (*connected)(void *context);

@@ -225,6 +225,13 @@ bool larm_arena_free(struct larm_arena *arena, void *address)
     return entry != NULL;
 }
 
+void larm_arena_trim(struct larm_arena *arena)
+{
+    larm_lock(&arena->lock);
+    trim(arena, 0, NULL);
+    larm_unlock(&arena->lock);
+}
+
 void larm_arena_abandon(struct larm_arena *arena)
 {
     larm_lock(&arena->lock);

@@ -54,6 +54,8 @@ void *larm_arena_allocate(struct larm_arena *arena, size_t bytes, uint64_t *key,
 size_t larm_arena_block_size(struct larm_arena *arena, const void *address);
 /* False if no block starts at address. */
 bool larm_arena_free(struct larm_arena *arena, void *address);
+/* Gives back every empty chunk. */
+void larm_arena_trim(struct larm_arena *arena);
 /* Forgets every block and chunk, without giving any back. */
 void larm_arena_abandon(struct larm_arena *arena);
 

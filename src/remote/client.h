@@ -11,6 +11,7 @@ enum larm_client_state { LARM_CLIENT_ACTIVE, LARM_CLIENT_ASKED_TO_LEAVE, LARM_CL
 struct larm_client {
     enum larm_client_state state;
     int rank;
+    bool has_spoken; /* until then the origin may still give up the link and make another */
     struct larm_net_link *link;
     struct larm_list replies;      /* owed, in order */
     struct larm_list recency_link; /* among all clients, least recently heard first */

@@ -1,6 +1,9 @@
 #include "remote/endpoint_lock.h"
 
+#include <errno.h>
+
 #include "base/clock.h"
+#include "base/log.h"
 
 #define SEIZE_TIME (200 * LARM_MILLISECOND)
 
@@ -24,15 +27,25 @@ void larm_endpoint_unlock(struct larm_endpoint_lock *lock)
     larm_unlock(&lock->mutex);
 }
 
+bool larm_endpoint_lock_within(struct larm_endpoint_lock *lock, uint64_t duration)
+{
+    struct timespec now;
+
+    if (clock_gettime(CLOCK_REALTIME, &now) != 0)
+        larm_fatal_errno("clock_gettime");
+    const struct timespec deadline =
+        larm_timespec((uint64_t)now.tv_sec * LARM_SECOND + (uint64_t)now.tv_nsec + duration);
+    const int error = pthread_mutex_timedlock(&lock->mutex, &deadline);
+
+    if (error == ETIMEDOUT)
+        return false;
+    larm_check("pthread_mutex_timedlock", error);
+    atomic_store_explicit(&lock->holder, pthread_self(), memory_order_relaxed);
+    return true;
+}
+
 bool larm_endpoint_seize(struct larm_endpoint_lock *lock)
 {
-    const uint64_t deadline = larm_now() + SEIZE_TIME;
-
-    while (atomic_load_explicit(&lock->holder, memory_order_relaxed) != pthread_self() &&
-           !larm_endpoint_trylock(lock)) {
-        if (larm_now() >= deadline)
-            return false;
-        larm_sleep(50 * LARM_MICROSECOND);
-    }
-    return true;
+    return atomic_load_explicit(&lock->holder, memory_order_relaxed) == pthread_self() ||
+           larm_endpoint_lock_within(lock, SEIZE_TIME);
 }

@@ -19,6 +19,7 @@ struct larm_endpoint_lock {
 
 void larm_endpoint_lock(struct larm_endpoint_lock *lock);
 bool larm_endpoint_trylock(struct larm_endpoint_lock *lock);
+bool larm_endpoint_lock_within(struct larm_endpoint_lock *lock, uint64_t duration);
 void larm_endpoint_unlock(struct larm_endpoint_lock *lock);
 /* Takes it for good, waiting only briefly. */
 bool larm_endpoint_seize(struct larm_endpoint_lock *lock);

@@ -107,14 +107,13 @@ static void execute(struct larm_client *client, const struct larm_decoded_reques
 {
     const struct larm_request_head *head = request->head;
 
+    /* A program that sees this request's effect must see that of the origin's earlier ones. */
+    atomic_thread_fence(memory_order_release);
     switch (head->kind) {
     case LARM_REQUEST_PUT:
-        /* A program that sees this put must see the origin's earlier ones. */
-        atomic_thread_fence(memory_order_release);
         larm_layout_unpack(&request->patch, head->offset, request->data, request->data_bytes);
         break;
     case LARM_REQUEST_PUT_LIST:
-        atomic_thread_fence(memory_order_release);
         larm_segments_unpack(request->segments, head->row, request->data, head->count);
         break;
     case LARM_REQUEST_ACC:

@@ -3,6 +3,8 @@
  * a write that is queued at the server, and a write can overtake a read, whether the device or the
  * server does the reading. Each is guarded here, and costs nothing when nothing is outstanding.
  */
+#include <stdlib.h>
+
 #include "base/counters.h"
 #include "remote/connection.h"
 #include "remote/network.h"
@@ -136,11 +138,11 @@ static bool ask_for_ack(struct larm_connection *connection)
         return true;
     struct larm_request *ack = larm_request_create(LARM_REQUEST_ACK, connection->server_rank, 0, 0);
 
-    all->requests++;
     if (!send_record(connection, ack)) {
-        larm_request_finish(connection, ack);
+        free(ack);
         return false;
     }
+    all->requests++;
     larm_count(LARM_COUNTER_ACK_REQUESTS, 1);
     larm_list_append(&connection->in_flight, &ack->link);
     await_answer(connection, ack);

@@ -58,7 +58,8 @@ static void flush_held(void)
 
 static bool progress(void)
 {
-    bool worked = larm_net.ops->progress(all->endpoint);
+    /* Polling behind the watcher's back could use up the event that is to wake it. */
+    bool worked = !origin.has_watcher && larm_net.ops->progress(all->endpoint);
 
     origin.queued_since_poll = 0;
     LARM_LIST_FOREACH(item, &all->blocked)
@@ -118,15 +119,17 @@ void larm_origin_leave(void)
 
 bool larm_origin_attend(void)
 {
-    larm_origin_enter();
+    /* The thread may be the node's server, and must not wait out a long transfer of its rank's. */
+    if (!larm_endpoint_lock_within(&origin.lock, HOLD_TIME))
+        return true;
     flush_held();
-    bool again = progress();
+    const bool again = progress() && origin.waiters == 0;
     /* A waiter drives the endpoint itself, and calls us back when it leaves. */
     const bool needed = origin.waiters == 0 && needs_attention();
 
     set_background(needed, needed && !again ? larm_net.ops->arm(all->endpoint) : LARM_NEVER);
     unlock();
-    return needed && again;
+    return again;
 }
 
 static void watch_endpoint(uint64_t nap)
@@ -172,14 +175,14 @@ static void await(bool (*done)(const void *), const void *argument, struct larm_
 
         if (done(argument))
             break;
-        if (worked) {
-            larm_wait_renew(&wait);
-        } else if (nap > 0 && !all->changed) {
+        if (!worked && nap > 0 && !all->changed) {
             (origin.has_watcher ? sleep_on_bell : watch_endpoint)(nap);
             nap = 0;
             continue;
         }
         unlock();
+        if (worked)
+            larm_wait_renew(&wait);
         nap = worked || larm_wait_spin(&wait) ? 0 : larm_wait_nap(&wait);
         larm_origin_enter();
     }
@@ -233,9 +236,12 @@ void larm_origin_submit(struct larm_request *request, struct larm_ticket *ticket
     if (larm_connection_submit(connection, request)) {
         if (connection->has_unsent)
             send_or_hold(connection);
-    } else if (may_poll && ++origin.queued_since_poll >= SUBMITS_PER_POLL) {
-        progress();
+        return;
     }
+    /* A handshake may have begun, whose timer the watcher has to learn of. */
+    all->changed |= all->changing > 0;
+    if (may_poll && ++origin.queued_since_poll >= SUBMITS_PER_POLL)
+        progress();
 }
 
 void larm_remote_progress(void)

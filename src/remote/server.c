@@ -41,15 +41,20 @@ static size_t place_in_line(int rank)
     return server.refused_count++;
 }
 
-static void ask_oldest_to_leave(void)
+/* Asks the least recently heard to leave until so many are on their way. */
+static void make_room(size_t wanted)
 {
+    size_t leaving = 0;
+
+    LARM_LIST_FOREACH(item, &server.clients)
+        leaving += client_at(item)->state != LARM_CLIENT_ACTIVE;
     LARM_LIST_FOREACH(item, &server.clients) {
         struct larm_client *client = client_at(item);
 
-        if (client->state == LARM_CLIENT_ACTIVE) {
+        if (leaving < wanted && client->state == LARM_CLIENT_ACTIVE) {
             client->state = LARM_CLIENT_ASKED_TO_LEAVE;
             larm_reply_with_word(client, LARM_REPLY_LEAVE, 0, 0);
-            return;
+            leaving++;
         }
     }
 }
@@ -59,7 +64,7 @@ static void *admit(struct larm_net_link *link, int rank)
     const size_t place = place_in_line(rank);
 
     if (server.client_count + place >= server.cap) {
-        ask_oldest_to_leave();
+        make_room(server.client_count + place + 1 - server.cap);
         return NULL;
     }
     server.refused_count--;
@@ -82,6 +87,7 @@ static void received(void *context, const void *message, size_t bytes)
 {
     struct larm_client *client = context;
 
+    client->has_spoken = true;
     larm_execute_message(client, message, bytes);
     larm_replies_send(client);
     larm_list_remove(&client->recency_link);
@@ -103,7 +109,7 @@ static void closed(void *context, const char *failure)
     struct larm_client *client = context;
 
     client->link = NULL;
-    if (client->state != LARM_CLIENT_LEAVING)
+    if (client->has_spoken && client->state != LARM_CLIENT_LEAVING)
         larm_net_link_lost(client->rank, failure);
     forget(client);
 }
@@ -172,6 +178,8 @@ static uint64_t register_chunk(char *address, size_t bytes)
     struct larm_net_region *region = larm_net.ops->register_memory(larm_net.device, LARM_NET_SERVER,
                                                                    address, bytes, false, &key);
 
+    /* Registering is slow, and every rank of the slice may be asking. */
+    larm_server_attend(0);
     if (!region)
         return LARM_NO_KEY;
     larm_map_insert(&server.regions, (uintptr_t)address)->pointer = region;

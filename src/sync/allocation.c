@@ -175,7 +175,8 @@ static void record(const struct request *request, struct shared_table *table)
     larm_unlock(&lock);
 }
 
-bool larm_allocate(const char *call, struct larm_team *team, size_t bytes, void **table)
+static bool try_allocate(const char *call, struct larm_team *team, size_t bytes, void **table,
+                         bool is_last_try)
 {
     struct request request;
     struct shared_table *shared = NULL;
@@ -194,13 +195,23 @@ bool larm_allocate(const char *call, struct larm_team *team, size_t bytes, void 
         record(&request, shared);
         return true;
     }
-    if (failed == team->index)
+    if (failed == team->index && is_last_try)
         larm_warn("%s: fails on every rank, since this one needs %s (%zu bytes) and %s", call,
                   larm_size_text(bytes).text, bytes, request.why);
     if (block)
         larm_heap_free(block);
     memset(table, 0, (size_t)team->members->size * sizeof *table);
     return false;
+}
+
+bool larm_allocate(const char *call, struct larm_team *team, size_t bytes, void **table)
+{
+    if (try_allocate(call, team, bytes, table, false))
+        return true;
+    /* Neighbours may have been keeping idle chunks, or still been giving back the last Free's. */
+    larm_arena_trim(&larm_heap_arena);
+    larm_barrier((struct larm_collective){call, team, LARM_FOR_MALLOC});
+    return try_allocate(call, team, bytes, table, true);
 }
 
 static struct allocation *look_up(const struct larm_map *map, uint64_t key)

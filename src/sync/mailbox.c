@@ -156,8 +156,6 @@ static void accept_message(struct larm_reception *reception, const struct larm_e
     grant_more(reception);
     larm_list_remove(&reception->link);
     larm_list_append(&box.streaming, &reception->link);
-    if (reception->offer.bytes == 0)
-        finish(reception);
 }
 
 static bool matches(const struct larm_reception *reception, const struct larm_envelope *envelope)
@@ -236,7 +234,8 @@ static bool open_piece(const struct larm_envelope *envelope, const void *body)
             continue;
         if (envelope->bytes > reception->offer.bytes - reception->received)
             return false;
-        memcpy(reception->buffer + reception->received, body, envelope->bytes);
+        if (envelope->bytes > 0)
+            memcpy(reception->buffer + reception->received, body, envelope->bytes);
         reception->received += envelope->bytes;
         if (reception->received == reception->offer.bytes)
             finish(reception);

@@ -120,8 +120,7 @@ static void send_by_offer(const struct larm_label *label, int to, const char *da
         envelope.bytes = (uint32_t)larm_min(
             larm_min(bytes, atomic_load(&streaming.dispatch.granted)) - streaming.sent,
             larm_post_longest(to));
-        if (envelope.bytes > 0)
-            larm_post_send(to, &envelope, data + streaming.sent, collect);
+        larm_post_send(to, &envelope, bytes > 0 ? data + streaming.sent : NULL, collect);
         streaming.sent += envelope.bytes;
     } while (streaming.sent < bytes);
     larm_lock(&lock);
