@@ -8,7 +8,12 @@
 
 #define LARM_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define LARM_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+/* Unoptimised, inlined code keeps branches that cannot be taken, and the compiler warns of them. */
+#ifdef __OPTIMIZE__
 #define LARM_INLINE static inline __attribute__((always_inline))
+#else
+#define LARM_INLINE static inline
+#endif
 #define LARM_NOINLINE __attribute__((noinline))
 #define LARM_PRINTF(string, first) __attribute__((format(printf, string, first)))
 /* On a variable's declaration: lets position-independent code reach it without indirection. */

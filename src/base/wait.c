@@ -14,6 +14,8 @@
 #define YIELD_TIME (40 * LARM_MICROSECOND)
 /* A waiter that is kept busy serving still runs the hooks this often. */
 #define CHORE_PERIOD LARM_MILLISECOND
+#define SLOW_YIELD (700 * LARM_MICROSECOND)
+#define YIELD_PENALTY 16
 #define SHORTEST_NAP (50 * LARM_MICROSECOND)
 #define LONGEST_NAP (100 * LARM_MILLISECOND)
 
@@ -72,6 +74,26 @@ void larm_waits_end_series(void)
     set_assisting(false);
 }
 
+/*
+ * Among ranks that all wait, yielding is much cheaper than sleeping. But a thread that computes
+ * keeps the core for a whole time slice, whereas a sleeper would take it back when woken. So after
+ * a slow yield the thread sleeps instead, for long enough to make that loss small.
+ */
+static bool try_yield(uint64_t now)
+{
+    static _Thread_local uint64_t no_yield_until;
+
+    if (now < no_yield_until)
+        return false;
+    if (sched_yield() != 0)
+        larm_fatal_errno("sched_yield");
+    const uint64_t away = larm_now() - now;
+
+    if (away > SLOW_YIELD)
+        no_yield_until = now + YIELD_PENALTY * larm_min(away, LONGEST_NAP / YIELD_PENALTY);
+    return true;
+}
+
 bool larm_wait_spin(struct larm_wait *wait)
 {
     if (wait->spins < QUICK_SPINS && !is_crowded) {
@@ -92,8 +114,8 @@ bool larm_wait_spin(struct larm_wait *wait)
         wait->spin_until = now + SPIN_TIME;
     else if (!is_crowded && wait->spin_until - now > SPIN_TIME - YIELD_TIME)
         relax();
-    else if (sched_yield() != 0)
-        larm_fatal_errno("sched_yield");
+    else if (!try_yield(now))
+        wait->spin_until = now;
     return true;
 }
 
