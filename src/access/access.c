@@ -3,6 +3,7 @@
 #include "access/locate.h"
 #include "access/stopwatch.h"
 #include "base/log.h"
+#include "node/keys.h"
 #include "shape/segments.h"
 
 struct larm_shortcut larm_shortcut;
@@ -65,7 +66,8 @@ static void move_near_patch(const struct larm_transfer *transfer, char *local, c
 }
 
 static void move_patch(const struct larm_transfer *transfer, void *local, void *remote,
-                       const struct larm_shape *shape, const struct larm_argument *argument)
+                       const struct larm_shape *shape, const struct larm_argument *argument,
+                       bool may_use_rdma)
 {
     struct larm_patches patches = {.local = {local, shape->row, shape->levels, shape->local},
                                    .remote = {remote, shape->row, shape->levels, shape->remote}};
@@ -80,7 +82,7 @@ static void move_patch(const struct larm_transfer *transfer, void *local, void *
         larm_direct_order();
         move_near_patch(transfer, local, remote, shape);
     } else {
-        larm_remote_patch(transfer, &patches, key);
+        larm_remote_patch(transfer, &patches, may_use_rdma ? key : LARM_NO_KEY);
     }
 }
 
@@ -92,7 +94,7 @@ void larm_access_patch(const struct larm_transfer *transfer, void *local, void *
         transfer->call, transfer->direction == LARM_GET ? "src" : "dst", SIZE_MAX, remote};
     size_t bytes = shape->row;
 
-    move_patch(transfer, local, remote, shape, &argument);
+    move_patch(transfer, local, remote, shape, &argument, true);
     for (size_t level = 0; level < shape->levels; level++)
         bytes *= shape->local[level].count;
     account(start, transfer, bytes);
@@ -155,7 +157,9 @@ void larm_access_segments(const struct larm_transfer *transfer, void *const *loc
         for (size_t i = 0; i < count; i++) {
             const struct larm_argument argument = segment_argument(transfer, remote, i);
 
-            move_patch(transfer, local[i], remote[i], &shape, &argument);
+            /* An RDMA read could land before an earlier segment that shares its destination. */
+            move_patch(transfer, local[i], remote[i], &shape, &argument,
+                       transfer->direction != LARM_GET);
         }
     }
     account(start, transfer, bytes * count);
