@@ -84,10 +84,16 @@ int PARMCI_Init_args(int *argc, char ***argv)
 }
 LARM_PROFILED(ARMCI_Init_args);
 
+void larm_check_thread_level(const char *call, int level)
+{
+    /* MPI_THREAD_SINGLE to MPI_THREAD_MULTIPLE, in Open MPI and MPICH alike. */
+    larm_check_range(call, "level", level, 0, 3);
+}
+
 /* Every level is provided. */
 int PARMCI_Init_thread(int level)
 {
-    (void)level;
+    larm_check_thread_level("ARMCI_Init_thread", level);
     larm_initialize(NULL);
     return 0;
 }

@@ -4,6 +4,7 @@
 
 #include "api.h"
 
+void larm_check_thread_level(const char *call, int level);
 /* Counts one Init. If the library is not running it starts, on comm unless that is NULL. */
 void larm_initialize(const armci_comm_t *comm);
 /* Has the next plain Init go uncounted: Global Arrays makes one after ARMCI_Init_mpi_comm. */

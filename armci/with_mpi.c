@@ -28,7 +28,7 @@ static void initialize_on(const char *call, MPI_Comm comm)
 
 int PARMCI_Init_thread_comm(int level, MPI_Comm comm)
 {
-    (void)level;
+    larm_check_thread_level("ARMCI_Init_thread_comm", level);
     initialize_on("ARMCI_Init_thread_comm", comm);
     return 0;
 }

@@ -70,26 +70,40 @@ static void return_to_chunk(struct larm_chunk *chunk, struct larm_span block)
     chunk->used -= block.bytes;
 }
 
-static void *take_from_chunk(struct larm_arena *arena, struct larm_chunk *chunk, size_t bytes)
+/* The index of the first gap that will do, or gap_count. */
+static size_t find_gap(const struct larm_chunk *chunk, size_t bytes)
 {
+    size_t index = 0;
+
     /* A small block must not keep a huge idle chunk from going back to the system. */
     if (chunk->bytes - chunk->used < bytes ||
         (chunk->bytes > LARGEST_SHARED_CHUNK && bytes < chunk->bytes / 4))
-        return NULL;
-    for (size_t index = 0; index < chunk->gap_count; index++) {
-        const struct larm_span gap = chunk->gaps[index];
+        return chunk->gap_count;
+    while (index < chunk->gap_count && chunk->gaps[index].bytes < bytes)
+        index++;
+    return index;
+}
 
-        if (gap.bytes < bytes)
-            continue;
-        chunk->gaps[index] = (struct larm_span){gap.start + bytes, gap.bytes - bytes};
-        if (gap.bytes == bytes)
-            remove_gap(chunk, index);
-        if (chunk->used == 0)
-            arena->idle -= chunk->bytes;
-        chunk->used += bytes;
-        return chunk->base + (gap.start - (uintptr_t)chunk->base);
-    }
+static struct larm_chunk *find_chunk(const struct larm_arena *arena, size_t bytes)
+{
+    for (size_t i = 0; i < arena->chunk_count; i++)
+        if (find_gap(arena->chunks[i], bytes) < arena->chunks[i]->gap_count)
+            return arena->chunks[i];
     return NULL;
+}
+
+static void *take_from_chunk(struct larm_arena *arena, struct larm_chunk *chunk, size_t bytes)
+{
+    const size_t index = find_gap(chunk, bytes);
+    const struct larm_span gap = chunk->gaps[index];
+
+    chunk->gaps[index] = (struct larm_span){gap.start + bytes, gap.bytes - bytes};
+    if (gap.bytes == bytes)
+        remove_gap(chunk, index);
+    if (chunk->used == 0)
+        arena->idle -= chunk->bytes;
+    chunk->used += bytes;
+    return chunk->base + (gap.start - (uintptr_t)chunk->base);
 }
 
 static void unpin(const struct larm_arena *arena, struct larm_chunk *chunk)
@@ -169,25 +183,30 @@ void *larm_arena_allocate(struct larm_arena *arena, size_t bytes, uint64_t *key,
                           char why[LARM_WHY_BYTES])
 {
     const size_t need = larm_round_up(bytes, arena->granule);
-    struct larm_chunk *chunk = NULL;
     void *block = NULL;
 
     larm_lock(&arena->lock);
-    for (size_t i = 0; !block && i < arena->chunk_count; i++) {
-        chunk = arena->chunks[i];
-        block = take_from_chunk(arena, chunk, need);
-    }
-    if (!block) {
+    struct larm_chunk *chunk = find_chunk(arena, need);
+
+    if (!chunk)
         chunk = add_chunk(arena, need, why);
-        block = chunk ? take_from_chunk(arena, chunk, need) : NULL;
-    }
-    if (block) {
+    if (chunk) {
+        block = take_from_chunk(arena, chunk, need);
         larm_map_insert(&arena->blocks, (uintptr_t)block)->number = bytes;
         if (key)
             *key = chunk->key;
     }
     larm_unlock(&arena->lock);
     return block;
+}
+
+bool larm_arena_has_room(struct larm_arena *arena, size_t bytes)
+{
+    larm_lock(&arena->lock);
+    const bool has_room = find_chunk(arena, larm_round_up(bytes, arena->granule)) != NULL;
+
+    larm_unlock(&arena->lock);
+    return has_room;
 }
 
 size_t larm_arena_block_size(struct larm_arena *arena, const void *address)

@@ -50,6 +50,8 @@ struct larm_arena {
 /* bytes is 1 to LARM_MAX_BYTES. Returns NULL, and why, on failure. key may be NULL. */
 void *larm_arena_allocate(struct larm_arena *arena, size_t bytes, uint64_t *key,
                           char why[LARM_WHY_BYTES]);
+/* Whether such a block would need no new chunk. */
+bool larm_arena_has_room(struct larm_arena *arena, size_t bytes);
 /* The size of the block that starts at address, or 0 if none does. */
 size_t larm_arena_block_size(struct larm_arena *arena, const void *address);
 /* False if no block starts at address. */

@@ -40,6 +40,50 @@ static void mark_units(const struct larm_chunk *chunk, bool taken)
            taken, chunk->bytes / LARM_CHUNK_UNIT);
 }
 
+static uint64_t measure_budget(void)
+{
+    const uint64_t available = larm_capacity("").available;
+
+    /* Page tables, the page map and the program itself need some too. */
+    return available - available / 32;
+}
+
+static bool is_within_budget(uint64_t bytes, uint64_t budget, char why[LARM_WHY_BYTES])
+{
+    if (bytes > budget)
+        snprintf(why, LARM_WHY_BYTES,
+                 "the limit is the %s that %s has left; use more nodes or ask for more memory",
+                 larm_size_text(budget).text,
+                 larm_capacity("").by_cgroup ? "the job's control group" : "this node");
+    return bytes <= budget;
+}
+
+static bool is_within_heap(bool has_room, char why[LARM_WHY_BYTES])
+{
+    if (!has_room)
+        snprintf(why, LARM_WHY_BYTES,
+                 "the limit is the %s of addresses that the node's heap has; raise ulimit -v",
+                 larm_size_text(larm_segment.heap_bytes).text);
+    return has_room;
+}
+
+static size_t free_units(void)
+{
+    size_t count = 0;
+
+    larm_spinlock_acquire(&larm_segment.state->chunk_lock);
+    for (size_t unit = 0; unit < larm_segment.heap_bytes / LARM_CHUNK_UNIT; unit++)
+        count += !larm_segment.chunk_taken[unit];
+    larm_spinlock_release(&larm_segment.state->chunk_lock);
+    return count;
+}
+
+bool larm_heap_could_grow(uint64_t bytes, char why[LARM_WHY_BYTES])
+{
+    return is_within_budget(bytes, measure_budget(), why) &&
+           is_within_heap(bytes <= free_units() * LARM_CHUNK_UNIT, why);
+}
+
 /*
  * Neighbours allocate at the same moment, and each would see the memory that the others are about
  * to take as free. So those that overlap in time draw on one budget, measured by the first.
@@ -48,27 +92,14 @@ static bool reserve_locked(struct larm_chunk *chunk, char why[LARM_WHY_BYTES])
 {
     struct larm_node_state *state = larm_segment.state;
 
-    if (state->commits_under_way == 0) {
-        const uint64_t available = larm_capacity("").available;
-
-        /* Page tables, the page map and the program itself need some too. */
-        state->commit_budget = available - available / 32;
-    }
-    if (chunk->bytes > state->commit_budget) {
-        snprintf(why, LARM_WHY_BYTES,
-                 "the limit is the %s that %s has left; use more nodes or ask for more memory",
-                 larm_size_text(state->commit_budget).text,
-                 larm_capacity("").by_cgroup ? "the job's control group" : "this node");
+    if (state->commits_under_way == 0)
+        state->commit_budget = measure_budget();
+    if (!is_within_budget(chunk->bytes, state->commit_budget, why))
         return false;
-    }
     const size_t offset = find_units(chunk->bytes / LARM_CHUNK_UNIT) * LARM_CHUNK_UNIT;
 
-    if (offset == larm_segment.heap_bytes) {
-        snprintf(why, LARM_WHY_BYTES,
-                 "the limit is the %s of addresses that the node's heap has; raise ulimit -v",
-                 larm_size_text(larm_segment.heap_bytes).text);
+    if (!is_within_heap(offset < larm_segment.heap_bytes, why))
         return false;
-    }
     chunk->base = larm_segment.heap + offset;
     mark_units(chunk, true);
     state->commit_budget -= chunk->bytes;

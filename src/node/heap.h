@@ -12,6 +12,8 @@ void larm_heap_stop(void);
 
 /* As larm_arena_allocate, and makes the block a valid target. *key is as in keys.h. */
 void *larm_heap_allocate(size_t bytes, uint64_t *key, char why[LARM_WHY_BYTES]);
+/* Whether the node has that much memory left. Takes none. */
+bool larm_heap_could_grow(uint64_t bytes, char why[LARM_WHY_BYTES]);
 /* False if no block of this rank's starts at address. */
 bool larm_heap_free(void *address);
 

@@ -14,6 +14,8 @@
 #define FAILED ((uintptr_t)1)
 #define ID_LIMIT ((int64_t)1 << 62)
 #define NOBODY (-1)
+/* A member takes more new memory than this only once it is known that all can have theirs. */
+#define UNPLANNED_GROWTH (16 * LARM_MIB)
 
 /* Every member's block, kept once in the heap of each node by the node's leader. */
 struct shared_table {
@@ -181,7 +183,9 @@ static bool try_allocate(const char *call, struct larm_team *team, size_t bytes,
     struct request request;
     struct shared_table *shared = NULL;
     uint64_t key = 0;
-    void *block = bytes > 0 ? larm_heap_allocate(bytes, &key, request.why) : NULL;
+    const bool may_take =
+        is_last_try || bytes <= UNPLANNED_GROWTH || larm_arena_has_room(&larm_heap_arena, bytes);
+    void *block = bytes > 0 && may_take ? larm_heap_allocate(bytes, &key, request.why) : NULL;
 
     request.collective = (struct larm_collective){call, team, LARM_FOR_MALLOC};
     request.own =
@@ -204,13 +208,40 @@ static bool try_allocate(const char *call, struct larm_team *team, size_t bytes,
     return false;
 }
 
+/* The same on every member: whether each node has the memory that its members want together. */
+static bool all_nodes_have_room(const char *call, struct larm_team *team, size_t bytes, bool warn)
+{
+    const struct larm_collective collective = {call, team, LARM_FOR_MALLOC};
+    const struct larm_reduction sum = larm_reduction_of(LARM_SUM, LARM_DOUBLE);
+    const struct larm_reduction lowest = larm_reduction_of(LARM_MIN, LARM_INT32);
+    double *needs = larm_calloc((size_t)team->leaders.size, sizeof *needs);
+    char why[LARM_WHY_BYTES];
+
+    needs[team->leaders.place] = (double)bytes;
+    larm_allreduce(collective, needs, (size_t)team->leaders.size * sizeof *needs, &sum);
+
+    const double wanted = needs[team->leaders.place];
+    const uint64_t need = wanted < (double)LARM_MAX_BYTES ? (uint64_t)wanted : LARM_MAX_BYTES;
+    int32_t first_short =
+        team->node.place == 0 && !larm_heap_could_grow(need, why) ? team->index : INT32_MAX;
+
+    free(needs);
+    larm_allreduce(collective, &first_short, sizeof first_short, &lowest);
+    if (first_short == team->index && warn)
+        larm_warn("%s: fails on every rank, since this node needs %s (%zu bytes) and %s", call,
+                  larm_size_text(need).text, (size_t)need, why);
+    return first_short == INT32_MAX;
+}
+
 bool larm_allocate(const char *call, struct larm_team *team, size_t bytes, void **table)
 {
     if (try_allocate(call, team, bytes, table, false))
         return true;
-    /* Neighbours may have been keeping idle chunks, or still been giving back the last Free's. */
-    larm_arena_trim(&larm_heap_arena);
-    larm_barrier((struct larm_collective){call, team, LARM_FOR_MALLOC});
+    if (!all_nodes_have_room(call, team, bytes, false)) {
+        larm_arena_trim(&larm_heap_arena);
+        if (!all_nodes_have_room(call, team, bytes, true))
+            return false;
+    }
     return try_allocate(call, team, bytes, table, true);
 }
 
