@@ -34,7 +34,11 @@ extern "C" {
 #endif
 extern const char LONGARM_ABI;
 #ifdef __GNUC__
-static const char *const longarm_abi_check __attribute__((used)) = &LONGARM_ABI;
+/* A constructor, since the linker may discard unused data. */
+__attribute__((constructor)) static void longarm_abi_check(void)
+{
+    (void)*(const volatile char *)&LONGARM_ABI;
+}
 #endif
 
 #define ARMCI_MAX_STRIDE_LEVEL 8
