@@ -63,3 +63,4 @@ include testing/fuzz/Makefile.inc
 include src/tools/bench/Makefile.inc
 include testing/bench/Makefile.inc
 include testing/ga/Makefile.inc
+include testing/faults/Makefile.inc

@@ -7,4 +7,5 @@ EXTRA_DIST += \
 	testing/fuzz/settings.c \
 	testing/fuzz/settings.dict \
 	testing/fuzz/tcp_frames.c \
-	testing/fuzz/tcp_handshake.c
+	testing/fuzz/tcp_handshake.c \
+	testing/fuzz/wire.c

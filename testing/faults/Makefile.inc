@@ -1,0 +1,16 @@
+check_PROGRAMS += testing/faults/endurance testing/faults/victim
+FAULT_HELPERS = testing/faults/helpers.c testing/faults/helpers.h
+
+testing_faults_endurance_SOURCES = testing/faults/endurance.c testing/api/support/process.c \
+	$(FAULT_HELPERS)
+testing_faults_endurance_LDADD = testing/libranks.la libarmci.la $(MPI_LIBS)
+testing_faults_endurance_LDFLAGS = -no-install
+
+# It stands in for two PMIx functions, which the library must be able to see.
+testing_faults_victim_SOURCES = testing/faults/victim.c $(FAULT_HELPERS)
+testing_faults_victim_LDADD = testing/libtap.la libarmci.la
+testing_faults_victim_LDFLAGS = -no-install -export-dynamic
+
+FAULT_TESTS = testing/faults/deaths.test
+TESTS += $(FAULT_TESTS)
+EXTRA_DIST += $(FAULT_TESTS) testing/faults/conceal testing/faults/losses.sh
