@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -213,6 +214,12 @@ static void handlers_and_mask_are_untouched(void)
 FAMILY(signals, CASE(interruptions_change_nothing, BY_NAME),
        CASE(handlers_and_mask_are_untouched, ANY_JOB));
 
+static void list_descriptors(bool is_open[MAX_FD])
+{
+    for (int fd = 0; fd < MAX_FD; fd++)
+        is_open[fd] = fcntl(fd, F_GETFD) >= 0;
+}
+
 static void await_child(pid_t child)
 {
     int status;
@@ -242,15 +249,20 @@ static void fork_and_system_are_safe_during_transfers(void)
     check_sums();
 }
 
+/* The connection to the launcher is PMIx's, and outlasts ARMCI_Finalize. */
 static void no_descriptor_survives_exec(void)
 {
+    bool others[MAX_FD];
     int ours = 0;
 
+    REQUIRE(ARMCI_Finalize() == 0);
+    list_descriptors(others);
+    REQUIRE(ARMCI_Init() == 0);
     sums_are_exact();
     for (int fd = 0; fd < MAX_FD; fd++) {
         int flags = fcntl(fd, F_GETFD);
 
-        if (flags >= 0 && !inherited[fd]) {
+        if (flags >= 0 && !others[fd]) {
             ours++;
             CHECK_THAT(flags & FD_CLOEXEC, "descriptor %d is closed by exec", fd);
         }
@@ -334,8 +346,53 @@ static void one_node_opens_no_port(void)
     CHECK(!find_own_port(&address, &length));
 }
 
+/* Of this process's own descriptors. */
+static int find_heap(void)
+{
+    for (int fd = 0; fd < MAX_FD; fd++) {
+        char path[32];
+        char target[64] = "";
+
+        snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+        if (readlink(path, target, sizeof target - 1) > 0 && strstr(target, "memfd:longarm"))
+            return fd;
+    }
+    return -1;
+}
+
+static void the_heap_has_no_name_and_is_its_owners_alone(void)
+{
+    struct stat status;
+
+    REQUIRE(fstat(find_heap(), &status) == 0);
+    CHECK_EQ(status.st_nlink, 0);
+    CHECK_EQ(status.st_mode & (S_IRWXG | S_IRWXO), 0);
+}
+
+#define AS_NOBODY "setpriv --reuid=65534 --regid=65534 --clear-groups"
+
+static bool can_read_heap(const char *prefix)
+{
+    char command[160];
+
+    snprintf(command, sizeof command, "%s head -c 1 /proc/%d/fd/%d >/dev/null 2>&1", prefix,
+             (int)getpid(), find_heap());
+    return run_shell(command) == 0;
+}
+
+static void another_user_cannot_open_the_heap(void)
+{
+    if (run_shell(AS_NOBODY " true 2>/dev/null") != 0) {
+        skip_case("only root can play another user");
+        return;
+    }
+    CHECK(can_read_heap(""));
+    CHECK(!can_read_heap(AS_NOBODY));
+}
+
 FAMILY(strangers, CASE(a_crowd_at_the_port_changes_nothing, BY_NAME),
-       CASE(one_node_opens_no_port, ONE_NODE));
+       CASE(the_heap_has_no_name_and_is_its_owners_alone, ANY_JOB),
+       CASE(another_user_cannot_open_the_heap, ONE_NODE), CASE(one_node_opens_no_port, ONE_NODE));
 
 int main(int argc, char **argv)
 {
@@ -344,8 +401,7 @@ int main(int argc, char **argv)
 
     if (getenv("TEST_INTERRUPT"))
         start_interruptions();
-    for (int fd = 0; fd < MAX_FD; fd++)
-        inherited[fd] = fcntl(fd, F_GETFD) >= 0;
+    list_descriptors(inherited);
     for (int signal = 1; signal < NSIG; signal++)
         sigaction(signal, NULL, &first_actions[signal]);
     REQUIRE(pthread_sigmask(SIG_BLOCK, NULL, &first_mask) == 0);

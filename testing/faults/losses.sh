@@ -2,7 +2,7 @@
 # Runs jobs of the program called victim, under a launcher that does nothing, and judges their end.
 # Source it after tap.sh. The jobs mostly sleep, so several run at once.
 
-export ARMCI_TIMEOUT=${ARMCI_TIMEOUT:-3s} TEST_JOB_LIMIT=120
+export TEST_JOB_LIMIT=120
 faults=$top_srcdir/testing/faults
 queued=()
 
@@ -11,9 +11,9 @@ queue_loss() {
     local records=$scratch/$1-$2-$3
     mkdir "$records"
     TEST_RECORDS=$records "$run_on" "$1" bash "$faults/conceal" \
-        "$top_builddir/testing/faults/victim" "$2" "$3" >"$records/output" 2>&1 &
+        "$top_builddir/testing/faults/victim" "$2" "$3" >"$records/launcher" 2>&1 &
     queued+=("$! $*")
-    ((${#queued[@]} < 4)) || judge_losses
+    ((${#queued[@]} < 8)) || judge_losses
 }
 
 # Prints what was wrong, if anything.
@@ -27,8 +27,8 @@ find_fault() {
             ((ended > 0 && ended < 128)) || echo "rank ${record##*/} ended with status $ended"
         fi
     done
-    grep -q '^longarm: error' "$records/output" || echo 'there was no message'
-    ! grep '^longarm: error' "$records/output" | grep -Evq -- "$regex" ||
+    grep -q '^longarm: error' "$records"/*.log || echo 'there was no message'
+    ! grep -h '^longarm: error' "$records"/*.log | grep -Evq -- "$regex" ||
         echo "a message does not match /$regex/"
 }
 
@@ -39,9 +39,9 @@ judge_losses() {
         records=$scratch/$place-$scene-$victim name="$place: rank $victim is lost: $scene" status=0
         wait "$job" || status=$?
         if ((status == 77)); then
-            skip "$name" "$(tail -n 1 "$records/output")"
+            skip "$name" "$(tail -n 1 "$records/launcher")"
         elif find_fault "$records" "$status" "$scene" "$victim" "$regex" 2>&1 | note | grep .; then
-            note <"$records/output"
+            { head -n 5 "$records/launcher"; cd "$records" && grep -H . [0-9] ./*.log; } | note
             fail "$name"
         else
             pass "$name"

@@ -1,0 +1,87 @@
+/* Anyone can send to the socket on which a rank is handed its heap. Here a stranger does. */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "node/courier.h"
+#include "tap.h"
+
+#define TOKEN UINT64_C(0x1122334455667788)
+
+static struct larm_courier_name name;
+static int stranger;
+
+/* Offers the writing end of a pipe, and returns the reading end, which shows when that is closed.
+ */
+static int offer(uint64_t token, size_t token_bytes)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    union {
+        struct cmsghdr header;
+        char space[CMSG_SPACE(sizeof(int))];
+    } control = {.header = {.cmsg_len = CMSG_LEN(sizeof(int)),
+                            .cmsg_level = SOL_SOCKET,
+                            .cmsg_type = SCM_RIGHTS}};
+    const struct msghdr message = {
+        .msg_name = &address,
+        .msg_namelen = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + name.length),
+        .msg_iov = &(struct iovec){&token, token_bytes},
+        .msg_iovlen = 1,
+        .msg_control = &control,
+        .msg_controllen = sizeof control};
+    int ends[2];
+
+    REQUIRE(pipe2(ends, O_CLOEXEC | O_NONBLOCK) == 0);
+    memcpy(address.sun_path, name.path, name.length);
+    memcpy(CMSG_DATA(&control.header), &ends[1], sizeof ends[1]);
+    REQUIRE(sendmsg(stranger, &message, 0) >= 0);
+    close(ends[1]);
+    return ends[0];
+}
+
+static bool was_discarded(int offered)
+{
+    char byte;
+
+    return read(offered, &byte, 1) == 0;
+}
+
+static void a_heap_without_the_token_is_refused(void)
+{
+    const int wrong = offer(TOKEN ^ 1, sizeof TOKEN);
+    const int partial = offer(TOKEN, 4);
+    const int empty = offer(TOKEN, 0);
+    const int genuine = offer(TOKEN, sizeof TOKEN);
+
+    CHECK(larm_courier_receive_fd(TOKEN, larm_now() + 60 * LARM_SECOND) >= 0);
+    CHECK(was_discarded(wrong) && was_discarded(partial) && was_discarded(empty));
+    CHECK(!was_discarded(genuine));
+}
+
+static void later_offers_are_discarded_and_nothing_is_sent_back(void)
+{
+    const int late = offer(TOKEN, sizeof TOKEN);
+    char byte;
+
+    larm_courier_drain();
+    CHECK(was_discarded(late));
+    CHECK(recv(stranger, &byte, 1, MSG_DONTWAIT) < 0 && errno == EAGAIN);
+}
+
+int main(void)
+{
+    const struct sockaddr any_name = {.sa_family = AF_UNIX};
+
+    name = larm_courier_open();
+    stranger = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    REQUIRE(name.length > 0 && stranger >= 0);
+    REQUIRE(bind(stranger, &any_name, sizeof any_name.sa_family) == 0);
+    TAP_RUN(a_heap_without_the_token_is_refused);
+    TAP_RUN(later_offers_are_discarded_and_nothing_is_sent_back);
+    larm_courier_close();
+    return tap_done();
+}
