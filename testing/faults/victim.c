@@ -16,7 +16,9 @@
 
 #define MAX_RANKS 16
 #define BLOCK (1 << 20)
+/* Prefixes of scenes: followed by a step of start-up, and by another scene. */
 #define EXCHANGE "exchange"
+#define WITH_MPI "mpi-"
 
 static int me;
 static int nproc;
@@ -195,16 +197,21 @@ int main(int argc, char **argv)
     REQUIRE(argc == 3 && rank);
     me = (int)strtol(rank, NULL, 10);
     victim = (int)strtol(argv[2], NULL, 10);
-    if (strncmp(argv[1], EXCHANGE, strlen(EXCHANGE)) == 0)
-        fatal_step = strtol(argv[1] + strlen(EXCHANGE), NULL, 10);
+    const char *scene = argv[1];
+    if (strncmp(scene, EXCHANGE, strlen(EXCHANGE)) == 0)
+        fatal_step = strtol(scene + strlen(EXCHANGE), NULL, 10);
+    if (strncmp(scene, WITH_MPI, strlen(WITH_MPI)) == 0) {
+        scene += strlen(WITH_MPI);
+        armci_msg_init(&argc, &argv);
+    }
 
     REQUIRE(ARMCI_Init() == 0);
     nproc = armci_msg_nproc();
     REQUIRE(nproc <= MAX_RANKS && ARMCI_Malloc(blocks, BLOCK) == 0);
     ARMCI_Barrier();
     for (size_t i = 0; i < COUNT_OF(scenes); i++)
-        if (strcmp(argv[1], scenes[i].name) == 0)
+        if (strcmp(scene, scenes[i].name) == 0)
             scenes[i].play();
-    tap_note("rank %d came through scene %s", me, argv[1]);
+    tap_note("rank %d came through scene %s", me, scene);
     return EXIT_SUCCESS;
 }

@@ -8,4 +8,5 @@ EXTRA_DIST += \
 	testing/fuzz/settings.dict \
 	testing/fuzz/tcp_frames.c \
 	testing/fuzz/tcp_handshake.c \
-	testing/fuzz/wire.c
+	testing/fuzz/wire.c \
+	testing/fuzz/wire.dict

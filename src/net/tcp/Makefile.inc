@@ -13,3 +13,5 @@ libarmci_core_la_SOURCES += \
 	src/net/tcp/socket.c \
 	src/net/tcp/tcp.h \
 	src/net/tcp/watch.c
+
+dist_doc_DATA += doc/security.md
