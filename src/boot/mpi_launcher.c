@@ -69,17 +69,18 @@ void larm_mpi_comm_place(const void *comm, int *rank, int *size)
 static void check_launcher_suits_mpi(void)
 {
     const struct larm_launch_trace trace = larm_launch_trace();
+    /* PMIx's variables give no size, but one rank that knows is enough to end the job. */
+    const int pmix_rank = larm_environment_count("PMIX_RANK", 0);
     struct larm_place world;
 
-    if (larm_mpi_world(&world) && world.size == 1 && trace.size > 1) {
-        larm_log_set_rank(trace.rank);
-        larm_fatal("ARMCI_Init",
-                   "%s started %d processes, but MPI sees only one; use the launcher of the "
-                   "program's MPI (" LARM_MPI_ORIGIN
-                   ") or srun with the --mpi that suits it, or unset "
-                   "%s if separate jobs are meant",
-                   trace.launcher, trace.size, trace.variable);
-    }
+    if (!larm_mpi_world(&world) || world.size > 1 || (trace.size <= 1 && pmix_rank == 0))
+        return;
+    larm_log_set_rank(trace.size > 1 ? trace.rank : pmix_rank);
+    larm_fatal("ARMCI_Init",
+               "the launcher started several processes, but MPI sees only one; use the launcher of "
+               "the program's MPI (" LARM_MPI_ORIGIN ") or srun with the --mpi that suits it, or "
+               "unset %s if separate jobs are meant",
+               trace.size > 1 ? trace.variable : "PMIX_RANK");
 }
 
 static struct larm_place join(const void *comm)

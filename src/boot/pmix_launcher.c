@@ -3,6 +3,7 @@
  * reliably start again once its count of users, which MPI shares, has reached zero.
  */
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <pmix.h>
 #include <signal.h>
@@ -10,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -50,21 +52,47 @@ static pmix_info_t flag_info(const char *key)
     return info;
 }
 
-/* The caller frees the value, and first its bytes if it has any. Never waits for another rank. */
-static pmix_value_t *get_value(pmix_rank_t rank, const char *key, pmix_data_type_t type)
+/* Never waits for another rank. The caller frees the value, and first whatever it points to. */
+static pmix_status_t get_value(pmix_rank_t rank, const char *key, pmix_data_type_t type,
+                               pmix_value_t **value)
 {
     const pmix_info_t immediate = flag_info(PMIX_IMMEDIATE);
     pmix_proc_t owner = self;
-    pmix_value_t *value = NULL;
 
     owner.rank = rank;
-    const pmix_status_t status = PMIx_Get(&owner, key, &immediate, 1, &value);
-    if (status != PMIX_SUCCESS || !value || value->type != type)
-        larm_fatal("PMIx_Get",
-                   "no usable value of %s: %s; check that all ranks run the same Longarm, and "
-                   "that either all or none start MPI before it",
-                   key, PMIx_Error_string(status));
-    return value;
+    const pmix_status_t status = PMIx_Get(&owner, key, &immediate, 1, value);
+    return status != PMIX_SUCCESS || (*value && (*value)->type == type) ? status
+                                                                        : PMIX_ERR_TYPE_MISMATCH;
+}
+
+/* The numbers that the process's next descriptors will get. */
+struct free_descriptors {
+    int numbers[32];
+};
+
+static struct free_descriptors find_free_descriptors(void)
+{
+    struct free_descriptors found;
+    size_t count = 0;
+
+    for (int fd = 0; count < LARM_COUNT_OF(found.numbers); fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            found.numbers[count++] = fd;
+    return found;
+}
+
+/* PMIx lets its socket survive exec, so a child could hide the rank's death from the launcher. */
+static void close_new_sockets_on_exec(const struct free_descriptors *were_free)
+{
+    for (size_t i = 0; i < LARM_COUNT_OF(were_free->numbers); i++) {
+        const int fd = were_free->numbers[i];
+        struct stat file;
+
+        /* EBADF: it was another thread's, which has just closed it. */
+        if (fstat(fd, &file) == 0 && S_ISSOCK(file.st_mode) &&
+            fcntl(fd, F_SETFD, FD_CLOEXEC) != 0 && errno != EBADF)
+            larm_fatal_errno("fcntl");
+    }
 }
 
 /* PMIx's thread inherits the mask, and so takes none of the program's timers or other signals. */
@@ -85,6 +113,9 @@ static pmix_status_t initialise_undisturbed(void)
 
 static void connect_to_server(void)
 {
+    const struct free_descriptors were_free = find_free_descriptors();
+    pmix_value_t *size;
+
     larm_log_set_rank(larm_environment_count("PMIX_RANK", -1));
     const pmix_status_t status = initialise_undisturbed();
 
@@ -96,8 +127,9 @@ static void connect_to_server(void)
                    "and that it suits %.32s, or unset both variables to run alone",
                    PMIx_Error_string(status), PMIx_Get_version());
     atomic_store_explicit(&connected_process, getpid(), memory_order_release);
+    close_new_sockets_on_exec(&were_free);
 
-    pmix_value_t *size = get_value(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, PMIX_UINT32);
+    check("PMIx_Get", get_value(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, PMIX_UINT32, &size));
     if (size->data.uint32 > INT_MAX || self.rank >= size->data.uint32)
         larm_fatal("PMIx_Init", "the launcher calls this rank %u of %u; check its installation",
                    self.rank, size->data.uint32);
@@ -192,7 +224,7 @@ static bool fence_has_ended(void *outcome, uint64_t nap)
     return outcome_wait(outcome, larm_max(nap, LARM_MILLISECOND));
 }
 
-static void fence(uint64_t patience)
+static pmix_status_t fence(uint64_t patience)
 {
     const pmix_info_t info = flag_info(PMIX_COLLECT_DATA);
     pmix_proc_t everyone = self;
@@ -200,56 +232,76 @@ static void fence(uint64_t patience)
 
     everyone.rank = PMIX_RANK_WILDCARD;
     outcome_init(&outcome);
-    const pmix_status_t status = PMIx_Fence_nb(&everyone, 1, &info, 1, outcome_set, &outcome);
-    if (status != PMIX_OPERATION_SUCCEEDED) {
-        check("PMIx_Fence", status);
+    pmix_status_t status = PMIx_Fence_nb(&everyone, 1, &info, 1, outcome_set, &outcome);
+    if (status == PMIX_SUCCESS) {
         larm_boot_await("PMIx_Fence", fence_has_ended, &outcome, patience);
-        check("PMIx_Fence", outcome.status);
+        status = outcome.status;
     }
     larm_check("pthread_cond_destroy", pthread_cond_destroy(&outcome.changed));
     larm_check("pthread_mutex_destroy", pthread_mutex_destroy(&outcome.lock));
+    return status == PMIX_OPERATION_SUCCEEDED ? PMIX_SUCCESS : status;
+}
+
+static _Noreturn void report_lost(int rank)
+{
+    pmix_value_t *host;
+    const bool known =
+        get_value((pmix_rank_t)rank, PMIX_HOSTNAME, PMIX_STRING, &host) == PMIX_SUCCESS;
+
+    larm_fatal("PMIx_Fence",
+               "lost rank %d on %.64s, whose data did not arrive; see why it ended, or else check "
+               "that either all ranks or none start MPI before ARMCI",
+               rank, known ? host->data.string : "an unknown host");
 }
 
 static void fetch(int rank, const char *key, void *destination, size_t bytes)
 {
-    pmix_value_t *value = get_value((pmix_rank_t)rank, key, PMIX_BYTE_OBJECT);
+    pmix_value_t *value;
+    const pmix_status_t status = get_value((pmix_rank_t)rank, key, PMIX_BYTE_OBJECT, &value);
 
+    if (status == PMIX_ERR_NOT_FOUND)
+        report_lost(rank);
+    check("PMIx_Get", status);
     if (value->data.bo.size != bytes)
         larm_fatal("PMIx_Get",
                    "rank %d sent %zu bytes instead of %zu; check that all ranks run the same "
                    "Longarm",
                    rank, value->data.bo.size, bytes);
-    memcpy(destination, value->data.bo.bytes, bytes);
+    if (destination)
+        memcpy(destination, value->data.bo.bytes, bytes);
     free(value->data.bo.bytes);
     free(value);
 }
 
-static void publish(const char *key, const void *data, size_t bytes, uint64_t patience)
+/* With all NULL, the values are fetched only to find who is missing from a fence that failed. */
+static void gather(const void *mine, char *all, size_t bytes, uint64_t patience)
 {
-    pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)data, bytes}};
+    /* Values are cached, so no key is used twice in the life of the process. */
+    static unsigned long exchanges;
+    pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)mine, bytes}};
+    pmix_key_t key;
 
+    snprintf(key, sizeof key, "longarm.%lu", exchanges++);
     check("PMIx_Put", PMIx_Put(PMIX_GLOBAL, key, &value));
     check("PMIx_Commit", PMIx_Commit());
-    fence(patience);
+    const pmix_status_t status = fence(patience);
+
+    if (all)
+        memmove(all + (size_t)world.rank * bytes, mine, bytes);
+    if (all || status != PMIX_SUCCESS)
+        for (int rank = 0; rank < world.size; rank++)
+            if (rank != world.rank)
+                fetch(rank, key, all ? all + (size_t)rank * bytes : NULL, bytes);
+    check("PMIx_Fence", status);
 }
 
 static void exchange(const void *mine, void *all, size_t bytes, uint64_t patience)
 {
-    /* Values are cached, so no key is used twice in the life of the process. */
-    static unsigned long exchanges;
-    pmix_key_t key;
-
-    snprintf(key, sizeof key, "longarm.%lu", exchanges++);
     /* Under Slurm 22.05 with PMIx 4.2, a fence that collects nothing waits for no other node. */
-    if (bytes == 0) {
-        publish(key, "", 1, patience);
-        return;
-    }
-    publish(key, mine, bytes, patience);
-    memmove((char *)all + (size_t)world.rank * bytes, mine, bytes);
-    for (int rank = 0; rank < world.size; rank++)
-        if (rank != world.rank)
-            fetch(rank, key, (char *)all + (size_t)rank * bytes, bytes);
+    if (bytes == 0)
+        gather("", NULL, 1, patience);
+    else
+        gather(mine, all, bytes, patience);
 }
 
 const struct larm_launcher *larm_pmix_launcher(void)
