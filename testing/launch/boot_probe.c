@@ -2,10 +2,13 @@
  * Drives src/boot alone. The arguments are steps, taken in order by every rank; see the table at
  * the end. A step that finds something wrong says so and fails the process.
  */
+#include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -129,6 +132,34 @@ static void fork_and_exit(void)
     EXPECT(child > 0 && waitpid(child, &status, 0) == child && status == 0);
 }
 
+static int count_inherited_sockets(void)
+{
+    struct stat file;
+    int count = 0;
+
+    for (int fd = 0; fd < 256; fd++)
+        count += fstat(fd, &file) == 0 && S_ISSOCK(file.st_mode) && fcntl(fd, F_GETFD) == 0;
+    return count;
+}
+
+static void start_and_hide_sockets(void)
+{
+    const int before = count_inherited_sockets();
+
+    start();
+    EXPECT(count_inherited_sockets() == before);
+}
+
+/* The last rank is killed once the others wait for it. */
+static void vanish(void)
+{
+    if (larm_boot_rank() == larm_boot_size() - 1) {
+        larm_sleep(LARM_SECOND / 2);
+        raise(SIGKILL);
+    }
+    exchange_words(1);
+}
+
 static void start_mpi(void)
 {
     larm_mpi_init(NULL, NULL);
@@ -223,6 +254,8 @@ static const struct {
     void (*take)(void);
 } steps[] = {
     {"start", start},
+    {"start-sockets", start_and_hide_sockets},
+    {"vanish", vanish},
     {"stop", larm_boot_stop},
     {"report", report},
     {"exchange", exchange},

@@ -1,0 +1,84 @@
+# shellcheck shell=bash
+# What must hold under every launcher. Source tap.sh first, and set the array launcher to a command
+# that takes -n N and a program.
+# shellcheck disable=SC2154  # set by tap.sh and by the caller
+
+probe=$top_builddir/testing/launch/boot_probe
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_mpi_yield_when_idle=1
+
+# launch RANKS COMMAND...
+launch() { timeout -k 10 120 "${launcher[@]}" -n "$@"; }
+
+# prints REGEX COMMAND...: the command succeeds, and a line of its output matches.
+prints() {
+    local output status=0
+    output=$("${@:2}" 2>&1) || status=$?
+    echo "$output"
+    ((status == 0)) && grep -Eq -- "$1" <<<"$output"
+}
+
+# joins WAY RANKS STEP...: the probe takes the steps, and each rank reports that way of joining.
+joins() {
+    local output rank
+    output=$(launch "$2" "$probe" "${@:3}") || return
+    echo "$output"
+    for ((rank = 0; rank < $2; rank++)); do
+        grep -qx "$1 $rank/$2" <<<"$output" || return
+    done
+}
+
+# waiting_cases LABEL STEP...: the steps make the probe ready to start.
+waiting_cases() {
+    local label=$1
+    shift
+    check_fails "$label: a rank that stays away is reported" 'error: rank 1 .* within 0.25 s' \
+        launch 2 "$probe" "$@" start absent
+    check_fails "$label: one rank's failure ends the job" 'error: rank 2 .* on purpose' \
+        launch 3 "$probe" "$@" start exchange fail
+}
+
+# pmix_cases LABEL: for a launcher that serves PMIx.
+pmix_cases() {
+    check "$1: joins through PMIx, again and again, and survives a fork" \
+        joins PMIx 4 report start exchange fork exchange stop cycle
+    check "$1: ranks sleep while they wait, and report a stall" \
+        prints 'warning: rank 1 .* still waiting' \
+        launch 3 env ARMCI_STALL_TIME=500ms "$probe" start late stop
+    check "$1: no socket of PMIx's survives exec" joins PMIx 2 start-sockets report stop
+    waiting_cases "$1, PMIx"
+    check_fails "$1: a failure in the background thread ends the job" 'rank 1 .* on purpose' \
+        launch 2 "$probe" start exchange fail-in-thread
+}
+
+# mpi_cases LABEL: for a launcher that suits the build's MPI.
+mpi_cases() {
+    check "$1: joins through MPI, again and again, and hands out communicators" \
+        joins MPI 4 start-mpi start report exchange communicators progress late stop cycle \
+        start-halves exchange communicators stop use-mpi start stop-with-mpi stop-mpi
+    waiting_cases "$1, MPI" start-mpi
+}
+
+# mixed_cases LABEL: for a launcher that does both.
+mixed_cases() {
+    if ldd "$probe" | grep -q 'libopen-pal\.so\.80'; then
+        skip "$1: MPI starts after PMIx" "Open MPI 5.0's MPI_Init fails once anyone has started PMIx"
+        return
+    fi
+    check "$1: MPI starts and ends while PMIx is in use" \
+        joins PMIx 3 start exchange start-mpi use-mpi progress exchange stop-mpi exchange report stop
+    check "$1: MPI starts after a first use through PMIx" \
+        joins MPI 3 start exchange stop start-mpi start report exchange stop use-mpi stop-mpi
+}
+
+# no_pmix_cases LABEL: for a launcher without PMIx.
+no_pmix_cases() {
+    check_fails "$1: a program without MPI is told what to do" \
+        'error: rank . .* without PMIx.*MPI_Init.*srun --mpi=pmix' launch 2 "$probe" start
+    check "$1: a job of one needs no PMIx" joins none 1 start report exchange stop
+}
+
+# suite_case LABEL [--mpi]: the whole library, not only its start.
+suite_case() {
+    relay "$1" launch 4 env TEST_SCALE=10 "$top_builddir/testing/api/suite" "${@:2}" \
+        model groups collectives lifecycle
+}
