@@ -16,11 +16,11 @@ check_PROGRAMS =
 check_LTLIBRARIES =
 dist_check_SCRIPTS =
 dist_man_MANS =
-dist_doc_DATA =
+dist_doc_DATA = doc/contributing.md doc/install.md doc/launching.md
 BUILT_SOURCES =
 CLEANFILES =
 TESTS =
-EXTRA_DIST = .clang-format .clang-tidy
+EXTRA_DIST = .ci .clang-format .clang-tidy bootstrap
 
 include_HEADERS = include/armci.h include/armcix.h include/message.h include/parmci.h
 nodist_include_HEADERS = include/armci_config.h
@@ -38,8 +38,8 @@ libarmci_la_LIBTOOLFLAGS =
 libarmci_la_LDFLAGS = -version-info 1:0:0 -Wl,-z,nodelete \
 	-Wl,--version-script=$(srcdir)/packaging/libarmci.map
 EXTRA_libarmci_la_DEPENDENCIES = packaging/libarmci.map
-EXTRA_DIST += packaging/libarmci.map
 
+include packaging/Makefile.inc
 include src/base/Makefile.inc
 include src/boot/Makefile.inc
 include src/shape/Makefile.inc
@@ -64,3 +64,4 @@ include src/tools/bench/Makefile.inc
 include testing/bench/Makefile.inc
 include testing/ga/Makefile.inc
 include testing/faults/Makefile.inc
+include testing/install/Makefile.inc

@@ -24,15 +24,24 @@ AS_IF([test -z "$PKG_CONFIG"],
 LARM_CHECK_HOST
 LARM_COMPILER_FLAGS
 LARM_CHECK_AVX2
+LARM_CHECK_MPI
+LARM_PREFER_MPI_MODULES
 LARM_CHECK_PMIX
 LARM_CHECK_HWLOC
 LARM_CHECK_VERBS
-LARM_CHECK_MPI
 LARM_CHECK_LAUNCHER
 LARM_CHECK_FORTRAN
 LARM_CHECK_GA
+LARM_KEEP_LINKER_FLAGS
+LARM_CLIENT_FLAGS
 
-AC_CONFIG_FILES([Makefile include/armci_config.h])
+AC_CONFIG_FILES([
+    Makefile
+    include/armci_config.h
+    packaging/armci.pc
+    packaging/LongarmConfig.cmake
+    packaging/LongarmConfigVersion.cmake
+])
 AC_OUTPUT
 
 cat <<END

@@ -54,6 +54,9 @@ AS_IF([test -n "$SANITIZER_FLAGS"], [
     SANITIZER_FLAGS="$SANITIZER_FLAGS -fno-omit-frame-pointer"
     LARM_IF_FLAG([$SANITIZER_FLAGS], [],
         [AC_MSG_ERROR([$CC cannot link with this sanitizer; install its run-time library])])])
+dnl gcc warns that TSan ignores fences. That can only add reports, never hide one.
+AS_IF([test $enable_sanitizer = thread],
+      [LARM_IF_FLAG([-Wtsan], [LARM_CFLAGS="$LARM_CFLAGS -Wno-tsan"])])
 
 AC_SUBST([LARM_CFLAGS])
 AC_SUBST([SANITIZER_FLAGS])

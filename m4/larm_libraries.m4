@@ -22,6 +22,15 @@ for larm_flag in $$1; do
 done
 ])
 
+dnl A process can hold only one PMIx and one hwloc, so those installed with the MPI are preferred.
+AC_DEFUN([LARM_PREFER_MPI_MODULES], [
+for larm_flag in $MPI_LIBS; do
+    AS_CASE([$larm_flag], [-L*],
+        [PKG_CONFIG_PATH=${PKG_CONFIG_PATH:+$PKG_CONFIG_PATH:}${larm_flag@%:@-L}/pkgconfig])
+done
+export PKG_CONFIG_PATH
+])
+
 AC_DEFUN([LARM_CHECK_PMIX], [
 PKG_CHECK_MODULES([PMIX], [pmix >= 3.2], [],
     [LARM_MISSING([PMIx 3.2 or later], [libpmix-dev], [pmix-devel],
@@ -62,6 +71,14 @@ AS_IF([test $larm_have_verbs = yes], [
     LARM_CHECK_VERBS_CALL([ibv_is_fork_initialized], [])
     LARM_CHECK_VERBS_CALL([ibv_query_gid_ex], [0, 1, 0, 0, 0])])
 AM_CONDITIONAL([HAVE_VERBS], [test $larm_have_verbs = yes])
+])
+
+dnl Libtool passes on a convenience library's -L and -l flags but not its -Wl ones. Without their
+dnl rpaths, a private MPI or PMIx would silently give way to the system's at run time.
+AC_DEFUN([LARM_KEEP_LINKER_FLAGS], [
+for larm_flag in $MPI_LIBS $PMIX_LIBS $HWLOC_LIBS $VERBS_LIBS; do
+    AS_CASE([$larm_flag], [-Wl,*], [LIBS="$LIBS $larm_flag"])
+done
 ])
 
 dnl LARM_CHECK_VERBS_CALL(NAME, ARGUMENTS): through the header, since some calls are inline.
