@@ -65,3 +65,4 @@ include testing/bench/Makefile.inc
 include testing/ga/Makefile.inc
 include testing/faults/Makefile.inc
 include testing/install/Makefile.inc
+include testing/api/Makefile.inc

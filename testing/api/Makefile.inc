@@ -69,3 +69,13 @@ testing_api_interpose_LDFLAGS = -no-install
 check_PROGRAMS += testing/api/startup
 testing_api_startup_LDADD = $(API_TEST_LIBS)
 testing_api_startup_LDFLAGS = -no-install
+
+API_TESTS = \
+	testing/api/exports.test \
+	testing/api/shm.test \
+	testing/api/tcp.test \
+	testing/api/bad-input.test \
+	testing/api/limits.test \
+	testing/api/verbs.test
+TESTS += $(API_TESTS)
+EXTRA_DIST += $(API_TESTS) testing/api/jobs.sh

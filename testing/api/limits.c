@@ -55,18 +55,17 @@ static void a_gibibyte_with_a_small_dev_shm(void)
     release(blocks);
 }
 
-/* Each rank's share would fit, but not all of them. Nothing is touched, so nothing is at risk. */
 static void more_than_the_node_has(void)
 {
     const size_t total = memory_in("MemTotal:") + memory_in("SwapTotal:");
     void **table = zeroed((size_t)nproc, sizeof *table);
 
-    CHECK(ARMCI_Malloc(table, (armci_size_t)(total / (size_t)nproc + GIB)) != 0);
+    CHECK(ARMCI_Malloc(table, me == nproc - 1 ? (armci_size_t)total : MIB) != 0);
     free(table);
     release(allocate(MIB));
 }
 
-/* Run in a cgroup of 512 MiB, or with an address space of a few GiB. */
+/* Run under a limit that TEST_TOO_MANY_MIB on every rank exceeds, though one share may fit. */
 static void more_than_the_job_may_have(void)
 {
     void **table = zeroed((size_t)nproc, sizeof *table);

@@ -229,9 +229,9 @@ void prepare(const struct call *call)
     if (is_near(proc)) {
         memcpy(memory.below, memory.remote - GUARD_BYTES, GUARD_BYTES);
         memcpy(memory.above, memory.remote + BLOCK_BYTES, GUARD_BYTES);
-    }
-    if (!is_near(proc))
+    } else {
         memory.own = NULL;
+    }
 }
 
 bool guards_are_intact(void)

@@ -16,20 +16,23 @@
 enum { SECONDS_ALLOWED = 60, OUTPUT_BYTES = 4096 };
 
 static const char verdict[] = "guards intact\n";
-static uint64_t requests_before;
+static int64_t unanswered_before;
 
-static uint64_t requests(void)
+/* The library may ask another node about an address, which is answered. A write is not. */
+static int64_t unanswered(void)
 {
-    return counter("origin.requests") + counter("origin.rdma_writes");
+    return (int64_t)(counter("origin.requests") + counter("origin.rdma_writes") -
+                     counter("origin.replies"));
 }
 
 static ssize_t give_verdict(void *cookie, const char *text, size_t length)
 {
     (void)cookie;
-    /* Nothing can have been written on another node if nothing was sent there. */
-    if (guards_are_intact() && requests() == requests_before)
-        return write(STDERR_FILENO, text, length);
-    return (ssize_t)length;
+    if (!guards_are_intact())
+        return dprintf(STDERR_FILENO, "a guard was overwritten\n");
+    if (unanswered() > unanswered_before)
+        return dprintf(STDERR_FILENO, "the transfer was started\n");
+    return write(STDERR_FILENO, text, length);
 }
 
 /* The library flushes standard output as it ends the job, which is the last chance to look. */
@@ -37,7 +40,7 @@ static void arrange_verdict(void)
 {
     stdout = fopencookie(NULL, "w", (cookie_io_functions_t){.write = give_verdict});
     REQUIRE(stdout && fputs(verdict, stdout) >= 0);
-    requests_before = requests();
+    unanswered_before = unanswered();
 }
 
 /* With no fault the call is valid. Returns only if the library let it pass. */
