@@ -17,6 +17,8 @@ testing_api_libsupport_la_SOURCES = \
 	testing/api/support/scopes.h \
 	testing/api/support/shapes.c \
 	testing/api/support/shapes.h
+# Flags of its own keep these objects apart from those of programs that borrow a source file.
+testing_api_libsupport_la_CFLAGS = $(AM_CFLAGS)
 API_TEST_LIBS = testing/api/libsupport.la testing/libranks.la libarmci.la $(MPI_LIBS)
 
 check_PROGRAMS += testing/api/suite
