@@ -11,6 +11,7 @@
 #include "tap.h"
 
 #define TOKEN UINT64_C(0x1122334455667788)
+#define WHOLE sizeof(uint64_t)
 
 static struct larm_courier_name name;
 static int stranger;
@@ -52,10 +53,10 @@ static bool was_discarded(int offered)
 
 static void a_heap_without_the_token_is_refused(void)
 {
-    const int wrong = offer(TOKEN ^ 1, sizeof TOKEN);
+    const int wrong = offer(TOKEN ^ 1, WHOLE);
     const int partial = offer(TOKEN, 4);
     const int empty = offer(TOKEN, 0);
-    const int genuine = offer(TOKEN, sizeof TOKEN);
+    const int genuine = offer(TOKEN, WHOLE);
 
     CHECK(larm_courier_receive_fd(TOKEN, larm_now() + 60 * LARM_SECOND) >= 0);
     CHECK(was_discarded(wrong) && was_discarded(partial) && was_discarded(empty));
@@ -64,7 +65,7 @@ static void a_heap_without_the_token_is_refused(void)
 
 static void later_offers_are_discarded_and_nothing_is_sent_back(void)
 {
-    const int late = offer(TOKEN, sizeof TOKEN);
+    const int late = offer(TOKEN, WHOLE);
     char byte;
 
     larm_courier_drain();
