@@ -22,7 +22,8 @@ void larm_bell_sleep(struct larm_bell *bell, uint32_t token, uint64_t duration)
 {
     const struct timespec span = larm_timespec(duration);
 
-    if (syscall(SYS_futex, &bell->word, FUTEX_WAIT, token, &span, NULL, 0) != 0 &&
+    /* Even a timeout of nothing would sleep for the timer's slack. */
+    if (duration > 0 && syscall(SYS_futex, &bell->word, FUTEX_WAIT, token, &span, NULL, 0) != 0 &&
         errno != EAGAIN && errno != EINTR && errno != ETIMEDOUT)
         larm_fatal_errno("futex");
 }

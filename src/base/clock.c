@@ -17,6 +17,6 @@ void larm_sleep(uint64_t duration)
 {
     const struct timespec span = larm_timespec(duration);
 
-    if (nanosleep(&span, NULL) != 0 && errno != EINTR)
+    if (duration > 0 && nanosleep(&span, NULL) != 0 && errno != EINTR)
         larm_fatal_errno("nanosleep");
 }

@@ -32,6 +32,8 @@ struct allocation {
     bool owns_table;
 };
 
+enum attempt { CAUTIOUSLY, FREELY, FINALLY };
+
 struct request {
     struct larm_collective collective;
     struct larm_block own;
@@ -178,13 +180,13 @@ static void record(const struct request *request, struct shared_table *table)
 }
 
 static bool try_allocate(const char *call, struct larm_team *team, size_t bytes, void **table,
-                         bool is_last_try)
+                         enum attempt attempt)
 {
     struct request request;
     struct shared_table *shared = NULL;
     uint64_t key = 0;
-    const bool may_take =
-        is_last_try || bytes <= UNPLANNED_GROWTH || larm_arena_has_room(&larm_heap_arena, bytes);
+    const bool may_take = attempt != CAUTIOUSLY || bytes <= UNPLANNED_GROWTH ||
+                          larm_arena_has_room(&larm_heap_arena, bytes);
     void *block = bytes > 0 && may_take ? larm_heap_allocate(bytes, &key, request.why) : NULL;
 
     request.collective = (struct larm_collective){call, team, LARM_FOR_MALLOC};
@@ -199,7 +201,7 @@ static bool try_allocate(const char *call, struct larm_team *team, size_t bytes,
         record(&request, shared);
         return true;
     }
-    if (failed == team->index && is_last_try)
+    if (failed == team->index && attempt == FINALLY)
         larm_warn("%s: fails on every rank, since this one needs %s (%zu bytes) and %s", call,
                   larm_size_text(bytes).text, bytes, request.why);
     if (block)
@@ -235,14 +237,14 @@ static bool all_nodes_have_room(const char *call, struct larm_team *team, size_t
 
 bool larm_allocate(const char *call, struct larm_team *team, size_t bytes, void **table)
 {
-    if (try_allocate(call, team, bytes, table, false))
+    if (try_allocate(call, team, bytes, table, CAUTIOUSLY) ||
+        (all_nodes_have_room(call, team, bytes, false) &&
+         try_allocate(call, team, bytes, table, FREELY)))
         return true;
-    if (!all_nodes_have_room(call, team, bytes, false)) {
-        larm_arena_trim(&larm_heap_arena);
-        if (!all_nodes_have_room(call, team, bytes, true))
-            return false;
-    }
-    return try_allocate(call, team, bytes, table, true);
+    /* Idle chunks may hold the memory, or break up the addresses. */
+    larm_arena_trim(&larm_heap_arena);
+    return all_nodes_have_room(call, team, bytes, true) &&
+           try_allocate(call, team, bytes, table, FINALLY);
 }
 
 static struct allocation *look_up(const struct larm_map *map, uint64_t key)
