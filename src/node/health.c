@@ -41,14 +41,24 @@ static void end_if_failed(void)
         larm_terminate(status);
 }
 
-static void check_neighbour(int rank)
+static _Noreturn void report_loss(int rank, const char *how)
 {
-    struct flock byte = byte_of(rank);
+    larm_fatal("peer failure", "lost rank %d on %s: %s", rank, larm_host_of(rank), how);
+}
 
-    if (fcntl(larm_segment.fd, F_GETLK, &byte) != 0)
-        larm_fatal_errno("fcntl(F_GETLK)");
-    if (byte.l_type == F_UNLCK && !atomic_load(&larm_neighbour(rank)->has_left))
-        larm_lost_rank(rank, "it was killed, or ended without ARMCI_Finalize; see its own output");
+static void check_neighbours(void)
+{
+    for (int local = 0; local < larm_topology.local_size; local++) {
+        const int rank = larm_neighbour_rank(local);
+        struct flock byte = byte_of(rank);
+
+        if (local == larm_topology.local_rank)
+            continue;
+        if (fcntl(larm_segment.fd, F_GETLK, &byte) != 0)
+            larm_fatal_errno("fcntl(F_GETLK)");
+        if (byte.l_type == F_UNLCK && !atomic_load(&larm_neighbour(rank)->has_left))
+            report_loss(rank, "it was killed, or ended without ARMCI_Finalize; see its own output");
+    }
 }
 
 void larm_health_check(void)
@@ -61,9 +71,7 @@ void larm_health_check(void)
     if (atomic_load_explicit(last_round, memory_order_relaxed) == round ||
         atomic_exchange_explicit(last_round, round, memory_order_relaxed) == round)
         return;
-    for (int local = 0; local < larm_topology.local_size; local++)
-        if (local != larm_topology.local_rank)
-            check_neighbour(larm_neighbour_rank(local));
+    check_neighbours();
 }
 
 bool larm_health_claim_failure(void)
@@ -90,5 +98,7 @@ void larm_health_announce_failure(int status)
 
 void larm_lost_rank(int rank, const char *how)
 {
-    larm_fatal("peer failure", "lost rank %d on %s: %s", rank, larm_host_of(rank), how);
+    /* The far rank may only have followed a neighbour of ours. */
+    check_neighbours();
+    report_loss(rank, how);
 }

@@ -58,7 +58,7 @@ static void flush_held(void)
 
 static bool progress(void)
 {
-    /* Polling behind the watcher's back could use up the event that is to wake it. */
+    /* The watcher is woken for whatever comes, and would sleep through a timer that we started. */
     bool worked = !origin.has_watcher && larm_net.ops->progress(all->endpoint);
 
     origin.queued_since_poll = 0;
