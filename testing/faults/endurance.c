@@ -249,20 +249,16 @@ static void fork_and_system_are_safe_during_transfers(void)
     check_sums();
 }
 
-/* The connection to the launcher is PMIx's, and outlasts ARMCI_Finalize. */
+/* The connection that PMIx opens for the library counts too. */
 static void no_descriptor_survives_exec(void)
 {
-    bool others[MAX_FD];
     int ours = 0;
 
-    REQUIRE(ARMCI_Finalize() == 0);
-    list_descriptors(others);
-    REQUIRE(ARMCI_Init() == 0);
     sums_are_exact();
     for (int fd = 0; fd < MAX_FD; fd++) {
         int flags = fcntl(fd, F_GETFD);
 
-        if (flags >= 0 && !others[fd]) {
+        if (flags >= 0 && !inherited[fd]) {
             ours++;
             CHECK_THAT(flags & FD_CLOEXEC, "descriptor %d is closed by exec", fd);
         }

@@ -19,6 +19,7 @@
 /* Prefixes of scenes: followed by a step of start-up, and by another scene. */
 #define EXCHANGE "exchange"
 #define WITH_MPI "mpi-"
+#define COLD "cold-" /* with only the links that a barrier needs */
 
 static int me;
 static int nproc;
@@ -208,6 +209,11 @@ int main(int argc, char **argv)
     REQUIRE(ARMCI_Init() == 0);
     nproc = armci_msg_nproc();
     REQUIRE(nproc <= MAX_RANKS && ARMCI_Malloc(blocks, BLOCK) == 0);
+    if (strncmp(scene, COLD, strlen(COLD)) == 0)
+        scene += strlen(COLD);
+    else
+        for (int proc = 0; proc < nproc; proc++)
+            ARMCI_Get(blocks[proc], local, 8, proc);
     ARMCI_Barrier();
     for (size_t i = 0; i < COUNT_OF(scenes); i++)
         if (strcmp(scene, scenes[i].name) == 0)
