@@ -1,4 +1,6 @@
-dist_doc_DATA += README.md ChangeLog doc/global-arrays.md doc/profile.png doc/profiling.md \
+EXTRA_DIST += README.md
+dist_doc_DATA += ChangeLog doc/architecture.md doc/global-arrays.md doc/memory-model.md \
+	doc/profile.png doc/profiling.md doc/protocol.md \
 	doc/settings.md doc/troubleshooting.md doc/tutorial.md
 
 examplesdir = $(docdir)/examples
