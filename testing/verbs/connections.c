@@ -88,6 +88,29 @@ static void a_busy_server_is_asked_for_longer_than_the_timeout(void)
     rig_finish();
 }
 
+/* Else the layer above would never learn that it must evict someone. */
+static void a_server_with_no_ring_left_still_asks_whom_to_admit(void)
+{
+    rig_start("srq=0");
+    larm_settings.verbs_pool_size = 1;
+    server = rig_open(LARM_NET_SERVER, SERVER_RANK);
+
+    const int last = server->limits.max_links + 1;
+
+    for (int rank = 1; rank < last; rank++)
+        rig_connect(rig_open(LARM_NET_ORIGIN, rank), server);
+
+    struct end *const late = rig_dial(rig_open(LARM_NET_ORIGIN, last), &server->address);
+
+    RUN_UNTIL(admissions == last);
+    rig_run_for(RIG_NAP);
+    CHECK_EQ(late->connects, 0);
+    net.disconnect(origin_ends[1].link);
+    RUN_UNTIL(late->connects);
+    rig_exchange(late, 3, 64);
+    rig_finish();
+}
+
 static void the_smaller_mtu_is_used(void)
 {
     rig_start("mtu=2");
@@ -254,6 +277,26 @@ static void strangers_are_counted_and_ignored(void)
     rig_finish();
 }
 
+static void a_swamped_server_answers_everyone(void)
+{
+    enum { CROWD = 4 * LARM_VERBS_POLL_BATCH };
+
+    start("");
+    server->asleep = true;
+
+    struct larm_verbs_datagram datagram = request_of(rig_dial(origin, &server->address));
+
+    for (datagram.origin = 2; datagram.origin < 2 + CROWD; datagram.origin++)
+        forge(origin, server, &datagram, &rig_key);
+    origin->asleep = true;
+    server->asleep = false;
+    RUN_UNTIL(rig_inside(server)->mailbox.completed > CROWD);
+    CHECK(admissions > 0 && admissions < CROWD);
+    origin->asleep = false;
+    RUN_UNTIL(origin_ends[1].connects);
+    rig_finish();
+}
+
 static void replayed_datagrams_do_nothing(void)
 {
     start("");
@@ -319,11 +362,13 @@ void run_connection_cases(void)
     TAP_RUN(lost_and_repeated_datagrams_change_nothing);
     TAP_RUN(a_device_with_one_link_to_give_gives_it_again);
     TAP_RUN(a_busy_server_is_asked_for_longer_than_the_timeout);
+    TAP_RUN(a_server_with_no_ring_left_still_asks_whom_to_admit);
     TAP_RUN(the_smaller_mtu_is_used);
     TAP_RUN(ends_with_and_without_a_shared_queue_talk);
     TAP_RUN(closing_an_endpoint_closes_its_peers_links);
     TAP_RUN(a_silent_or_unreachable_server_is_reported);
     TAP_RUN(strangers_are_counted_and_ignored);
+    TAP_RUN(a_swamped_server_answers_everyone);
     TAP_RUN(replayed_datagrams_do_nothing);
     TAP_RUN(another_wire_version_is_refused_by_name);
 }

@@ -275,6 +275,19 @@ bool rig_step(uint64_t nap)
     return worked || sleep_on_hosts(nap);
 }
 
+bool rig_step_or_stall(void)
+{
+    if (rig_step(RIG_STALL))
+        return true;
+    for (size_t i = 0; i < host_count; i++) {
+        if (is_awake(&hosts[i])) {
+            net.dump(hosts[i].endpoint, LARM_LOG_WARNING);
+            tap_note("host %zu has %s", i, net.progress(hosts[i].endpoint) ? "work" : "no work");
+        }
+    }
+    return false;
+}
+
 void rig_run_for(uint64_t duration)
 {
     for (const uint64_t end = larm_now() + duration; larm_now() < end;)

@@ -71,9 +71,12 @@ void rig_exchange(struct end *end, uint64_t count, size_t largest);
  * for at most nap. Returns false if that sleep ran out.
  */
 bool rig_step(uint64_t nap);
+/* One step with a long sleep. If that runs out, it shows the hosts' state and returns false. */
+bool rig_step_or_stall(void);
 void rig_run_for(uint64_t duration);
 
 #define RIG_NAP (50 * LARM_MILLISECOND)
+#define RIG_STALL (30 * LARM_SECOND)
 #define RIG_PATIENCE (120 * LARM_SECOND)
 #define RUN_UNTIL(condition)                                                                       \
     for (const uint64_t deadline = larm_now() + RIG_PATIENCE; !(condition); rig_step(RIG_NAP))     \
@@ -81,7 +84,7 @@ void rig_run_for(uint64_t duration);
 /* For what must come about with no help from the clock: a missed wake-up ends the test. */
 #define SLEEP_UNTIL(condition)                                                                     \
     while (!(condition))                                                                           \
-    REQUIRE(rig_step(RIG_PATIENCE) && #condition)
+    REQUIRE(rig_step_or_stall() && #condition)
 
 /* Runs body in a child with standard error captured. Returns its exit status, or -1. */
 int rig_run_apart(void (*body)(void), char *errors, size_t capacity);

@@ -41,6 +41,9 @@ static void the_design_point_fits(void)
     CHECK(128 * (origin.max_links + 1) + 2 * (server.max_links + 1) <= 1 << 17);
     CHECK(larm_verbs_pinned_cap(&origin) < 8 * LARM_MIB);
     CHECK(larm_verbs_pinned_cap(&server) < 64 * LARM_MIB);
+    poor.lockable = 64 * LARM_MIB;
+    CHECK(show("origin with 64 MiB to lock", &poor, LARM_NET_ORIGIN).max_links < 255);
+    poor = large_node;
     poor.limits.max_srq = 0;
     CHECK(show("origin with rings only", &poor, LARM_NET_ORIGIN).max_links > 64);
     CHECK(show("server with rings only", &poor, LARM_NET_SERVER).max_links > 512);

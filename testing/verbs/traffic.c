@@ -54,7 +54,7 @@ static uint64_t transfer(struct areas *areas, bool writes, bool staged, size_t o
                    : net.read(link, local, region, remote, areas->key, end - offset, areas);
 
         if (taken == 0)
-            REQUIRE(rig_step(RIG_PATIENCE));
+            REQUIRE(rig_step_or_stall());
         /* A staged write is done with its source. */
         if (writes && staged)
             memset(local, 0xee, taken);
@@ -277,7 +277,7 @@ static void open_messages_cannot_hold_every_buffer(void)
 }
 
 /* A rank's links in a job of 256 nodes with two servers each, all busy at once. */
-static void memory_does_not_grow_with_links(void)
+static void memory_stays_under_its_caps_with_many_links(void)
 {
     enum { LINKS = 510, MESSAGES = 2 };
 
@@ -290,7 +290,7 @@ static void memory_does_not_grow_with_links(void)
 
     connect_many(origin, server, LINKS);
     CHECK_EQ(COUNTER(QUEUE_PAIRS), 2 * (LINKS + 1));
-    CHECK_EQ(COUNTER(PINNED_BYTES), both_bytes);
+    CHECK(rig_inside(server)->receive_pool.count >= LINKS);
     for (int rank = 1; rank <= LINKS; rank++) {
         origin_ends[rank].largest = server_ends[rank].largest = 2048;
         origin_ends[rank].to_send = MESSAGES;
@@ -302,8 +302,9 @@ static void memory_does_not_grow_with_links(void)
 
     rig_close(origin);
     tap_note(
-        "pinned with %d links: origin %llu idle, %llu busy; server %llu idle, %llu busy", LINKS,
-        (unsigned long long)origin_bytes, (unsigned long long)(busy_bytes - COUNTER(PINNED_BYTES)),
+        "pinned with %d links: origin %llu at first, %llu busy; server %llu at first, %llu busy",
+        LINKS, (unsigned long long)origin_bytes,
+        (unsigned long long)(busy_bytes - COUNTER(PINNED_BYTES)),
         (unsigned long long)(both_bytes - origin_bytes), (unsigned long long)COUNTER(PINNED_BYTES));
     CHECK(origin_bytes < LARM_MIB && busy_bytes > both_bytes);
     CHECK(busy_bytes - COUNTER(PINNED_BYTES) <= 6 * LARM_MIB);
@@ -324,5 +325,5 @@ void run_traffic_cases(void)
     TAP_RUN(the_ring_goes_to_the_busiest_peer);
     TAP_RUN(stalled_peers_leave_buffers_for_the_rest);
     TAP_RUN(open_messages_cannot_hold_every_buffer);
-    TAP_RUN(memory_does_not_grow_with_links);
+    TAP_RUN(memory_stays_under_its_caps_with_many_links);
 }

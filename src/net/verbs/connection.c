@@ -1,6 +1,5 @@
 #include "net/verbs/connection.h"
 
-#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -33,6 +32,7 @@ static void tell(struct larm_verbs_link *link, enum larm_verbs_datagram_type typ
         .serial = link->serial,
         .nonce = link->nonce,
         .sent = link->out.sequence,
+        .error = (uint16_t)link->error,
     };
 
     if (type == LARM_VERBS_REQUEST || type == LARM_VERBS_ACKNOWLEDGE)
@@ -53,7 +53,7 @@ void larm_verbs_send_leave(struct larm_verbs_link *link)
 
 /* Answers without a link. If there is no route, the peer will ask again. */
 static void answer(struct larm_verbs_endpoint *endpoint, const struct larm_verbs_datagram *question,
-                   enum larm_verbs_datagram_type type, int error)
+                   enum larm_verbs_datagram_type type)
 {
     struct larm_verbs_datagram datagram = {
         .version = LARM_WIRE_VERSION,
@@ -62,7 +62,6 @@ static void answer(struct larm_verbs_endpoint *endpoint, const struct larm_verbs
         .origin = question->origin,
         .serial = question->serial,
         .nonce = question->nonce,
-        .error = (uint16_t)error,
     };
 
     larm_verbs_mailbox_send(&endpoint->mailbox, &question->sender, &datagram);
@@ -94,6 +93,17 @@ static void request(struct larm_verbs_link *link)
         tell(link, LARM_VERBS_REQUEST);
 }
 
+/* Without a queue pair it asks the origin to wait, and after ARMCI_TIMEOUT turns it away. */
+static void acknowledge(struct larm_verbs_link *link)
+{
+    if (link->joined || (larm_verbs_link_equip(link) && larm_verbs_link_join(link)))
+        tell(link, LARM_VERBS_ACKNOWLEDGE);
+    else if (link->endpoint->now - link->made < larm_settings.timeout)
+        tell(link, LARM_VERBS_BUSY);
+    else
+        tell(link, LARM_VERBS_REFUSE);
+}
+
 /* failure is used if the event turns out to fail the link. */
 static void step(struct larm_verbs_link *link, enum larm_handshake_event event, const char *failure)
 {
@@ -108,7 +118,7 @@ static void step(struct larm_verbs_link *link, enum larm_handshake_event event, 
     if (actions & LARM_HANDSHAKE_SEND_REQUEST)
         request(link);
     if (actions & LARM_HANDSHAKE_SEND_ACKNOWLEDGE)
-        tell(link, LARM_VERBS_ACKNOWLEDGE);
+        acknowledge(link);
     if (actions & LARM_HANDSHAKE_SEND_BREAK)
         tell(link, LARM_VERBS_BREAK);
     if (actions & LARM_HANDSHAKE_SEND_BROKEN)
@@ -219,9 +229,11 @@ static void deliver(struct larm_verbs_link *link, const struct larm_verbs_datagr
     /* Each of these is as if lost, and will come again. */
     if (datagram->type == LARM_VERBS_BREAK && datagram->sent != link->in.sequence)
         return;
-    if (datagram->type == LARM_VERBS_ACKNOWLEDGE && requesting &&
-        !(link->queue_pair && larm_verbs_link_join(link, &datagram->offer)))
-        return;
+    if (datagram->type == LARM_VERBS_ACKNOWLEDGE && requesting) {
+        link->terms = datagram->offer;
+        if (!link->queue_pair || !larm_verbs_link_join(link))
+            return;
+    }
     if (datagram->type == LARM_VERBS_REFUSE)
         snprintf(why, sizeof why,
                  "it could not set up a queue pair: %s; check its limit on locked memory and its "
@@ -248,37 +260,45 @@ static void take_as_origin(struct larm_verbs_endpoint *endpoint,
     } else if (link) {
         deliver(link, datagram);
     } else if (datagram->type == LARM_VERBS_BREAK) {
-        answer(endpoint, datagram, LARM_VERBS_BROKEN, 0);
+        answer(endpoint, datagram, LARM_VERBS_BROKEN);
     }
 }
 
-/* Waiting helps if another link may yet give something back, or if a route may return. */
-static bool is_passing(const struct larm_verbs_link *link)
+/*
+ * Making a queue pair takes a device about a millisecond, and a whole job may ask at once. Under
+ * load that gets half of the server's time. The other origins are told to wait, since they would
+ * take silence for death.
+ */
+static bool is_swamped(const struct larm_verbs_endpoint *endpoint, uint64_t now)
 {
-    return link->error == 0 || link->error == ETIMEDOUT || link->error == EHOSTUNREACH ||
-           link->error == ENETUNREACH || (link->error == ENOMEM && link->endpoint->link_count > 1);
+    return endpoint->batch_count == LARM_VERBS_POLL_BATCH && now < endpoint->next_admission;
 }
 
+/* The caller is asked before any resource is sought, since refusing is how it makes room. */
 static void consider(struct larm_verbs_endpoint *endpoint,
                      const struct larm_verbs_datagram *datagram)
 {
+    const uint64_t start = larm_now();
+
+    if (is_swamped(endpoint, start)) {
+        answer(endpoint, datagram, LARM_VERBS_BUSY);
+        return;
+    }
+
     struct larm_verbs_link *const link = larm_verbs_link_make(
         endpoint, (int)datagram->origin, datagram->serial, datagram->nonce, &datagram->sender);
 
-    if (larm_verbs_link_equip(link) && larm_verbs_link_join(link, &datagram->offer))
-        link->context = endpoint->events.admit((struct larm_net_link *)link, link->rank);
+    link->terms = datagram->offer;
+    link->context = endpoint->events.admit((struct larm_net_link *)link, link->rank);
     if (link->context) {
         endpoint->newest_serials[datagram->origin] = datagram->serial;
         step(link, LARM_HANDSHAKE_ADMIT, NULL);
-        return;
+        endpoint->next_admission = start + 2 * (larm_now() - start);
+    } else {
+        tell(link, LARM_VERBS_BUSY);
+        larm_verbs_link_bury(link);
+        larm_verbs_link_free(link);
     }
-    if (link->failed_call)
-        larm_debug("verbs: cannot accept rank %d: %s: %s", link->rank, link->failed_call,
-                   larm_strerror(link->error));
-    answer(endpoint, datagram, is_passing(link) ? LARM_VERBS_BUSY : LARM_VERBS_REFUSE, link->error);
-    /* No peer has learnt the queue pair's number, so nothing can be on its way there. */
-    larm_verbs_link_bury(link);
-    larm_verbs_link_free(link);
 }
 
 static void take_as_server(struct larm_verbs_endpoint *endpoint,
@@ -289,7 +309,7 @@ static void take_as_server(struct larm_verbs_endpoint *endpoint,
         return;
     if (datagram->version != LARM_WIRE_VERSION) {
         if (datagram->type == LARM_VERBS_REQUEST)
-            answer(endpoint, datagram, LARM_VERBS_REFUSE, 0);
+            answer(endpoint, datagram, LARM_VERBS_REFUSE);
         return;
     }
 
@@ -310,7 +330,7 @@ static void take_as_server(struct larm_verbs_endpoint *endpoint,
     case LARM_HANDSHAKE_FORGET:
         *newest = larm_max(*newest, datagram->serial);
         if (datagram->type == LARM_VERBS_BREAK)
-            answer(endpoint, datagram, LARM_VERBS_BROKEN, 0);
+            answer(endpoint, datagram, LARM_VERBS_BROKEN);
         break;
     case LARM_HANDSHAKE_IGNORE:
         break;

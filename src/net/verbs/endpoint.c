@@ -112,8 +112,8 @@ static void say_farewell(struct larm_verbs_endpoint *endpoint)
             struct larm_verbs_link *const link = LARM_VERBS_LINK_OF(item, in_endpoint);
 
             await_datagrams(endpoint, endpoint->mailbox.send_slots - 1, deadline);
-            /* Looking for a route that was missing could take long. */
-            if (link->queue_pair && !link->failed_call)
+            /* Others may have no route, and looking for one could take long. */
+            if (link->joined)
                 larm_verbs_send_leave(link);
         }
     }

@@ -2,8 +2,8 @@
 
 #define FIRST_INTERVAL (10 * LARM_MILLISECOND)
 #define LONGEST_INTERVAL (500 * LARM_MILLISECOND)
-/* A busy server is making room, so it is asked again sooner than a silent one. */
-#define BUSY_INTERVAL (40 * LARM_MILLISECOND)
+/* A busy server is making room, so the interval grows more slowly than for a silent one. */
+#define BUSY_STEP LARM_MILLISECOND
 /* However short the patience, this many datagrams must be lost before it runs out. */
 #define FEWEST_ATTEMPTS 16
 
@@ -80,7 +80,8 @@ static unsigned step_requesting(struct larm_handshake *handshake, enum larm_hand
         return LARM_HANDSHAKE_REPORT_CONNECTED;
     case LARM_HANDSHAKE_GOT_BUSY:
         handshake->waited = 0;
-        handshake->interval = larm_min(handshake->interval, BUSY_INTERVAL / 2);
+        handshake->interval =
+            larm_min(handshake->interval, FIRST_INTERVAL + ++handshake->refusals * BUSY_STEP);
         return 0;
     case LARM_HANDSHAKE_GOT_REFUSE:
     case LARM_HANDSHAKE_FAULT:

@@ -53,6 +53,7 @@ struct larm_handshake {
     bool open;         /* both queue pairs are known to be ready, so ours may send */
     uint64_t patience; /* how long to go on asking with no answer */
     uint64_t seed;     /* keeps origins that started together from resending together */
+    uint64_t refusals;
     uint64_t interval;
     uint64_t waited; /* sums intervals, not clock time, so that being stopped costs no patience */
     uint64_t due;    /* LARM_NEVER if there is no timer */

@@ -11,7 +11,10 @@
 #include "net/verbs/work.h"
 
 #define READ_DEPTH 16
+/* How long a sender waits when we have no receive. A crowd that retried quickly would swamp us. */
 #define RNR_TIMER_640_MICROSECONDS 12
+#define RNR_TIMER_20_MILLISECONDS 22
+#define CROWD 32
 /* A receiver with no buffer posted is slow or stopped, not lost. */
 #define RNR_RETRY_FOR_EVER 7
 #define PACKET_NUMBER_MASK UINT32_C(0xffffff)
@@ -35,7 +38,7 @@ struct larm_verbs_link *larm_verbs_link_make(struct larm_verbs_endpoint *endpoin
     link->first_packet =
         (uint32_t)larm_siphash(&endpoint->device->job.key, &seed, sizeof seed) & PACKET_NUMBER_MASK;
     link->first_id = endpoint->next_id;
-    link->since = endpoint->now;
+    link->made = link->since = endpoint->now;
     link->alarm.raised = &endpoint->alarm_raised;
     atomic_init(&link->alarm.failure, LARM_VERBS_NO_FAILURE);
     larm_list_init(&link->in_unflushed);
@@ -134,6 +137,9 @@ bool larm_verbs_link_equip(struct larm_verbs_link *link)
     larm_verbs_check(endpoint->device, "ibv_modify_qp", initialise(link));
     for (uint32_t i = 0; i < endpoint->plan.receive_depth; i++)
         larm_verbs_post_empty_receive(link);
+    /* Up to its cap, the shared queue can take a message from every peer at once. */
+    if (endpoint->shared_queue && endpoint->by_name.count > endpoint->receive_pool.count)
+        larm_verbs_grow_shared_queue(endpoint);
     return note(link, NULL, 0);
 }
 
@@ -157,8 +163,9 @@ struct larm_verbs_offer larm_verbs_link_offer(const struct larm_verbs_link *link
     return offer;
 }
 
-bool larm_verbs_link_join(struct larm_verbs_link *link, const struct larm_verbs_offer *theirs)
+bool larm_verbs_link_join(struct larm_verbs_link *link)
 {
+    const struct larm_verbs_offer *const theirs = &link->terms;
     const struct larm_verbs_device *const device = link->endpoint->device;
     const bool server = link->endpoint->role == LARM_NET_SERVER;
     const struct larm_verbs_offer ours = larm_verbs_link_offer(link);
@@ -171,7 +178,8 @@ bool larm_verbs_link_join(struct larm_verbs_link *link, const struct larm_verbs_
         .dest_qp_num = theirs->queue_pair,
         .rq_psn = theirs->first_packet,
         .max_dest_rd_atomic = server ? read_depth : 1, /* only origins read */
-        .min_rnr_timer = RNR_TIMER_640_MICROSECONDS,
+        .min_rnr_timer = link->endpoint->link_count > CROWD ? RNR_TIMER_20_MILLISECONDS
+                                                            : RNR_TIMER_640_MICROSECONDS,
         .sq_psn = ours.first_packet,
         .max_rd_atomic = server ? 1 : read_depth,
         .timeout = retry.exponent,
@@ -194,6 +202,7 @@ bool larm_verbs_link_join(struct larm_verbs_link *link, const struct larm_verbs_
     link->out.max_transfer = (uint32_t)larm_min(ours.max_transfer, theirs->max_transfer);
     link->out.ring = theirs->ring;
     link->out.ring_only = theirs->ring.bytes > 0;
+    link->joined = true;
     return true;
 }
 
@@ -250,10 +259,13 @@ void larm_verbs_reap(struct larm_verbs_endpoint *endpoint)
     LARM_LIST_FOREACH(item, &endpoint->graves) {
         struct larm_verbs_link *const link = LARM_VERBS_LINK_OF(item, in_endpoint);
 
-        /* Relaxed: see where it is set. */
-        if (endpoint->now < link->since + GRAVE_TIME &&
-            !atomic_load_explicit(&link->alarm.quiescent, memory_order_relaxed))
+        if (endpoint->now >= link->since + GRAVE_TIME) {
+            larm_verbs_link_free(link);
+            continue;
+        }
+        /* Relaxed: see where it is set. The queue must be seen empty once more after that. */
+        if (!atomic_load_explicit(&link->alarm.quiescent, memory_order_relaxed))
             return;
-        larm_verbs_link_free(link);
+        link->since = 0;
     }
 }

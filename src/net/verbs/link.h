@@ -87,7 +87,10 @@ struct larm_verbs_link {
     uint64_t serial;
     uint64_t nonce;
     struct larm_verbs_contact peer;
+    struct larm_verbs_offer terms; /* the peer's */
+    bool joined;                   /* the queue pair has been set to them */
     uint32_t first_packet;
+    uint64_t made;
     uint64_t first_id;       /* completions before it belong to an earlier owner of the number */
     uint64_t since;          /* when last heard from or probed; once closed, when that happened */
     const char *failed_call; /* what last kept the handshake from going on, or NULL */
@@ -145,6 +148,7 @@ struct larm_verbs_endpoint {
     uint64_t next_chores;
     atomic_bool alarm_raised;
 
+    uint64_t next_admission;  /* server: when it may, under load, next make a queue pair */
     uint64_t nonce;           /* server */
     uint64_t *newest_serials; /* server: by rank */
 };
@@ -192,7 +196,7 @@ struct larm_verbs_link *larm_verbs_link_make(struct larm_verbs_endpoint *endpoin
                                              const struct larm_verbs_contact *peer);
 /* Each returns false, with failed_call and error set, if it cannot; it may be tried again. */
 bool larm_verbs_link_equip(struct larm_verbs_link *link);
-bool larm_verbs_link_join(struct larm_verbs_link *link, const struct larm_verbs_offer *theirs);
+bool larm_verbs_link_join(struct larm_verbs_link *link);
 struct larm_verbs_offer larm_verbs_link_offer(const struct larm_verbs_link *link);
 
 /* Stops the link's queue pair. Its memory lasts until a later larm_verbs_reap. */

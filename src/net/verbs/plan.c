@@ -3,8 +3,9 @@
 #define ORIGIN_BUDGET (6 * LARM_MIB)
 #define SERVER_BUDGET (48 * LARM_MIB)
 #define MIN_BUDGET (LARM_VERBS_MIN_LOCKABLE / 4)
-/* What providers pin for queues is not ours to count; this much is left for it. */
-#define QUEUE_ALLOWANCE (16 * LARM_MIB)
+/* Most providers pin each queue pair's send queue. At most this much is left for that. */
+#define QUEUE_ALLOWANCE LARM_GIB
+#define PAGE (4 * LARM_KIB)
 #define LARGEST_MTU (4 * LARM_KIB)
 
 #define LENT_RINGS 16
@@ -14,6 +15,7 @@
 /* With the request's own segments, these fill 256 and 128 bytes of an mlx5 send queue. */
 #define ORIGIN_INLINE 220
 #define SERVER_INLINE 92
+#define REQUEST_OVERHEAD 36
 
 static uint32_t clamp(uint64_t value, uint64_t least, uint64_t most)
 {
@@ -27,13 +29,18 @@ static uint64_t wanted_budget(enum larm_net_role role, const struct larm_setting
     return role == LARM_NET_SERVER ? SERVER_BUDGET : ORIGIN_BUDGET;
 }
 
+static uint64_t queue_allowance(uint64_t lockable)
+{
+    return larm_min(lockable / 8, QUEUE_ALLOWANCE);
+}
+
 uint64_t larm_verbs_lockable_for_data(uint64_t lockable, const struct larm_settings *settings)
 {
     if (lockable == UINT64_MAX)
         return lockable;
     return lockable - larm_min(lockable / 4, wanted_budget(LARM_NET_ORIGIN, settings)) -
            larm_min(lockable / 4, wanted_budget(LARM_NET_SERVER, settings)) -
-           larm_min(lockable / 8, QUEUE_ALLOWANCE);
+           queue_allowance(lockable);
 }
 
 size_t larm_verbs_mailbox_bytes(const struct larm_verbs_plan *plan)
@@ -85,6 +92,16 @@ static void plan_rings_only(struct larm_verbs_plan *plan, const struct ibv_devic
     plan->max_links = clamp(plan->max_links, 1, plan->rings);
 }
 
+/* Evicting a link is better than failing to make the next. */
+static void fit_links_to_lockable(struct larm_verbs_plan *plan, uint64_t lockable)
+{
+    const uint64_t queue = (uint64_t)plan->depth * (plan->inline_wanted + REQUEST_OVERHEAD);
+    const uint64_t links = queue_allowance(lockable) / 2 / (larm_round_up(queue, PAGE) + PAGE);
+
+    if (lockable != UINT64_MAX)
+        plan->max_links = clamp(links, 1, plan->max_links);
+}
+
 static void plan_queue_pairs(struct larm_verbs_plan *plan, const struct larm_verbs_share *share,
                              bool server, uint64_t depth)
 {
@@ -116,8 +133,9 @@ struct larm_verbs_plan larm_verbs_plan(const struct larm_verbs_share *share,
     struct larm_verbs_plan plan = {0};
 
     plan_queue_pairs(&plan, share, server, (uint64_t)settings->verbs_queue_depth);
+    fit_links_to_lockable(&plan, share->lockable);
     plan.datagram_receives = clamp(clamp(budget / (32 * LARM_KIB), 16, 1024), 1, queue);
-    plan.datagram_sends = clamp(plan.datagram_receives, 1, 256);
+    plan.datagram_sends = plan.datagram_receives;
     /* Regions are pinned in whole pages; a sixty-fourth covers that. */
     budget -= budget / 64 + larm_verbs_mailbox_bytes(&plan);
     if (limits->max_srq > 0)
