@@ -189,7 +189,8 @@ static void selections_give_one_whole_record(void)
     for (int kind = 0; kind < SCOPES; kind++)
         for (int type = 0; type < MESSAGE_TYPES; type++)
             for (int i = 0; i < 2 * CONTESTS; i++)
-                check_selection(kind, type, i % 2 ? 1 : -1, (enum contest)(i / 2));
+                if (!is_brief() || i == (kind + type) % (2 * CONTESTS))
+                    check_selection(kind, type, i % 2 ? 1 : -1, (enum contest)(i / 2));
 }
 
 static int member_or_none(const struct scope *scope, int rank)

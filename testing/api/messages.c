@@ -46,7 +46,7 @@ static void every_size_passes_round_a_ring(void)
         pass_round_the_ring(bytes);
     for (int i = 0; i < scaled(60); i++)
         pass_round_the_ring((int)random_size(&state, LARGE));
-    pass_round_the_ring(LARGEST);
+    pass_round_the_ring(is_brief() ? LARGE : LARGEST);
 }
 
 static void small_ones_are_eager_and_large_ones_wait(void)

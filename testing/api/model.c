@@ -23,7 +23,7 @@ static void medium_transfers(void)
 
 static void large_transfers(void)
 {
-    run_rounds(1, (size_t)3 * MIB + 16, 2, 10 + scaled(150));
+    run_rounds(1, (size_t)(is_brief() ? 600 * KIB : 3 * MIB) + 16, 2, 10 + scaled(150));
 }
 
 static void on_random_groups(void)

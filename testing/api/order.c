@@ -99,14 +99,14 @@ static void small_operations_wait_behind_large_ones(void)
 
 enum means { FENCE, ALL_FENCE, GROUP_FENCE, UNLOCK, MEANS };
 
-static void write_and_complete(enum means means, void *remote, int proc)
+static void write_and_complete(enum means means, int row_bytes, void *remote, int proc)
 {
     ARMCI_Group world = world_group();
     long *ones = words_of(1);
 
     if (means == UNLOCK)
         ARMCI_Lock(0, me);
-    move(ACC, STRIDED, BYTES / ROWS, ones, remote, proc);
+    move(ACC, STRIDED, row_bytes, ones, remote, proc);
     if (means == FENCE)
         ARMCI_Fence(proc);
     else if (means == ALL_FENCE)
@@ -128,22 +128,32 @@ static void a_third_rank_sees_fenced_data(void)
     const int owner = nproc - 1;
     int reader = is_near(writer) && !is_near(owner) && me != writer ? me : 1;
     void **blocks = allocate(BYTES);
-    void **flags = allocate(sizeof(int));
+    void **flags = allocate(2 * sizeof(long));
 
     /* A reader beside the writer hears from it at once. */
     armci_msg_igop(&reader, 1, "max");
     ARMCI_Create_mutexes(1);
-    for (int round = 1; round <= MEANS * scaled(2); round++) {
+    for (int round = 1; round <= MEANS * (1 + scaled(2)); round++) {
+        /* A small write, which nothing but the fence holds up, or a large one. Both end at last. */
+        const int row_bytes = (round - 1) / MEANS % 2 ? BYTES / ROWS : (int)sizeof(long);
+        long *last = (long *)blocks[owner] + WORDS - 1;
+        long ignored;
+
         ARMCI_Barrier();
         if (me == writer) {
-            sleep_ms(5);
-            write_and_complete((enum means)(round % MEANS), blocks[owner], owner);
+            sleep_ms(20);
+            write_and_complete((enum means)(round % MEANS), row_bytes,
+                               at(blocks[owner], BYTES - (size_t)(ROWS * row_bytes)), owner);
             ARMCI_PutValueInt(round, flags[reader], reader);
         } else if (me == reader) {
+            /* Puts the reader ahead of the writer among those waiting for the stopped server. */
+            sleep_ms(10);
+            ARMCI_NbGet((long *)flags[owner] + 1, &ignored, sizeof ignored, owner, NULL);
             spin_until(flags[me], round);
-            CHECK_EQ(ARMCI_GetValueLong((long *)blocks[owner] + WORDS - 1, owner), round);
+            CHECK_EQ(ARMCI_GetValueLong(last, owner), round);
+            ARMCI_WaitAll();
         } else if (is_near(owner) && !is_near(writer)) {
-            freeze_ms(40);
+            freeze_ms(50);
         }
     }
     ARMCI_Destroy_mutexes();

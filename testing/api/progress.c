@@ -2,6 +2,7 @@
 #include <time.h>
 
 #include "support/common.h"
+#include "support/process.h"
 
 enum { WORDS = 8 * KIB, FLAG = WORDS, IDLE_MS = 400 };
 
@@ -125,7 +126,20 @@ static void wait_in_barrier(void)
     ARMCI_Barrier();
 }
 
-static void idle_servers_and_waiting_ranks_sleep(void)
+static void idle_servers_sleep(void)
+{
+    void **blocks = allocate(sizeof(long));
+    const int proc = far_partner();
+    int looks = 0;
+
+    ARMCIX_Fetch_add64(blocks[proc], 1, proc);
+    ARMCI_Barrier();
+    for (int in_a_row = 0; in_a_row < 5 && CHECK(++looks < 2000); sleep_ms(5))
+        in_a_row = other_threads_sleep() ? in_a_row + 1 : 0;
+    release(blocks);
+}
+
+static void waiting_costs_little_processor_time(void)
 {
     void **blocks = allocate(sizeof(long));
     const int proc = far_partner();
@@ -139,5 +153,5 @@ static void idle_servers_and_waiting_ranks_sleep(void)
 }
 
 FAMILY(progress, CASE(while_targets_compute, TWO_RANKS), CASE(while_targets_sleep, TWO_RANKS),
-       CASE(while_targets_sit_in_mpi, TWO_RANKS | WITH_MPI),
-       CASE(idle_servers_and_waiting_ranks_sleep, TWO_RANKS));
+       CASE(while_targets_sit_in_mpi, TWO_RANKS | WITH_MPI), CASE(idle_servers_sleep, TWO_NODES),
+       CASE(waiting_costs_little_processor_time, TWO_RANKS));

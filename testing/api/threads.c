@@ -120,6 +120,7 @@ static void transfers_go_on_beside_collectives(void)
 {
     struct reader reader = {allocate(sizeof(int)), 0};
     void **tables[40];
+    const size_t count = is_brief() ? 4 : COUNT_OF(tables);
     pthread_t thread;
 
     *(int *)reader.blocks[me] = me + 1;
@@ -128,11 +129,11 @@ static void transfers_go_on_beside_collectives(void)
     for (int round = 0; round < scaled(3); round++) {
         int sum = 1;
 
-        for (size_t i = 0; i < COUNT_OF(tables); i++)
+        for (size_t i = 0; i < count; i++)
             tables[i] = allocate(100 * i + 1);
         armci_msg_igop(&sum, 1, "+");
         CHECK_EQ(sum, nproc);
-        for (size_t i = 0; i < COUNT_OF(tables); i++)
+        for (size_t i = 0; i < count; i++)
             release(tables[i]);
     }
     __atomic_store_n(&reader.stop, 1, __ATOMIC_RELAXED);

@@ -78,6 +78,7 @@ static void accumulates_of_each_type_and_length(void)
     enum { MOST = 35, ROOM = (MOST + 2) * sizeof(struct element) };
     void **blocks = allocate(ROOM);
     const int proc = far_partner();
+    const size_t step = is_brief() ? MOST / 2 : 1;
     struct element source[MOST + 2];
     struct element expected[MOST + 2];
     struct element found[MOST + 2];
@@ -89,7 +90,7 @@ static void accumulates_of_each_type_and_length(void)
         void *remote = at(blocks[proc], part_size(type));
 
         fill_elements(type, source, MOST * size, make_element(type, 4, 5));
-        for (size_t bytes = size; bytes <= MOST * size; bytes += size) {
+        for (size_t bytes = size; bytes <= MOST * size; bytes += size * step) {
             fill_elements(type, expected, bytes + size, make_element(type, 1, 1));
             ARMCI_Put(expected, remote, (int)(bytes + size), proc);
             CHECK_EQ(ARMCI_Acc(type, &scale, source, remote, (int)bytes, proc), 0);

@@ -26,6 +26,12 @@ static inline size_t smaller(size_t a, size_t b)
     return a < b ? a : b;
 }
 
+/* Below a tenth of the usual scale, as under emulation, fixed sizes and sweeps shrink too. */
+static inline bool is_brief(void)
+{
+    return scaled(100) < 10;
+}
+
 /* The rank that many places on, round the ring. */
 static inline int rank_after(int places)
 {

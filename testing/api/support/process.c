@@ -36,6 +36,33 @@ long running_threads(void)
     return count_entries("/proc/self/task");
 }
 
+static bool is_running(const char *thread)
+{
+    char path[300];
+    char line[256] = "";
+
+    snprintf(path, sizeof path, "/proc/self/task/%s/stat", thread);
+
+    FILE *stat = fopen(path, "re");
+    const bool running = stat && fgets(line, sizeof line, stat) && strstr(line, ") R ");
+
+    if (stat)
+        fclose(stat);
+    return running;
+}
+
+bool other_threads_sleep(void)
+{
+    DIR *directory = opendir("/proc/self/task");
+    int running = 0;
+
+    REQUIRE(directory);
+    for (const struct dirent *entry; (entry = readdir(directory));)
+        running += entry->d_name[0] != '.' && is_running(entry->d_name);
+    closedir(directory);
+    return running == 1;
+}
+
 long memory_mappings(void)
 {
     FILE *maps = fopen("/proc/self/maps", "re");

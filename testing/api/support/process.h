@@ -2,8 +2,12 @@
 #ifndef TESTING_API_PROCESS_H
 #define TESTING_API_PROCESS_H
 
+#include <stdbool.h>
+
 long open_descriptors(void);
 long running_threads(void);
+/* Whether every thread but the caller is asleep at this moment. */
+bool other_threads_sleep(void);
 long memory_mappings(void);
 /* Resident bytes that are the process's alone. Under a sanitizer, bytes held from malloc. */
 long private_bytes(void);
