@@ -53,7 +53,7 @@ static void take_data(struct larm_connection *connection, const struct larm_deco
     all->answer_bytes -= reply->data_bytes;
     if (request->answered < request->total)
         return;
-    larm_list_remove(&request->answer_link);
+    larm_list_pop(&connection->awaiting);
     all->awaited_connections -= larm_list_empty(&connection->awaiting);
     connection->awaited_bytes -= larm_request_weight(request);
     connection->writes_done = request->writes_before;
@@ -62,6 +62,7 @@ static void take_data(struct larm_connection *connection, const struct larm_deco
 
 static void take_verdict(struct larm_connection *connection, const struct larm_reply_head *head)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that removal unlinks from the head. */
     LARM_LIST_FOREACH(item, &connection->locks) {
         struct larm_request *request = LARM_CONTAINER_OF(item, struct larm_request, answer_link);
 

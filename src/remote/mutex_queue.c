@@ -31,7 +31,7 @@ static bool dismiss(struct waiter *waiter, enum larm_lock_verdict verdict)
 {
     const struct larm_mutex *mutex = waiter->mutex;
 
-    larm_reply_with_word(waiter->client, LARM_REPLY_LOCK, verdict, waiter->cookie);
+    larm_reply_with_word(waiter->client, LARM_REPLY_LOCK, (uint8_t)verdict, waiter->cookie);
     larm_list_remove(&waiter->link);
     free(waiter);
     return first_waiter_for(mutex) != NULL;
