@@ -75,6 +75,17 @@ static void more_than_the_job_may_have(void)
     release(allocate((size_t)16 * MIB));
 }
 
+/* Run with a heap that holds one such block but not two: a neighbour's Free must be waited for. */
+static void neighbours_take_turns_at_most_of_the_heap(void)
+{
+    void **table = zeroed((size_t)nproc, sizeof *table);
+
+    for (int round = 0; round < 10; round++)
+        if (CHECK_EQ(ARMCI_Malloc(table, me == round % nproc ? 300L * MIB : 0), 0))
+            ARMCI_Free(table[me]);
+    free(table);
+}
+
 static void many_allocations_need_no_descriptors_or_mappings(void)
 {
     const int count = scaled(2000);
@@ -187,5 +198,6 @@ static void sizes_and_offsets_past_32_bits(void)
 
 FAMILY(limits, CASE(a_gibibyte_with_a_small_dev_shm, BY_NAME),
        CASE(more_than_the_node_has, BY_NAME), CASE(more_than_the_job_may_have, BY_NAME),
+       CASE(neighbours_take_turns_at_most_of_the_heap, BY_NAME),
        CASE(many_allocations_need_no_descriptors_or_mappings, BY_NAME),
        CASE(sizes_and_offsets_past_32_bits, BY_NAME));

@@ -7,7 +7,7 @@
 #include "support/round.h"
 
 /* Bounds the live blocks' total, so that the heap has a size at which it can settle. */
-enum { LARGEST_WORDS = 2 * KIB };
+enum { LARGEST_WORDS = 2 * KIB, LARGEST_LANE = 128 * KIB };
 
 /* A long-lived allocation, in which every word of every block holds the same total. */
 struct resident {
@@ -157,7 +157,7 @@ static void exchange_messages(struct resident *resident, uint64_t state)
 
 static void run_the_model(struct resident *resident, uint64_t state)
 {
-    const size_t lane_bytes = (size_t)(one_in(&state, 8) ? 128 : 8) * KIB;
+    const size_t lane_bytes = one_in(&state, 8) ? LARGEST_LANE : LARGEST_LANE / 16;
     const int threads = one_in(&state, 4) ? 2 : 1;
 
     run_round(&resident->group, (struct round){tap_random(&state), lane_bytes, 3, 100, threads});
@@ -214,11 +214,14 @@ static void everything_at_once(void)
     const size_t count = (size_t)knob("TEST_SOAK_ALLOCATIONS", 20);
     struct resident *residents = zeroed(count, sizeof *residents);
     uint64_t state = tap_seed();
+    ARMCI_Group world = world_group();
     long peaks[QUARTERS];
     long steps = 0;
 
     for (size_t i = 0; i < count; i++)
         create(&residents[i], &state);
+    /* The largest round comes first, or its memory would look like growth whenever it came. */
+    run_round(&world, (struct round){tap_seed(), LARGEST_LANE, 3, 10 + scaled(100), 2});
     for (int i = 0; i < QUARTERS; i++)
         peaks[i] = run_for(seconds / QUARTERS, residents, count, &state, &steps);
     /* Pools may still be growing in a short run, so that allows more. */

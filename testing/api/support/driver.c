@@ -91,7 +91,7 @@ static void retire(struct operation *operation)
 {
     if (!CHECK_BYTES(operation->buffer, operation->expected, operation->bytes)) {
         tap_note("that was the local buffer of %s", operation->description);
-        REQUIRE(!"the model and the library agree");
+        tap_bail_out(__FILE__, __LINE__, "the model and the library agree");
     }
     memset(operation->buffer, POISON, operation->bytes);
     if (operation->home == FROM_MALLOC)
