@@ -137,11 +137,11 @@ static void concurrent_accumulates_add_up(void)
 static void complex_scales_multiply_as_complex(void)
 {
     static double complex values[ELEMENTS], found[ELEMENTS];
-    double complex scale = CMPLX(2, 3);
+    double complex scale = 2 + 3 * I;
     int array = create(C_DCPL, 2);
 
     for (int i = 0; i < ELEMENTS; i++)
-        values[i] = CMPLX(i, 5);
+        values[i] = (double)i + 5 * I;
     NGA_Acc(array, whole_low, whole_high, values, whole_leading, &scale);
     GA_Sync();
     NGA_Get(array, whole_low, whole_high, found, whole_leading);
