@@ -10,3 +10,5 @@ bin_PROGRAMS += armci-bench
 armci_bench_SOURCES = $(bench_sources)
 armci_bench_LDADD = libarmci.la
 EXTRA_DIST += src/tools/bench/peer.c
+
+dist_doc_DATA += doc/performance.md
