@@ -16,7 +16,7 @@
 enum { SECONDS_ALLOWED = 60, OUTPUT_BYTES = 4096 };
 
 static const char verdict[] = "guards intact\n";
-static int64_t unanswered_before;
+static int64_t unanswered_allowed;
 
 /* The library may ask another node about an address, which is answered. A write is not. */
 static int64_t unanswered(void)
@@ -30,17 +30,18 @@ static ssize_t give_verdict(void *cookie, const char *text, size_t length)
     (void)cookie;
     if (!guards_are_intact())
         return dprintf(STDERR_FILENO, "a guard was overwritten\n");
-    if (unanswered() > unanswered_before)
+    if (unanswered() > unanswered_allowed)
         return dprintf(STDERR_FILENO, "the transfer was started\n");
     return write(STDERR_FILENO, text, length);
 }
 
 /* The library flushes standard output as it ends the job, which is the last chance to look. */
-static void arrange_verdict(void)
+static void arrange_verdict(const struct call *call)
 {
     stdout = fopencookie(NULL, "w", (cookie_io_functions_t){.write = give_verdict});
     REQUIRE(stdout && fputs(verdict, stdout) >= 0);
-    unanswered_before = unanswered();
+    /* A vector's first descriptor is valid, and may be on its way before the second is refused. */
+    unanswered_allowed = unanswered() + (strstr(call->arguments, "put_iov") != NULL);
 }
 
 /* With no fault the call is valid. Returns only if the library let it pass. */
@@ -56,7 +57,7 @@ static void commit(const struct call *call, const struct fault *fault)
     }
     if (fault) {
         fault->spoil();
-        arrange_verdict();
+        arrange_verdict(call);
     }
     call->make();
 }
