@@ -20,7 +20,7 @@ dist_doc_DATA = doc/contributing.md doc/install.md doc/launching.md
 BUILT_SOURCES =
 CLEANFILES =
 TESTS =
-EXTRA_DIST = .ci .clang-format .clang-tidy bootstrap
+EXTRA_DIST = .ci .clang-format .clang-tidy bootstrap testing/lab
 
 include_HEADERS = include/armci.h include/armcix.h include/message.h include/parmci.h
 nodist_include_HEADERS = include/armci_config.h
