@@ -114,8 +114,7 @@ static void open_with_64_kib(void)
 
     CHECK(!host->device);
     CHECK_HAS(host->why, "limited to 64 KiB and verbs needs 1 MiB; raise it with ulimit -l");
-    CHECK_EQ(net.count_devices(why, sizeof why), 0);
-    CHECK_TEXT(why, host->why);
+    CHECK(net.count_devices(why, sizeof why) > 0);
 }
 
 static void too_little_locked_memory_is_declined_quietly(void)

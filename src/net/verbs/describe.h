@@ -29,8 +29,8 @@ struct larm_verbs_port_description {
 };
 
 /*
- * Calls visit for each port of each device, judged by larm_settings. Whether the transport as a
- * whole is usable, and why not, is the answer of larm_verbs_ops.count_devices.
+ * Calls visit for each port of each device, judged by larm_settings. Too low a limit on locked
+ * memory is no fault of a port, and shows only when larm_verbs_ops.open_device fails.
  */
 void larm_verbs_describe(void (*visit)(void *context,
                                        const struct larm_verbs_port_description *port),

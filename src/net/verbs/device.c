@@ -54,22 +54,22 @@ int larm_verbs_never_block(int fd)
     return flags < 0 || fcntl(fd, F_SETFL, flags | O_NONBLOCK) != 0 ? errno : 0;
 }
 
-static int count_usable(const struct larm_verbs_survey *survey, char *why, size_t capacity)
+/* Not part of the count: a host that has a device but cannot open it deserves a warning. */
+static bool can_lock_enough(char *why, size_t capacity)
 {
-    const int devices = larm_verbs_usable_devices(survey, why, capacity);
     const uint64_t lockable = larm_verbs_lockable();
 
-    if (devices == 0 || lockable >= LARM_VERBS_MIN_LOCKABLE)
-        return devices;
+    if (lockable >= LARM_VERBS_MIN_LOCKABLE)
+        return true;
     snprintf(why, capacity, "locked memory is limited to %s and verbs needs %s; " MEMLOCK_REMEDY,
              larm_size_text(lockable).text, larm_size_text(LARM_VERBS_MIN_LOCKABLE).text);
-    return 0;
+    return false;
 }
 
 int larm_verbs_count_devices(char *why, size_t capacity)
 {
     struct larm_verbs_survey survey = larm_verbs_survey();
-    const int devices = count_usable(&survey, why, capacity);
+    const int devices = larm_verbs_usable_devices(&survey, why, capacity);
 
     larm_verbs_survey_free(&survey);
     return devices;
@@ -101,9 +101,9 @@ static bool choose_port(struct larm_verbs_device *device, struct larm_verbs_surv
                         char *why, size_t capacity)
 {
     const struct larm_net_job *const job = &device->job;
-    const int devices = count_usable(survey, why, capacity);
+    const int devices = larm_verbs_usable_devices(survey, why, capacity);
 
-    if (devices == 0)
+    if (devices == 0 || !can_lock_enough(why, capacity))
         return false;
     for (size_t i = 0; i < survey->count; i++)
         survey->ports[i].near = larm_placement_is_near(survey->ports[i].path);
