@@ -1,7 +1,9 @@
 TESTS += testing/verbs/model.test
 EXTRA_DIST += \
+	testing/verbs/device.test \
 	testing/verbs/fuzz_handshake.c \
 	testing/verbs/handshake.pml \
+	testing/verbs/jobs \
 	testing/verbs/model.test
 
 if HAVE_VERBS
@@ -39,4 +41,10 @@ testing_verbs_transport_SOURCES = $(VERBS_STRICT_FILES) \
 	testing/verbs/transport.c
 testing_verbs_transport_LDADD = testing/libtap.la libarmci_core.la -ldl
 testing_verbs_transport_LDFLAGS = -no-install
+
+check_PROGRAMS += testing/verbs/costs
+testing_verbs_costs_LDADD = testing/api/libsupport.la testing/libranks.la libarmci.la $(MPI_LIBS)
+testing_verbs_costs_LDFLAGS = -no-install
+
+TESTS += testing/verbs/device.test
 endif

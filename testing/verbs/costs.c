@@ -1,0 +1,194 @@
+/*
+ * What the protocol costs over verbs, by its counters. The job has nodes of two consecutive ranks
+ * and one server each, so rank 1 serves nobody and its counters show its own operations alone.
+ */
+#include "api/support/common.h"
+
+enum { ACTOR = 1, TARGET = 2, PER_NODE = 2, BLOCK = 2 * MIB };
+enum { WORK, DOORBELLS, SENDS, REPLIES, READS, WRITES, WAITS, ZERO_COPY, MEASURES };
+
+static const char *const names[MEASURES] = {
+    "verbs.work_requests", "verbs.doorbells",    "origin.sends", "origin.replies",
+    "origin.rdma_reads",   "origin.rdma_writes", "origin.waits", "origin.zero_copy_bytes"};
+
+static char *remote;
+static char *pinned; /* from ARMCI_Malloc_local */
+static double plain[BLOCK / sizeof(double)];
+static uint64_t cost[MEASURES];
+
+static int nodes(void)
+{
+    return nproc / PER_NODE;
+}
+
+/* Collective. True on the rank that did the operation, once to warm up and once for cost. */
+static bool measure(void (*operation)(void))
+{
+    void **blocks = allocate(BLOCK);
+
+    remote = blocks[TARGET];
+    pinned = ARMCI_Malloc_local(BLOCK);
+    for (int round = 0; me == ACTOR && round < 2; round++) {
+        ARMCI_AllFence();
+        for (size_t i = 0; i < MEASURES; i++)
+            cost[i] = counter(names[i]);
+        operation();
+        for (size_t i = 0; i < MEASURES; i++)
+            cost[i] = counter(names[i]) - cost[i];
+    }
+    ARMCI_Barrier();
+    ARMCI_Free_local(pinned);
+    release(blocks);
+    return me == ACTOR;
+}
+
+/* Small operations may be held briefly, but must leave with no further call. */
+static void await_work_since(uint64_t before)
+{
+    for (int waited = 0; counter(names[WORK]) == before && waited < 30000; waited += 5)
+        sleep_ms(5);
+}
+
+static void small_get(void)
+{
+    ARMCI_Get(remote, plain, 256, TARGET);
+}
+
+static void small_strided_get(void)
+{
+    ARMCI_GetS(remote, (int[]){1024}, plain, (int[]){64}, (int[]){64, 8}, 1, TARGET);
+}
+
+static void small_accumulate(void)
+{
+    const uint64_t before = counter(names[WORK]);
+
+    ARMCI_Acc(ARMCI_ACC_DBL, &(double){1}, plain, remote, 256, TARGET);
+    await_work_since(before);
+}
+
+static void small_put(void)
+{
+    const uint64_t before = counter(names[WORK]);
+
+    ARMCI_Put(plain, remote, 256, TARGET);
+    await_work_since(before);
+}
+
+static void fetch_and_add(void)
+{
+    ARMCIX_Fetch_add64((void *)remote, 1, TARGET);
+}
+
+static void idle_fences(void)
+{
+    ARMCI_Fence(TARGET);
+    ARMCI_AllFence();
+}
+
+static void large_put(void)
+{
+    ARMCI_Put(pinned, remote, MIB, TARGET);
+}
+
+static void fenced_large_put(void)
+{
+    large_put();
+    ARMCI_Fence(TARGET);
+}
+
+static void large_plain_get(void)
+{
+    ARMCI_Get(remote, plain, MIB, TARGET);
+}
+
+static void long_rows_get(void)
+{
+    ARMCI_GetS(remote, (int[]){256 * KIB}, pinned, (int[]){128 * KIB}, (int[]){128 * KIB, 8}, 1,
+               TARGET);
+}
+
+enum { ANY = -1 };
+
+static void operations_cost_what_they_should(void)
+{
+    static const struct {
+        const char *name;
+        void (*operation)(void);
+        long expected[MEASURES];
+    } rows[] = {
+        {"small get", small_get, {1, 1, 0, 0, 1, 0, ANY, 0}},
+        {"small strided get", small_strided_get, {1, 1, 1, 1, 0, 0, ANY, 0}},
+        {"small accumulate", small_accumulate, {1, 1, 1, ANY, 0, 0, 0, 0}},
+        {"small put", small_put, {1, 1, ANY, ANY, 0, ANY, 0, 0}},
+        {"fetch and add", fetch_and_add, {1, 1, 1, 1, 0, 0, ANY, 0}},
+        {"idle fences", idle_fences, {0}},
+        {"large put", large_put, {1, 1, 0, 0, 0, 1, ANY, MIB}},
+        /* A write's completion proves nothing to the target's processor; an answer does. */
+        {"fenced large put", fenced_large_put, {2, ANY, 1, 1, 0, 1, ANY, MIB}},
+        {"large get into plain memory", large_plain_get, {ANY, ANY, 0, 0, ANY, 0, ANY, ANY}},
+        {"get of long rows", long_rows_get, {8, ANY, 0, 0, 8, 0, ANY, MIB}},
+    };
+
+    for (size_t row = 0; row < COUNT_OF(rows); row++) {
+        if (!measure(rows[row].operation))
+            continue;
+        tap_note("%s: %d work requests, %d doorbells, %d replies, %d bytes with no copy",
+                 rows[row].name, (int)cost[WORK], (int)cost[DOORBELLS], (int)cost[REPLIES],
+                 (int)cost[ZERO_COPY]);
+        for (size_t i = 0; i < MEASURES; i++)
+            CHECK_THAT(rows[row].expected[i] == ANY || rows[row].expected[i] == (long)cost[i],
+                       "%s: %s rose by %ld", rows[row].name, names[i], (long)cost[i]);
+    }
+}
+
+/* First, before anything touches another node's memory. */
+static void collectives_alone_need_few_connections(void)
+{
+    long sum = 1;
+    uint64_t steps = 0;
+
+    release(allocate(KIB));
+    armci_msg_lgop(&sum, 1, "+");
+    while (1 << steps < nodes())
+        steps++;
+    REQUIRE(steps < (uint64_t)nodes() - 1);
+    CHECK(counter("origin.connections") <= (me % PER_NODE == 0 ? steps : 0));
+}
+
+/* The model in doc/verbs.md. */
+static void all_to_all_needs_a_queue_pair_for_each_server(void)
+{
+    void **blocks = allocate(KIB);
+    const uint64_t tables = counter("heap.table_bytes");
+    const int servers = nodes() - 1;
+    const int clients = me % PER_NODE == 0 ? nproc - PER_NODE : 0;
+
+    for (int proc = 0; proc < nproc; proc++)
+        ARMCIX_Fetch_add64(blocks[proc], 1, proc);
+    ARMCI_Barrier();
+    CHECK_EQ(counter("origin.connections"), servers);
+    CHECK_EQ(counter("server.connections"), clients);
+    CHECK_EQ(counter("verbs.queue_pairs"), 1 + servers + (clients ? 1 + clients : 0));
+    CHECK(counter("verbs.pinned_bytes") < (uint64_t)(clients ? 8 + 64 : 8) * MIB);
+    /* A table's memory may await its last reader for one allocation more. */
+    CHECK(me % PER_NODE == 0
+              ? tables >= 24 * (uint64_t)nproc && tables <= 2 * (24 * (uint64_t)nproc + 128)
+              : tables == 0);
+    if (me < PER_NODE)
+        tap_note("%d queue pairs, %ld bytes pinned, %ld bytes of tables for one allocation",
+                 (int)counter("verbs.queue_pairs"), (long)counter("verbs.pinned_bytes"),
+                 (long)tables);
+    release(blocks);
+}
+
+FAMILY(costs, CASE(collectives_alone_need_few_connections, TWO_NODES),
+       CASE(operations_cost_what_they_should, TWO_NODES),
+       CASE(all_to_all_needs_a_queue_pair_for_each_server, TWO_NODES));
+
+int main(int argc, char **argv)
+{
+    static const struct test_family *const families[] = {&costs_family};
+
+    return ranks_main(argc, argv, families, COUNT_OF(families));
+}
