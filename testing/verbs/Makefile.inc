@@ -1,3 +1,5 @@
+dist_doc_DATA += doc/verbs.md
+
 TESTS += testing/verbs/model.test
 EXTRA_DIST += \
 	testing/verbs/device.test \
