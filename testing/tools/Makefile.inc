@@ -1,7 +1,7 @@
 check_PROGRAMS += testing/tools/settings testing/tools/summary testing/tools/invented_job \
 	testing/tools/workload testing/tools/faulty_info testing/tools/manual_lists
 TESTS += testing/tools/settings testing/tools/summary $(tools_scripts)
-tools_scripts = testing/tools/examples.test testing/tools/info.test \
+tools_scripts = testing/tools/examples.test testing/tools/info.test testing/tools/manual.test \
 	testing/tools/profile.test
 EXTRA_DIST += $(tools_scripts) testing/tools/listing.awk testing/tools/output.sh \
 	testing/tools/page_probe.html testing/tools/profile_check.py
