@@ -55,7 +55,6 @@ include testing/unit/Makefile.inc
 include testing/tcp/Makefile.inc
 include testing/verbs/Makefile.inc
 include testing/launch/Makefile.inc
-include armci/report.inc
 include src/tools/info/Makefile.inc
 include doc/Makefile.inc
 include testing/tools/Makefile.inc

@@ -5,6 +5,8 @@ libarmci_core_la_SOURCES += \
 	src/base/clock.h \
 	src/base/counters.c \
 	src/base/counters.h \
+	src/base/json.c \
+	src/base/json.h \
 	src/base/list.h \
 	src/base/log.c \
 	src/base/log.h \
@@ -21,6 +23,7 @@ libarmci_core_la_SOURCES += \
 	src/base/siphash.h \
 	src/base/system.c \
 	src/base/system.h \
+	src/base/utf8.h \
 	src/base/util.h \
 	src/base/wait.c \
 	src/base/wait.h

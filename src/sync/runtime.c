@@ -66,9 +66,10 @@ static void describe_job(void)
 void larm_runtime_start(const void *comm)
 {
     larm_runtime_prepare_to_abort();
-    larm_settings_load();
     larm_counters_reset();
     larm_boot_start(comm);
+    /* After the launcher, so that a complaint can name the rank. */
+    larm_settings_load();
     if (larm_boot_rank() == 0)
         larm_settings_warn_unknown();
     larm_node_join();
