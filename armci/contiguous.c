@@ -51,6 +51,9 @@ LARM_INLINE int accumulate(const char *name, int type, const void *scale, const 
             &(struct larm_call){name, LARM_ACC, proc, blocking, handle, type, scale}, src, dst,
             bytes);
     larm_direct_order();
+    if (type == ARMCI_ACC_DBL && bytes == sizeof(double) && (uintptr_t)dst % sizeof(double) == 0 &&
+        larm_accumulate_double(scale, dst, src))
+        return 0;
     larm_accumulate_rows((struct larm_scale){(enum larm_element)type, scale}, dst, src,
                          &(struct larm_rows){.row = bytes, .rows = 1});
     return 0;

@@ -108,6 +108,8 @@ bool larm_wait_spin(struct larm_wait *wait)
         wait->spin_until = now + SPIN_TIME;
         wait->chores_due = now + CHORE_PERIOD;
     }
+    if (now >= wait->spin_until && !wait->leaf && hooks && hooks->take_call && hooks->take_call())
+        wait->spin_until = now + SPIN_TIME;
     if (now >= wait->spin_until || now >= wait->chores_due)
         return false;
     if (assist(wait))

@@ -35,6 +35,7 @@ struct larm_wait_hooks {
     void (*begin_assist)(void);
     bool (*assist)(void); /* true if there was work */
     void (*end_assist)(void);
+    bool (*take_call)(void); /* whether that thread has asked for assistance since the last time */
 };
 
 /* Call while no thread waits. crowded: ranks outnumber cores, so spinning would hold one up. */

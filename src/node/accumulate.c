@@ -1,9 +1,7 @@
 #include "node/accumulate.h"
 
-#include "node/spinlock.h"
 #include "shape/segments.h"
 
-#define STRIPE_SHIFT 15
 /* The most that one batch of rows spans, which bounds how long anyone waits for its locks. */
 #define BATCH_SPAN (64 * LARM_KIB)
 #define BATCH_SEGMENTS ((size_t)1024)
@@ -16,10 +14,10 @@ struct stripes {
 
 LARM_INLINE struct stripes stripes_of(struct larm_span span)
 {
-    const size_t first = span.start >> STRIPE_SHIFT;
+    const size_t first = span.start >> LARM_STRIPE_SHIFT;
 
     return (struct stripes){first % LARM_STRIPE_LOCKS,
-                            ((span.start + span.bytes - 1) >> STRIPE_SHIFT) - first + 1};
+                            ((span.start + span.bytes - 1) >> LARM_STRIPE_SHIFT) - first + 1};
 }
 
 /* Always in the order of the table, so that no two holders wait for each other. */

@@ -5,13 +5,33 @@
 #ifndef LARM_NODE_ACCUMULATE_H
 #define LARM_NODE_ACCUMULATE_H
 
+#include "node/spinlock.h"
 #include "shape/kernels.h"
 #include "shape/layout.h"
+
+#define LARM_STRIPE_SHIFT 15
 
 /* The destinations have been checked, and lengths are multiples of the element. */
 void larm_accumulate_rows(struct larm_scale scale, char *dst, const char *src,
                           const struct larm_rows *rows);
 void larm_accumulate_segments(struct larm_scale scale, void *const *dst, void *const *src,
                               size_t bytes, size_t count);
+
+/* For one aligned double, where the calls would cost more than the sum. False if it must wait. */
+LARM_INLINE bool larm_accumulate_double(const void *scale, double *dst, const void *src)
+{
+    struct larm_spinlock *lock =
+        &larm_segment.stripe_locks[((uintptr_t)dst >> LARM_STRIPE_SHIFT) % LARM_STRIPE_LOCKS];
+    double factor;
+    double term;
+
+    memcpy(&factor, scale, sizeof factor);
+    memcpy(&term, src, sizeof term);
+    if (LARM_UNLIKELY(!larm_spinlock_try(lock)))
+        return false;
+    *dst += factor * term;
+    larm_spinlock_release(lock);
+    return true;
+}
 
 #endif

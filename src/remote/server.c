@@ -5,6 +5,7 @@
 #include "base/counters.h"
 #include "base/map.h"
 #include "node/keys.h"
+#include "node/segment.h"
 #include "remote/background.h"
 #include "remote/client.h"
 #include "remote/execute.h"
@@ -22,6 +23,7 @@ static struct {
     size_t refused_count;
     size_t assistants;
     uint64_t last_work;
+    atomic_bool has_called;
     struct larm_map regions; /* by chunk; for the background thread alone */
 } server = {.lock = LARM_ENDPOINT_LOCK_INITIALIZER};
 
@@ -146,12 +148,31 @@ static bool progress(void)
     return larm_replies_send_all() || received_any;
 }
 
+/* A rank that sleeps in a wait has a core to spare, and serves quicker than a thread woken each
+ * time. */
+static void call_for_assistance(void)
+{
+    if (larm_host_is_crowded())
+        return;
+    /* Sequentially consistent for the bell. A missed call is made again at the next request. */
+    atomic_store(&server.has_called, true);
+    larm_bell_ring(&larm_neighbour(larm_topology.rank)->inbox.bell);
+}
+
+bool larm_server_take_call(void)
+{
+    return atomic_exchange(&server.has_called, false);
+}
+
 static bool attend_locked(uint64_t linger)
 {
     if (server.assistants > 0)
         return false;
     if (progress()) {
-        server.last_work = linger > 0 ? larm_now() : 0;
+        if (linger > 0)
+            server.last_work = larm_now();
+        else
+            call_for_assistance();
         return true;
     }
     if (linger > 0 && larm_now() - server.last_work < linger)

@@ -22,6 +22,9 @@ void larm_server_attend_neighbours(void);
 void larm_server_begin_assist(void);
 bool larm_server_assist(void);
 void larm_server_end_assist(void);
+/* Whether the background thread has had work since the last call, which a waiter could take over.
+ */
+bool larm_server_take_call(void);
 
 /* Safe under any lock. */
 void larm_server_announce_abort(int status);

@@ -42,10 +42,14 @@ static const struct larm_fatal_hooks whole_job = {larm_health_claim_failure, ann
                                                   larm_boot_abort};
 
 static const struct larm_wait_hooks plain_rank = {
-    larm_health_check, idle, dump_network, NULL, NULL, NULL};
-static const struct larm_wait_hooks server_rank = {larm_health_check,  idle,
-                                                   dump_network,       larm_server_begin_assist,
-                                                   larm_server_assist, larm_server_end_assist};
+    .check = larm_health_check, .idle = idle, .stalled = dump_network};
+static const struct larm_wait_hooks server_rank = {.check = larm_health_check,
+                                                   .idle = idle,
+                                                   .stalled = dump_network,
+                                                   .begin_assist = larm_server_begin_assist,
+                                                   .assist = larm_server_assist,
+                                                   .end_assist = larm_server_end_assist,
+                                                   .take_call = larm_server_take_call};
 
 void larm_runtime_prepare_to_abort(void)
 {

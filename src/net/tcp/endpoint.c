@@ -8,6 +8,7 @@
 #include "base/system.h"
 #include "net/tcp/tcp.h"
 
+#define SURVEY_PERIOD (2 * LARM_MICROSECOND)
 #define EVENTS_PER_PASS 32
 #define SHORTEST_TICK (10 * LARM_MILLISECOND)
 #define LONGEST_TICK (500 * LARM_MILLISECOND)
@@ -191,8 +192,13 @@ static bool progress(struct larm_net_endpoint *handle)
         larm_tcp_dial_timers(endpoint, now);
     if (LARM_UNLIKELY(now - endpoint->last_tick >= endpoint->tick))
         keep_house(endpoint, now);
-    if (endpoint->listener || !larm_list_empty(&endpoint->links))
+    /* The next message mostly comes where the last did, and reading there saves asking first. */
+    if (endpoint->latest && now - endpoint->last_survey < SURVEY_PERIOD) {
+        worked |= larm_tcp_link_receive(endpoint->latest);
+    } else if (endpoint->listener || !larm_list_empty(&endpoint->links)) {
+        endpoint->last_survey = now;
         worked |= serve_sockets(endpoint);
+    }
     worked |= !larm_list_empty(&endpoint->retired);
     free_retired(endpoint);
     return worked;

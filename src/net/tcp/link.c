@@ -228,6 +228,8 @@ static void destroy(struct larm_tcp_link *link)
     struct larm_tcp_endpoint *endpoint = link->socket.endpoint;
 
     endpoint->unsettled -= (link->flow == LARM_TCP_BLOCKED) + link->leaving;
+    if (endpoint->latest == link)
+        endpoint->latest = NULL;
     larm_tcp_socket_close(&link->socket);
     return_buffer(endpoint, link->in.buffer);
     return_buffer(endpoint, link->out.buffer);
@@ -294,8 +296,7 @@ static void on_silent(struct larm_tcp_socket *socket)
 
 /* Input */
 
-/* One bounded read, so that no link can keep the others waiting. */
-static void receive(struct larm_tcp_link *link)
+bool larm_tcp_link_receive(struct larm_tcp_link *link)
 {
     struct larm_tcp_endpoint *endpoint = link->socket.endpoint;
     struct larm_tcp_reader *in = &link->in;
@@ -309,10 +310,12 @@ static void receive(struct larm_tcp_link *link)
     ssize_t got = recv(link->socket.fd, in->buffer + in->end, room, 0);
     if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR)) {
         on_end_of_input(link, got == 0 ? 0 : errno);
-        return;
+        return true;
     }
-    if (got > 0)
+    if (got > 0) {
         in->end += (size_t)got;
+        endpoint->latest = link;
+    }
 
     while ((frame = larm_tcp_reader_next(in, &message, &bytes)) == LARM_TCP_MESSAGE)
         endpoint->events.received(link->context, message, bytes);
@@ -324,6 +327,7 @@ static void receive(struct larm_tcp_link *link)
         return_buffer(endpoint, in->buffer);
         *in = (struct larm_tcp_reader){0};
     }
+    return got > 0;
 }
 
 static void on_ready(struct larm_tcp_socket *socket, uint32_t events)
@@ -333,7 +337,7 @@ static void on_ready(struct larm_tcp_socket *socket, uint32_t events)
     if (events & EPOLLOUT)
         transmit(link);
     if (events & ~(uint32_t)EPOLLOUT)
-        receive(link);
+        larm_tcp_link_receive(link);
 }
 
 struct larm_tcp_link *larm_tcp_link_create(struct larm_tcp_endpoint *endpoint, int rank)

@@ -106,6 +106,8 @@ struct larm_tcp_endpoint {
     struct larm_list retired;
     unsigned char *spare_buffers[LARM_TCP_SPARE_BUFFERS];
     int spare_count;
+    struct larm_tcp_link *latest; /* that data came on, or NULL */
+    uint64_t last_survey;         /* of all sockets */
 
     struct larm_list dials;
     uint64_t dials_due;
@@ -163,6 +165,8 @@ void larm_tcp_watch_stop(struct larm_tcp_endpoint *endpoint);
 struct larm_tcp_link *larm_tcp_link_create(struct larm_tcp_endpoint *endpoint, int rank);
 /* Gives it the connection on which the handshake succeeded. */
 void larm_tcp_link_start(struct larm_tcp_link *link, struct larm_tcp_socket *socket);
+/* One bounded read, so that no link can keep the others waiting. False if nothing had come. */
+bool larm_tcp_link_receive(struct larm_tcp_link *link);
 /* Ends it with a closed event. */
 void larm_tcp_link_finish(struct larm_tcp_link *link, const char *failure);
 /* Ends it with no event, saying goodbye if that needs no waiting. */
