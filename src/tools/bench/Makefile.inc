@@ -11,4 +11,4 @@ armci_bench_SOURCES = $(bench_sources)
 armci_bench_LDADD = libarmci.la
 EXTRA_DIST += src/tools/bench/peer.c
 
-dist_doc_DATA += doc/performance.md
+dist_doc_DATA += doc/performance.md doc/race-one-node-leads.svg doc/race-two-nodes-leads.svg
