@@ -88,8 +88,10 @@ static bool send_record(struct larm_connection *connection, struct larm_request 
             larm_connection_flush(connection);
     }
     request->issued += data;
-    if (request->writes)
-        connection->last_server_write = ++connection->writes_issued;
+    connection->writes_issued += request->writes;
+    /* RDMA may overtake a notice or an unlock, which touch none of the program's memory. */
+    if (request->writes && request->span.bytes > 0)
+        connection->last_server_write = connection->writes_issued;
     return true;
 }
 

@@ -125,7 +125,11 @@ void larm_remote_flag(int target, int32_t *flag, int32_t value)
 
 void larm_remote_notice(int target)
 {
-    perform(create_urgent(LARM_REQUEST_NOTICE, target, 0), "room to send a notice");
+    struct larm_request *request = create_urgent(LARM_REQUEST_NOTICE, target, 0);
+
+    /* So that a fence waits until it has been counted, as it has at once within a node. */
+    request->writes = true;
+    perform(request, "room to send a notice");
 }
 
 bool larm_remote_lock(int target, void *mutex, bool may_wait)

@@ -116,7 +116,31 @@ static void notices_are_counted_for_each_pair(void)
     }
 }
 
+/* Sent last and in bulk, so that a barrier which did not wait for them would overtake them. */
+static void a_barrier_completes_notices(void)
+{
+    enum { NOTICES = 50 };
+    const int to = far_partner();
+    const int from = rank_after(me - to);
+
+    for (int round = 0; round < 4 + scaled(20); round++) {
+        int awaited = 0;
+
+        for (int i = 0; i < NOTICES; i++)
+            armci_notify(to);
+        ARMCI_Barrier();
+
+        const int received = armci_notify_wait(from, &awaited);
+
+        CHECK_EQ(received, awaited + NOTICES - 1);
+        for (int i = 1; i < NOTICES; i++)
+            armci_notify_wait(from, NULL);
+        ARMCI_Barrier();
+    }
+}
+
 FAMILY(flags, CASE(flags_follow_their_data_to_a_spinning_rank, ANY_JOB),
        CASE(small_operations_leave_with_no_further_call, ANY_JOB),
        CASE(notices_follow_earlier_puts, ANY_JOB),
-       CASE(notices_are_counted_for_each_pair, ANY_JOB));
+       CASE(notices_are_counted_for_each_pair, ANY_JOB),
+       CASE(a_barrier_completes_notices, ANY_JOB));
