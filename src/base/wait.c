@@ -47,13 +47,16 @@ static void set_assisting(bool assisting)
     (assisting ? hooks->begin_assist : hooks->end_assist)();
 }
 
-static bool assist(struct larm_wait *wait)
+static bool assist(struct larm_wait *wait, uint64_t now)
 {
-    if (wait->leaf)
+    if (wait->leaf || !hooks || !hooks->assist)
+        return false;
+    /* Taking over and handing back cost a system call each. */
+    if (wait->expects_no_request && !is_assisting && !hooks->is_busy(now))
         return false;
     wait->assisted = true;
     set_assisting(true);
-    return is_assisting && hooks->assist();
+    return hooks->assist();
 }
 
 void larm_wait_stop_assisting(void)
@@ -112,7 +115,7 @@ bool larm_wait_spin(struct larm_wait *wait)
         wait->spin_until = now + SPIN_TIME;
     if (now >= wait->spin_until || now >= wait->chores_due)
         return false;
-    if (assist(wait))
+    if (assist(wait, now))
         wait->spin_until = now + SPIN_TIME;
     else if (!is_crowded && wait->spin_until - now > SPIN_TIME - YIELD_TIME)
         relax();

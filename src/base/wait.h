@@ -18,6 +18,7 @@ struct larm_wait {
     int peer;        /* or LARM_NO_PEER */
     bool collective; /* part of a collective call */
     bool leaf;       /* the caller may hold any lock, so only the check hook runs */
+    bool expects_no_request; /* so it stands in for the background thread only if that is busy */
     bool assisted;
     uint32_t spins;
     uint64_t started;
@@ -35,6 +36,7 @@ struct larm_wait_hooks {
     void (*begin_assist)(void);
     bool (*assist)(void); /* true if there was work */
     void (*end_assist)(void);
+    bool (*is_busy)(uint64_t now); /* whether there has been such work lately */
     bool (*take_call)(void); /* whether that thread has asked for assistance since the last time */
 };
 

@@ -169,6 +169,7 @@ static void await(bool (*done)(const void *), const void *argument, struct larm_
     larm_count(LARM_COUNTER_WAITS, 1);
     flush_held();
     origin.waiters++;
+    wait.expects_no_request = true;
     set_background(false, LARM_NEVER);
     for (uint64_t nap = 0; !done(argument);) {
         const bool worked = progress();

@@ -13,6 +13,9 @@
 #include "remote/mutex_queue.h"
 #include "remote/network.h"
 
+/* For so long after a request, another is likely. */
+#define BUSY_TIME LARM_MILLISECOND
+
 static struct {
     struct larm_endpoint_lock lock;
     struct larm_net_endpoint *endpoint;
@@ -22,7 +25,7 @@ static struct {
     int *refused; /* ranks in the order in which they will be admitted */
     size_t refused_count;
     size_t assistants;
-    uint64_t last_work;
+    _Atomic uint64_t last_work; /* relaxed: outside the lock it is only a hint */
     atomic_bool has_called;
     struct larm_map regions; /* by chunk; for the background thread alone */
 } server = {.lock = LARM_ENDPOINT_LOCK_INITIALIZER};
@@ -145,7 +148,21 @@ static bool progress(void)
 {
     const bool received_any = larm_net.ops->progress(server.endpoint);
 
-    return larm_replies_send_all() || received_any;
+    const bool worked = larm_replies_send_all() || received_any;
+
+    if (worked)
+        atomic_store_explicit(&server.last_work, larm_now(), memory_order_relaxed);
+    return worked;
+}
+
+static bool has_worked_within(uint64_t span, uint64_t now)
+{
+    return now < atomic_load_explicit(&server.last_work, memory_order_relaxed) + span;
+}
+
+bool larm_server_is_busy(uint64_t now)
+{
+    return has_worked_within(BUSY_TIME, now);
 }
 
 /* A rank that sleeps in a wait has a core to spare, and serves quicker than a thread woken each
@@ -169,13 +186,11 @@ static bool attend_locked(uint64_t linger)
     if (server.assistants > 0)
         return false;
     if (progress()) {
-        if (linger > 0)
-            server.last_work = larm_now();
-        else
+        if (linger == 0)
             call_for_assistance();
         return true;
     }
-    if (linger > 0 && larm_now() - server.last_work < linger)
+    if (linger > 0 && has_worked_within(linger, larm_now()))
         return true;
     const uint64_t due = larm_net.ops->arm(server.endpoint);
 
