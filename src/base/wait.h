@@ -15,9 +15,9 @@
 
 struct larm_wait {
     const char *what;
-    int peer;        /* or LARM_NO_PEER */
-    bool collective; /* part of a collective call */
-    bool leaf;       /* the caller may hold any lock, so only the check hook runs */
+    int peer;                /* or LARM_NO_PEER */
+    bool collective;         /* part of a collective call */
+    bool leaf;               /* the caller may hold any lock, so only the check hook runs */
     bool expects_no_request; /* so it stands in for the background thread only if that is busy */
     bool assisted;
     uint32_t spins;

@@ -12,6 +12,8 @@
 #ifndef LARM_NET_NET_H
 #define LARM_NET_NET_H
 
+#include <sys/uio.h>
+
 #include "base/log.h"
 #include "base/profile.h"
 #include "base/siphash.h"
@@ -21,6 +23,7 @@
 
 /* Every transport carries messages of at least this size. Sizes are multiples of 8. */
 #define LARM_NET_MIN_MESSAGE (16 * LARM_KIB)
+#define LARM_NET_MAX_PIECES ((size_t)66)
 
 struct larm_net_device;
 struct larm_net_endpoint;
@@ -111,11 +114,11 @@ struct larm_net_ops {
     /* Adds the first bytes of the space just reserved to the open message. */
     void (*commit)(struct larm_net_link *link, size_t bytes);
     /*
-     * Optional. The same as copying payload after the first bytes of the space just reserved,
-     * committing both and flushing, but may save the copy.
+     * Optional. The same as copying up to LARM_NET_MAX_PIECES pieces after the first bytes of the
+     * space just reserved, committing it all and flushing, but may save the copy.
      */
-    void (*commit_with)(struct larm_net_link *link, size_t bytes, const void *payload,
-                        size_t payload_bytes);
+    void (*commit_with)(struct larm_net_link *link, size_t bytes, const struct iovec *pieces,
+                        size_t count);
     /* Sends the open message and any reads and writes not yet started. Never fails. */
     void (*flush)(struct larm_net_link *link);
 

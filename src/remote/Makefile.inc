@@ -20,6 +20,8 @@ libarmci_core_la_SOURCES += \
 	src/remote/network.h \
 	src/remote/origin.c \
 	src/remote/origin.h \
+	src/remote/record.c \
+	src/remote/record.h \
 	src/remote/remote.c \
 	src/remote/remote.h \
 	src/remote/request.c \

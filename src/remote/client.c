@@ -3,12 +3,10 @@
 #include <stdlib.h>
 
 #include "remote/network.h"
-#include "shape/segments.h"
+#include "remote/record.h"
 
-/* As on the origin's side. A whole segment always fits in the smallest. */
-#define SMALLEST_FRAGMENT (4 * LARM_KIB)
-#define PACKED_FRAGMENT (64 * LARM_KIB)
-#define SMALLEST_IN_PLACE (16 * LARM_KIB)
+/* What one client is sent before the others have their turn. */
+#define TURN_BYTES (64 * LARM_KIB)
 
 struct reply {
     struct larm_list link;
@@ -71,55 +69,25 @@ void larm_reply_with_word(struct larm_client *client, enum larm_reply_kind kind,
     reply->head.cookie = cookie;
 }
 
-/* How much of the reply goes into a record with room for `most` bytes of data. */
-static size_t fragment_size(const struct reply *reply, size_t most)
-{
-    const size_t left = reply->total - reply->sent;
-
-    if (left <= most)
-        return left;
-    return reply->segments ? most - most % reply->patch.row : most;
-}
-
 /* Returns the length of the record that it added, or 0 if the link has no room. */
 static size_t send_record(struct larm_client *client, struct reply *reply)
 {
-    const struct larm_net_ops *ops = larm_net.ops;
-    const size_t header = sizeof reply->head;
-    const size_t left = reply->total - reply->sent;
-    const size_t least = larm_min(left, SMALLEST_FRAGMENT);
-    size_t room;
-    char *record =
-        ops->reserve(client->link, larm_round_up(header + least, LARM_WIRE_ALIGNMENT), &room);
+    const struct larm_preamble preamble = {.head = &reply->head, .head_bytes = sizeof reply->head};
+    const size_t before = reply->sent;
+    struct larm_cargo cargo = {&reply->patch, reply->segments, before, reply->total,
+                               reply->segments ? reply->patch.row : LARM_WIRE_ALIGNMENT};
 
-    if (!record)
+    if (larm_record_write(client->link, &preamble, &cargo) == LARM_RECORD_NO_ROOM)
         return 0;
-    const bool in_place = ops->commit_with && !reply->segments && reply->patch.levels == 0 &&
-                          left >= SMALLEST_IN_PLACE;
-    const size_t data =
-        fragment_size(reply, in_place ? room - header : larm_min(room - header, PACKED_FRAGMENT));
-
-    reply->head.bytes = (uint32_t)(header + data);
-    memcpy(record, &reply->head, header);
-    if (in_place && data % LARM_WIRE_ALIGNMENT == 0) {
-        ops->commit_with(client->link, header, reply->patch.base + reply->sent, data);
-    } else {
-        if (reply->segments)
-            larm_segments_pack(reply->segments + reply->sent / reply->patch.row, reply->patch.row,
-                               record + header, data / reply->patch.row);
-        else
-            larm_layout_pack(&reply->patch, reply->sent, record + header, data);
-        ops->commit(client->link, larm_wire_pad(record, header + data));
-    }
-    reply->sent += data;
-    return header + data;
+    reply->sent = cargo.from;
+    return sizeof reply->head + cargo.from - before;
 }
 
 bool larm_replies_send(struct larm_client *client)
 {
     size_t sent = 0;
 
-    while (!larm_list_empty(&client->replies) && sent < PACKED_FRAGMENT) {
+    while (!larm_list_empty(&client->replies) && sent < TURN_BYTES) {
         struct reply *reply = LARM_CONTAINER_OF(client->replies.next, struct reply, link);
         const size_t bytes = send_record(client, reply);
 

@@ -8,13 +8,10 @@
 #include "base/counters.h"
 #include "remote/connection.h"
 #include "remote/network.h"
+#include "remote/record.h"
 
 /* Bounds what a server keeps for one origin, while it has no room to answer. */
 #define AWAITED_BYTES_LIMIT (64 * LARM_KIB)
-/* Less data than this is not worth a record of its own at the end of a message. */
-#define SMALLEST_FRAGMENT (4 * LARM_KIB)
-/* Packing is overlapped with sending in pieces of this size. */
-#define PACKED_FRAGMENT (64 * LARM_KIB)
 /* Up to this size, going through the server is quicker than waiting for it to catch up. */
 #define SMALL_TRANSFER (16 * LARM_KIB)
 
@@ -55,39 +52,24 @@ static bool may_be_split(const struct larm_request *request)
 /* Writes the request's next record. False if the link has no room. */
 static bool send_record(struct larm_connection *connection, struct larm_request *request)
 {
-    const struct larm_net_ops *ops = larm_net.ops;
-    const size_t header = sizeof request->head + request->parts_bytes;
+    const struct larm_preamble preamble = {&request->head, sizeof request->head, request->parts,
+                                           request->parts_bytes};
     const size_t left = data_left(request);
-    const size_t least = may_be_split(request) ? larm_min(left, SMALLEST_FRAGMENT) : left;
-    size_t room;
-    char *record =
-        ops->reserve(connection->link, larm_round_up(header + least, LARM_WIRE_ALIGNMENT), &room);
+    struct larm_cargo cargo = {&request->local, request->local_segments, request->issued,
+                               request->issued + left, left};
 
-    if (!record)
-        return false;
-    const bool in_place = ops->commit_with && may_be_split(request) && request->local.levels == 0 &&
-                          left >= SMALL_TRANSFER;
-    const size_t most =
-        in_place || least == left ? room - header : larm_min(room - header, PACKED_FRAGMENT);
-    const size_t data = left <= most ? left : larm_round_down(most, LARM_LARGEST_ELEMENT);
-
-    if (may_be_split(request))
+    if (may_be_split(request)) {
         request->head.offset = request->issued;
-    request->head.bytes = (uint32_t)(header + data);
-    memcpy(record, &request->head, sizeof request->head);
-    memcpy(record + sizeof request->head, request->parts, request->parts_bytes);
-    note_unsent(connection);
-    if (in_place && data % LARM_WIRE_ALIGNMENT == 0) {
-        ops->commit_with(connection->link, header, request->local.base + request->issued, data);
-        note_sent(connection);
-    } else {
-        if (data > 0)
-            larm_request_pack(request, record + header, data);
-        ops->commit(connection->link, larm_wire_pad(record, header + data));
-        if (data < left)
-            larm_connection_flush(connection);
+        cargo.grain = LARM_LARGEST_ELEMENT;
     }
-    request->issued += data;
+    const enum larm_record_fate fate = larm_record_write(connection->link, &preamble, &cargo);
+
+    if (fate == LARM_RECORD_NO_ROOM)
+        return false;
+    note_unsent(connection);
+    if (fate == LARM_RECORD_FLUSHED)
+        note_sent(connection);
+    request->issued = cargo.from;
     connection->writes_issued += request->writes;
     /* RDMA may overtake a notice or an unlock, which touch none of the program's memory. */
     if (request->writes && request->span.bytes > 0)

@@ -94,7 +94,7 @@ struct larm_request *larm_request_for_segments(const struct larm_transfer *trans
                                                    local, count * sizeof(void *));
 
     request->head.count = (uint16_t)count;
-    request->head.row = bytes;
+    request->head.row = request->local.row = bytes;
     request->span = larm_segments_span(remote, bytes, count);
     request->total = bytes * count;
     request->local_segments = local_list_of(request);
@@ -114,16 +114,6 @@ bool larm_request_is_answered(const struct larm_request *request)
     default:
         return false;
     }
-}
-
-void larm_request_pack(const struct larm_request *request, char *packed, size_t bytes)
-{
-    const size_t row = request->head.row;
-
-    if (request->local_segments)
-        larm_segments_pack(request->local_segments, row, packed, bytes / row);
-    else
-        larm_layout_pack(&request->local, request->issued, packed, bytes);
 }
 
 void larm_request_unpack(const struct larm_request *request, const char *packed, size_t bytes)

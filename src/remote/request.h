@@ -59,8 +59,7 @@ void larm_request_set_answer(struct larm_request *request, void *buffer, size_t 
 
 bool larm_request_is_answered(const struct larm_request *request);
 
-/* Copy the next bytes of its data out, or of its answer in. */
-void larm_request_pack(const struct larm_request *request, char *packed, size_t bytes);
+/* Copies the next bytes of its answer in. */
 void larm_request_unpack(const struct larm_request *request, const char *packed, size_t bytes);
 
 #endif

@@ -50,7 +50,7 @@ static const struct larm_wait_hooks server_rank = {.check = larm_health_check,
                                                    .assist = larm_server_assist,
                                                    .end_assist = larm_server_end_assist,
                                                    .is_busy = larm_server_is_busy,
-.take_call = larm_server_take_call};
+                                                   .take_call = larm_server_take_call};
 
 void larm_runtime_prepare_to_abort(void)
 {

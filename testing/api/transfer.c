@@ -53,6 +53,47 @@ static void a_patch_of_a_matrix(void)
     release(blocks);
 }
 
+/* Two planes of rows, which run backwards at the target. Both sides have gaps, which stay zero. */
+static void check_long_rows(int row)
+{
+    enum { ROWS = 35, PLANES = 2, GAP = 3 };
+    const int pitch = row + GAP;
+    const size_t bytes = (size_t)pitch * ROWS * PLANES;
+    void **blocks = allocate(bytes);
+    char *sent = zeroed(bytes, 1);
+    char *found = zeroed(bytes, 1);
+    const int proc = far_partner();
+    void *last_row = at(blocks[proc], (size_t)pitch * (ROWS - 1));
+    int forwards[] = {pitch, pitch * ROWS};
+    int backwards[] = {-pitch, pitch * ROWS};
+    int count[] = {row, ROWS, PLANES};
+
+    for (int i = 0; i < ROWS * PLANES; i++)
+        fill(at(sent, (size_t)i * (size_t)pitch), (size_t)row, i);
+    CHECK_EQ(ARMCI_PutS(sent, forwards, last_row, backwards, count, 2, proc), 0);
+    CHECK_EQ(ARMCI_GetS(last_row, backwards, found, forwards, count, 2, proc), 0);
+    CHECK_BYTES(found, sent, bytes);
+    ARMCI_Barrier();
+    for (int i = 0; i < ROWS * PLANES; i++) {
+        const int place = i - i % ROWS + ROWS - 1 - i % ROWS;
+
+        CHECK_BYTES(at(blocks[me], (size_t)place * (size_t)pitch),
+                    at(sent, (size_t)i * (size_t)pitch), (size_t)pitch);
+    }
+    free(found);
+    free(sent);
+    release(blocks);
+}
+
+/* Around the lengths from which rows are sent from where they lie, and then go by RDMA. */
+static void long_rows_of_odd_lengths(void)
+{
+    static const int rows[] = {2 * KIB - 1, 2 * KIB, 2 * KIB + 1, 4 * KIB + 3};
+
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        check_long_rows(rows[i]);
+}
+
 static void repeated_vector_destinations(void)
 {
     void **blocks = allocate(3 * sizeof(long));
@@ -205,7 +246,8 @@ static void the_stride_iterator(void)
 }
 
 FAMILY(transfer, CASE(contiguous_sizes_reach_every_rank, ANY_JOB),
-       CASE(a_patch_of_a_matrix, ANY_JOB), CASE(repeated_vector_destinations, ANY_JOB),
+       CASE(a_patch_of_a_matrix, ANY_JOB), CASE(long_rows_of_odd_lengths, ANY_JOB),
+       CASE(repeated_vector_destinations, ANY_JOB),
        CASE(accumulates_of_each_type_and_length, ANY_JOB), CASE(single_values, ANY_JOB),
        CASE(a_long_scatter_over_two_allocations, ANY_JOB), CASE(local_copies, ANY_JOB),
        CASE(the_stride_iterator, ANY_JOB));

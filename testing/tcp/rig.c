@@ -186,8 +186,12 @@ bool rig_send(struct end *end, size_t bytes, enum rig_method method)
         return false;
     REQUIRE(room >= bytes && (uintptr_t)space % 8 == 0);
     if (method == BY_COMMIT_WITH) {
+        const size_t first = (bytes - 8) / 3;
+        const struct iovec pieces[] = {{(void *)(text + 8), first},
+                                       {(void *)(text + 8 + first), bytes - 8 - first}};
+
         memcpy(space, text, 8);
-        tcp->commit_with(end->link, 8, text + 8, bytes - 8);
+        tcp->commit_with(end->link, 8, pieces, LARM_COUNT_OF(pieces));
     } else {
         memcpy(space, text, bytes);
         tcp->commit(end->link, bytes);

@@ -10,9 +10,6 @@
 #include "base/system.h"
 #include "net/tcp/tcp.h"
 
-/* Below this, copying a payload costs less than gathering it. */
-#define WORTH_GATHERING (2 * LARM_KIB)
-
 static struct larm_tcp_link *link_of(struct larm_net_link *handle)
 {
     return (struct larm_tcp_link *)handle;
@@ -156,42 +153,49 @@ void larm_tcp_commit(struct larm_net_link *handle, size_t bytes)
     link_of(handle)->out.open += bytes;
 }
 
-/* Sends the open message with payload in its place, and copies only what the socket refuses. */
-static void send_gathered(struct larm_tcp_link *link, const unsigned char *payload, size_t bytes)
+/* Fills the hole that was left for the pieces, but for the first bytes, which have been sent. */
+static void keep_unsent(unsigned char *hole, const struct iovec *pieces, size_t count, size_t sent)
 {
-    struct larm_tcp_writer *out = &link->out;
-    size_t hole = open_end(out);
+    for (size_t i = 0; i < count; i++) {
+        const size_t skipped = larm_min(sent, pieces[i].iov_len);
 
-    out->open += bytes;
-    seal(out, LARM_TCP_MESSAGE);
-
-    struct iovec parts[] = {{out->buffer + out->sent, hole - out->sent},
-                            {(void *)payload, bytes},
-                            {out->buffer + hole + bytes, out->sealed - hole - bytes}};
-    const struct msghdr message = {.msg_iov = parts, .msg_iovlen = parts[2].iov_len ? 3 : 2};
-    size_t sent = bytes_sent(link, sendmsg(link->socket.fd, &message, MSG_NOSIGNAL));
-    size_t taken = sent > parts[0].iov_len ? sent - parts[0].iov_len : 0;
-
-    if (taken < bytes)
-        memcpy(out->buffer + hole + taken, payload + taken, bytes - taken);
-    settle(link, sent);
+        if (skipped < pieces[i].iov_len)
+            memcpy(hole + skipped, (const char *)pieces[i].iov_base + skipped,
+                   pieces[i].iov_len - skipped);
+        sent -= skipped;
+        hole += pieces[i].iov_len;
+    }
 }
 
-void larm_tcp_commit_with(struct larm_net_link *handle, size_t bytes, const void *payload,
-                          size_t payload_bytes)
+/* Sends the pieces from where they lie, and copies only what the socket refuses. */
+void larm_tcp_commit_with(struct larm_net_link *handle, size_t bytes, const struct iovec *pieces,
+                          size_t count)
 {
     struct larm_tcp_link *link = link_of(handle);
     struct larm_tcp_writer *out = &link->out;
+    struct iovec parts[LARM_NET_MAX_PIECES + 2];
+    const size_t hole = open_end(out) + bytes;
 
     out->open += bytes;
-    if (payload_bytes >= WORTH_GATHERING && link->flow == LARM_TCP_FLOWING) {
-        send_gathered(link, payload, payload_bytes);
+    parts[0] = (struct iovec){out->buffer + out->sent, hole - out->sent};
+    for (size_t i = 0; i < count; i++) {
+        parts[i + 1] = pieces[i];
+        out->open += pieces[i].iov_len;
+    }
+    const size_t end = open_end(out);
+
+    seal(out, LARM_TCP_MESSAGE);
+    parts[count + 1] = (struct iovec){out->buffer + end, out->sealed - end};
+    if (link->flow != LARM_TCP_FLOWING) {
+        keep_unsent(out->buffer + hole, pieces, count, 0);
+        flush(link);
         return;
     }
-    if (payload_bytes > 0)
-        memcpy(out->buffer + open_end(out), payload, payload_bytes);
-    out->open += payload_bytes;
-    flush(link);
+    const struct msghdr message = {.msg_iov = parts, .msg_iovlen = count + 2};
+    const size_t sent = bytes_sent(link, sendmsg(link->socket.fd, &message, MSG_NOSIGNAL));
+
+    keep_unsent(out->buffer + hole, pieces, count, sent - larm_min(sent, parts[0].iov_len));
+    settle(link, sent);
 }
 
 static void say_goodbye(struct larm_tcp_link *link)

@@ -174,8 +174,8 @@ void larm_tcp_link_drop(struct larm_tcp_link *link);
 
 void *larm_tcp_reserve(struct larm_net_link *handle, size_t least, size_t *room);
 void larm_tcp_commit(struct larm_net_link *handle, size_t bytes);
-void larm_tcp_commit_with(struct larm_net_link *handle, size_t bytes, const void *payload,
-                          size_t payload_bytes);
+void larm_tcp_commit_with(struct larm_net_link *handle, size_t bytes, const struct iovec *pieces,
+                          size_t count);
 void larm_tcp_flush(struct larm_net_link *handle);
 void larm_tcp_disconnect(struct larm_net_link *handle);
 
