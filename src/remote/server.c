@@ -24,7 +24,7 @@ static struct {
     size_t cap;
     int *refused; /* ranks in the order in which they will be admitted */
     size_t refused_count;
-    size_t assistants;
+    atomic_size_t assistants;   /* changed under the lock */
     _Atomic uint64_t last_work; /* relaxed: outside the lock it is only a hint */
     atomic_bool has_called;
     struct larm_map regions; /* by chunk; for the background thread alone */
@@ -201,6 +201,12 @@ static bool attend_locked(uint64_t linger)
 
 bool larm_server_attend(uint64_t linger)
 {
+    /*
+     * An assistant takes the lock again and again, and would have to wake us each time. Relaxed:
+     * the last to leave has us called for whatever remains.
+     */
+    if (atomic_load_explicit(&server.assistants, memory_order_relaxed) > 0)
+        return false;
     larm_endpoint_lock(&server.lock);
     const bool again = attend_locked(linger);
 
