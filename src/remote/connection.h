@@ -44,6 +44,8 @@ struct larm_connection {
     bool fence_likely; /* the last lone write was followed by a fence */
     unsigned burst;    /* requests submitted in quick succession */
     uint64_t last_submitted;
+    uint64_t unlocked_at; /* if the last request released a mutex; else 0 */
+    bool sequel_likely;   /* the last release was followed at once by another request */
 
     struct larm_list slot_link;    /* open, least recently used first, or awaiting a slot */
     struct larm_list blocked_link; /* its queue could not be emptied */

@@ -208,6 +208,16 @@ static bool has_room(const void *unused)
     return all->requests < REQUEST_LIMIT - REQUEST_LIMIT / 8;
 }
 
+/* Where each release of a mutex has been followed at once by a request, the two share a message. */
+static void follow_releases(struct larm_connection *connection, struct larm_request *request)
+{
+    if (LARM_UNLIKELY(connection->unlocked_at != 0))
+        connection->sequel_likely = larm_now() - connection->unlocked_at < origin.burst_gap;
+    connection->unlocked_at = 0;
+    if (request->head.kind == LARM_REQUEST_UNLOCK)
+        request->urgent = !connection->sequel_likely;
+}
+
 static void send_or_hold(struct larm_connection *connection)
 {
     const uint64_t now = larm_now();
@@ -232,16 +242,19 @@ void larm_origin_submit(struct larm_request *request, struct larm_ticket *ticket
         await(has_room, NULL, larm_wait_for("earlier operations to finish", target));
     if (ticket)
         request->ticket_slot = larm_ticket_add(ticket);
-    const bool may_poll = request->head.kind != LARM_REQUEST_ACK;
+    const enum larm_request_kind kind = request->head.kind;
 
+    follow_releases(connection, request);
     if (larm_connection_submit(connection, request)) {
-        if (connection->has_unsent)
+        if (kind == LARM_REQUEST_UNLOCK)
+            connection->unlocked_at = larm_now();
+        else if (connection->has_unsent)
             send_or_hold(connection);
         return;
     }
     /* A handshake may have begun, whose timer the watcher has to learn of. */
     all->changed |= all->changing > 0;
-    if (may_poll && ++origin.queued_since_poll >= SUBMITS_PER_POLL)
+    if (kind != LARM_REQUEST_ACK && ++origin.queued_since_poll >= SUBMITS_PER_POLL)
         progress();
 }
 

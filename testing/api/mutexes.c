@@ -158,9 +158,36 @@ static void sets_come_and_go_on_overlapping_groups(void)
     release(blocks);
 }
 
+/* Quick rounds have a release wait for the next request. After the last, none comes. */
+static void a_release_leaves_with_no_further_call(void)
+{
+    const int last = nproc - 1;
+    void **blocks = allocate(sizeof(int));
+
+    CHECK_EQ(ARMCI_Create_mutexes(me == last), 0);
+    if (me == 0) {
+        for (int round = 0; round < 20; round++) {
+            ARMCI_Lock(0, last);
+            ARMCI_Unlock(0, last);
+        }
+        ARMCI_Lock(0, last);
+        ARMCI_PutValueInt(1, blocks[last], last);
+        ARMCI_Unlock(0, last);
+        spin_until(blocks[0], 2);
+    } else if (me == last) {
+        spin_until(blocks[last], 1);
+        ARMCI_Lock(0, last);
+        ARMCI_PutValueInt(2, blocks[0], 0);
+        ARMCI_Unlock(0, last);
+    }
+    CHECK_EQ(ARMCI_Destroy_mutexes(), 0);
+    release(blocks);
+}
+
 FAMILY(mutexes, CASE(one_mutex_guards_data_on_other_ranks, ANY_JOB),
        CASE(counts_differ_by_rank, ANY_JOB), CASE(mutexes_are_independent, ANY_JOB),
        CASE(waiters_do_not_block_the_holder, TWO_RANKS),
+       CASE(a_release_leaves_with_no_further_call, TWO_RANKS),
        CASE(trylock_succeeds_for_exactly_one, ANY_JOB),
        CASE(unlock_is_not_overtaken_by_destroy, ANY_JOB),
        CASE(sets_come_and_go_on_overlapping_groups, ANY_JOB));
