@@ -6,8 +6,6 @@
 
 /* Less data than this is not worth a record of its own at the end of a message. */
 #define SMALLEST_FRAGMENT (4 * LARM_KIB)
-/* Packing is overlapped with sending in pieces of this size. */
-#define PACKED_FRAGMENT (64 * LARM_KIB)
 /* Less data, or shorter rows, are quicker packed than gathered by the transport. */
 #define SMALLEST_GATHERED (16 * LARM_KIB)
 #define SHORTEST_GATHERED_ROW (2 * LARM_KIB)
@@ -22,9 +20,8 @@ static bool is_worth_gathering(const struct larm_cargo *cargo)
 static size_t fragment_size(const struct larm_cargo *cargo, size_t room, bool gathered)
 {
     /* The first and the last row may be partial, and padding takes a piece too. */
-    const size_t preferred =
-        gathered ? (LARM_NET_MAX_PIECES - 2) * cargo->patch->row : PACKED_FRAGMENT;
-    const size_t most = larm_min(room, larm_max(preferred, cargo->grain));
+    const size_t most =
+        gathered ? larm_min(room, (LARM_NET_MAX_PIECES - 2) * cargo->patch->row) : room;
     const size_t left = cargo->to - cargo->from;
 
     return left <= most ? left : most - most % cargo->grain;

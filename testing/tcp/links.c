@@ -68,14 +68,16 @@ static void messages_of_every_size_arrive_in_order(void)
 
 static void commits_gather_into_one_message(void)
 {
+    size_t offered;
     size_t room;
 
     connect_pair(LONG_TIMEOUT);
-    unsigned char *first = tcp->reserve(near.link, 8, &room);
-    CHECK_EQ(room, origin->limits.max_message);
+    unsigned char *first = tcp->reserve(near.link, 8, &offered);
+    /* Two packets of just under 64 KiB. The longest message must be asked for. */
+    CHECK(offered > 120 * LARM_KIB && offered + LARM_TCP_HEADER < 128 * LARM_KIB);
     tcp->commit(near.link, 64);
     CHECK(tcp->reserve(near.link, 8, &room) == first + 64);
-    CHECK_EQ(room, origin->limits.max_message - 64);
+    CHECK_EQ(room, offered - 64);
     CHECK(!is_readable(server, 20));
     CHECK(tcp->reserve(near.link, origin->limits.max_message, &room) != NULL);
     CHECK_EQ(room, origin->limits.max_message);

@@ -10,6 +10,10 @@
 #include "base/system.h"
 #include "net/tcp/tcp.h"
 
+/* Linux hands a device packets of up to 64 KiB, less headers, in whole segments. */
+#define LARGEST_PACKET (64 * LARM_KIB - 321)
+#define PACKETS_PER_FRAME 2
+
 static struct larm_tcp_link *link_of(struct larm_net_link *handle)
 {
     return (struct larm_tcp_link *)handle;
@@ -145,6 +149,8 @@ void *larm_tcp_reserve(struct larm_net_link *handle, size_t least, size_t *room)
     if (!out->buffer)
         out->buffer = take_buffer(link->socket.endpoint);
     *room = room_in(out);
+    if (out->open + least <= link->preferred_message)
+        *room = larm_min(*room, link->preferred_message - out->open);
     return out->buffer + open_end(out);
 }
 
@@ -356,10 +362,27 @@ struct larm_tcp_link *larm_tcp_link_create(struct larm_tcp_endpoint *endpoint, i
     return link;
 }
 
+/* A frame that spilled into one more packet would cost a further pass through both hosts' stacks.
+ */
+static size_t message_of_whole_packets(int fd)
+{
+    struct tcp_info info = {0};
+    socklen_t length = sizeof info;
+
+    /* Not TCP_MAXSEG, which at first is held to half of a small window. */
+    if (getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &length) != 0)
+        larm_fatal_errno("getsockopt");
+    const size_t segment = larm_min(larm_max(info.tcpi_advmss, 1), LARGEST_PACKET);
+    const size_t packet = LARGEST_PACKET - LARGEST_PACKET % segment;
+
+    return larm_round_down(PACKETS_PER_FRAME * packet, 8) - LARM_TCP_HEADER;
+}
+
 void larm_tcp_link_start(struct larm_tcp_link *link, struct larm_tcp_socket *socket)
 {
     larm_tcp_socket_move(&link->socket, socket);
     larm_tcp_set_option(link->socket.fd, IPPROTO_TCP, TCP_NODELAY, 1);
+    link->preferred_message = message_of_whole_packets(link->socket.fd);
     larm_tcp_watch(&link->socket);
     link->flow = LARM_TCP_FLOWING;
     transmit(link);

@@ -71,6 +71,7 @@ struct larm_tcp_link {
     struct larm_tcp_socket socket;
     struct larm_tcp_reader in; /* each has a buffer only while it has bytes to hold */
     struct larm_tcp_writer out;
+    size_t preferred_message; /* the room offered, unless more is asked for; 0 until it starts */
     enum larm_tcp_flow flow;
     bool leaving; /* disconnect has been called */
     int error;    /* why it is BROKEN */
