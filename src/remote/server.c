@@ -21,6 +21,7 @@ static struct {
     struct larm_net_endpoint *endpoint;
     struct larm_list clients;
     size_t client_count;
+    size_t leaving_count; /* of those, the ones that are no longer active */
     size_t cap;
     int *refused; /* ranks in the order in which they will be admitted */
     size_t refused_count;
@@ -49,17 +50,15 @@ static size_t place_in_line(int rank)
 /* Asks the least recently heard to leave until so many are on their way. */
 static void make_room(size_t wanted)
 {
-    size_t leaving = 0;
-
-    LARM_LIST_FOREACH(item, &server.clients)
-        leaving += client_at(item)->state != LARM_CLIENT_ACTIVE;
     LARM_LIST_FOREACH(item, &server.clients) {
         struct larm_client *client = client_at(item);
 
-        if (leaving < wanted && client->state == LARM_CLIENT_ACTIVE) {
+        if (server.leaving_count >= wanted)
+            break;
+        if (client->state == LARM_CLIENT_ACTIVE) {
             client->state = LARM_CLIENT_ASKED_TO_LEAVE;
             larm_reply_with_word(client, LARM_REPLY_LEAVE, 0, 0);
-            leaving++;
+            server.leaving_count++;
         }
     }
 }
@@ -91,9 +90,11 @@ static void *admit(struct larm_net_link *link, int rank)
 static void received(void *context, const void *message, size_t bytes)
 {
     struct larm_client *client = context;
+    const bool was_active = client->state == LARM_CLIENT_ACTIVE;
 
     client->has_spoken = true;
     larm_execute_message(client, message, bytes);
+    server.leaving_count += was_active && client->state != LARM_CLIENT_ACTIVE;
     larm_replies_send(client);
     larm_list_remove(&client->recency_link);
     larm_list_append(&server.clients, &client->recency_link);
@@ -105,6 +106,7 @@ static void forget(struct larm_client *client)
     larm_replies_drop(client);
     larm_list_remove(&client->recency_link);
     server.client_count--;
+    server.leaving_count -= client->state != LARM_CLIENT_ACTIVE;
     larm_count(LARM_COUNTER_CLIENTS, -1);
     free(client);
 }
