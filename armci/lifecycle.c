@@ -50,7 +50,7 @@ void larm_initialize(const armci_comm_t *comm)
         if (larm_mpi_running())
             larm_mpi_at_finalize(stop_if_running);
     }
-    references += !next_init_is_excused;
+    references += comm || !next_init_is_excused;
     next_init_is_excused = false;
     larm_unlock(&lock);
 }
@@ -112,6 +112,7 @@ int PARMCI_Finalize(void)
         stop_locked("ARMCI_Finalize");
     else if (references > 1)
         references--;
+    next_init_is_excused = false;
     larm_unlock(&lock);
     return 0;
 }

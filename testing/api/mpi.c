@@ -111,7 +111,26 @@ static void jobs_on_changing_subsets(void)
     CHECK_EQ(armci_msg_nproc(), nproc);
 }
 
+/* The suite's own Init is outstanding throughout, so no Finalize here may stop the library. */
+static void only_a_plain_init_right_after_goes_uncounted(void)
+{
+    /* A program that has started ARMCI on a communicator, and then Global Arrays on it. */
+    CHECK_EQ(ARMCI_Init_mpi_comm(MPI_COMM_WORLD), 1);
+    CHECK_EQ(ARMCI_Init_mpi_comm(MPI_COMM_WORLD), 1);
+    CHECK_EQ(ARMCI_Init(), 0);
+    CHECK(ARMCI_Finalize() == 0 && ARMCI_Finalize() == 0);
+    REQUIRE(ARMCI_Initialized());
+
+    CHECK(ARMCI_Init_mpi_comm(MPI_COMM_WORLD) == 1 && ARMCI_Finalize() == 0);
+    CHECK(ARMCI_Init() == 0 && ARMCI_Finalize() == 0);
+    REQUIRE(ARMCI_Initialized());
+
+    CHECK(ARMCI_Finalize() == 0 && !ARMCI_Initialized());
+    REQUIRE(ARMCI_Init() == 0);
+}
+
 FAMILY(mpi, CASE(groups_have_communicators, WITH_MPI),
        CASE(the_library_sends_nothing_on_them, WITH_MPI),
        CASE(a_waiting_rank_lets_mpi_progress, WITH_MPI | TWO_RANKS),
-       CASE(jobs_on_changing_subsets, WITH_MPI));
+       CASE(jobs_on_changing_subsets, WITH_MPI),
+       CASE(only_a_plain_init_right_after_goes_uncounted, WITH_MPI));
