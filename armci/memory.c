@@ -17,8 +17,7 @@ static int allocate(const char *call, struct larm_team *team, void **table, armc
     larm_check_running(call);
     larm_check_pointer(call, "table", table);
     larm_check_range(call, "bytes", bytes, 0, INT64_MAX);
-    /* More than any node has fails like any other request that is too large. */
-    const bool done = larm_allocate(call, team, larm_min((size_t)bytes, LARM_MAX_BYTES), table);
+    const bool done = larm_allocate(call, team, (size_t)bytes, table);
 
     larm_stopwatch_stop(start, LARM_ACTIVITY_MALLOC, LARM_NO_PEER, done ? (size_t)bytes : 0);
     return !done;
@@ -92,8 +91,7 @@ void *PARMCI_Malloc_local(armci_size_t bytes)
 
     larm_check_range("ARMCI_Malloc_local", "bytes", bytes, 0, INT64_MAX);
     /* Programs take NULL for failure, so even an empty block gets an address. */
-    void *block = larm_arena_allocate(
-        &larm_private_arena, larm_min(larm_max((size_t)bytes, 1), LARM_MAX_BYTES), NULL, why);
+    void *block = larm_arena_allocate(&larm_private_arena, larm_max((size_t)bytes, 1), NULL, why);
 
     if (!block)
         larm_warn("ARMCI_Malloc_local: fails, since it needs %s and %s",

@@ -47,7 +47,7 @@ struct larm_arena {
     const struct larm_pinner *pinner;
 };
 
-/* bytes is 1 to LARM_MAX_BYTES. Returns NULL, and why, on failure. key may be NULL. */
+/* bytes is 1 to INT64_MAX. Returns NULL, and why, on failure. key may be NULL. */
 void *larm_arena_allocate(struct larm_arena *arena, size_t bytes, uint64_t *key,
                           char why[LARM_WHY_BYTES]);
 /* Whether such a block would need no new chunk. */

@@ -13,7 +13,6 @@
 /* Stands for the address of a block that could not be had. */
 #define FAILED ((uintptr_t)1)
 #define ID_LIMIT ((int64_t)1 << 62)
-#define NOBODY (-1)
 /* A member takes more new memory than this only once it is known that all can have theirs. */
 #define UNPLANNED_GROWTH (16 * LARM_MIB)
 
@@ -67,7 +66,7 @@ static void free_unread_tables_locked(void)
     }
 }
 
-/* Both ways of gathering fill the addresses, and return the first member that failed or NOBODY. */
+/* Both ways of gathering fill the addresses, and return the first member that failed, if any. */
 static int gather_on_one_node(struct request *request)
 {
     const struct larm_team *team = request->collective.team;
@@ -79,7 +78,7 @@ static int gather_on_one_node(struct request *request)
     for (int i = 0; i < team->members->size; i++)
         if ((uintptr_t)request->addresses[i] == FAILED)
             return i;
-    return NOBODY;
+    return LARM_NOT_A_MEMBER;
 }
 
 static struct shared_table *create_table(struct request *request, size_t block_bytes)
@@ -104,7 +103,7 @@ static int gather_over_nodes(struct request *request, struct shared_table **tabl
     struct {
         struct shared_table *table;
         int64_t failed;
-    } outcome = {leads ? create_table(request, bytes) : NULL, NOBODY};
+    } outcome = {leads ? create_table(request, bytes) : NULL, LARM_NOT_A_MEMBER};
 
     blocks[team->index] = request->own;
     if (leads && !outcome.table)
@@ -113,18 +112,18 @@ static int gather_over_nodes(struct request *request, struct shared_table **tabl
     for (int i = size - 1; leads && i >= 0; i--)
         if (blocks[i].span.start == FAILED)
             outcome.failed = i;
-    if (outcome.table && outcome.failed != NOBODY)
+    if (outcome.table && outcome.failed != LARM_NOT_A_MEMBER)
         free_table(outcome.table);
     else if (outcome.table)
         memcpy(outcome.table->blocks, blocks, bytes);
     free(blocks);
     larm_share_from_leader(request->collective, &outcome, sizeof outcome);
-    if (outcome.failed != NOBODY || !outcome.table)
+    if (outcome.failed != LARM_NOT_A_MEMBER || !outcome.table)
         return (int)outcome.failed;
     *table = outcome.table;
     for (int i = 0; i < size; i++)
         request->addresses[i] = (void *)outcome.table->blocks[i].span.start;
-    return NOBODY;
+    return LARM_NOT_A_MEMBER;
 }
 
 static void drop(struct allocation *allocation)
@@ -197,7 +196,7 @@ static bool try_allocate(const char *call, struct larm_team *team, size_t bytes,
     const int failed = team->leaders.size == 1 ? gather_on_one_node(&request)
                                                : gather_over_nodes(&request, &shared);
 
-    if (failed == NOBODY) {
+    if (failed == LARM_NOT_A_MEMBER) {
         record(&request, shared);
         return true;
     }
@@ -223,15 +222,16 @@ static bool all_nodes_have_room(const char *call, struct larm_team *team, size_t
     larm_allreduce(collective, needs, (size_t)team->leaders.size * sizeof *needs, &sum);
 
     const double wanted = needs[team->leaders.place];
-    const uint64_t need = wanted < (double)LARM_MAX_BYTES ? (uint64_t)wanted : LARM_MAX_BYTES;
+    const bool is_countable = wanted < (double)UINT64_MAX;
+    const uint64_t need = is_countable ? (uint64_t)wanted : UINT64_MAX;
     int32_t first_short =
         team->node.place == 0 && !larm_heap_could_grow(need, why) ? team->index : INT32_MAX;
 
     free(needs);
     larm_allreduce(collective, &first_short, sizeof first_short, &lowest);
     if (first_short == team->index && warn)
-        larm_warn("%s: fails on every rank, since this node needs %s (%zu bytes) and %s", call,
-                  larm_size_text(need).text, (size_t)need, why);
+        larm_warn("%s: fails on every rank, since this node needs %s%s and %s", call,
+                  is_countable ? "" : "at least ", larm_size_text(need).text, why);
     return first_short == INT32_MAX;
 }
 

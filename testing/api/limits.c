@@ -1,4 +1,5 @@
 /* Sizes and counts that have broken other ARMCIs. limits.test sets the scene for each. */
+#include <limits.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -63,6 +64,14 @@ static void more_than_the_node_has(void)
     CHECK(ARMCI_Malloc(table, me == nproc - 1 ? (armci_size_t)total : MIB) != 0);
     free(table);
     release(allocate(MIB));
+}
+
+static void the_most_that_can_be_asked_for(void)
+{
+    void **table = zeroed((size_t)nproc, sizeof *table);
+
+    CHECK(ARMCI_Malloc(table, me == 0 ? LONG_MAX : 0) != 0);
+    free(table);
 }
 
 /* Run under a limit that TEST_TOO_MANY_MIB on every rank exceeds, though one share may fit. */
@@ -197,7 +206,8 @@ static void sizes_and_offsets_past_32_bits(void)
 }
 
 FAMILY(limits, CASE(a_gibibyte_with_a_small_dev_shm, BY_NAME),
-       CASE(more_than_the_node_has, BY_NAME), CASE(more_than_the_job_may_have, BY_NAME),
+       CASE(more_than_the_node_has, BY_NAME), CASE(the_most_that_can_be_asked_for, BY_NAME),
+       CASE(more_than_the_job_may_have, BY_NAME),
        CASE(neighbours_take_turns_at_most_of_the_heap, BY_NAME),
        CASE(many_allocations_need_no_descriptors_or_mappings, BY_NAME),
        CASE(sizes_and_offsets_past_32_bits, BY_NAME));
