@@ -33,18 +33,35 @@ bool larm_mutex_try(struct larm_mutex *mutex)
     return false;
 }
 
-static bool try_again(void *mutex)
+struct attempt {
+    struct larm_mutex *mutex;
+    int owner;
+    struct larm_wait wait;
+};
+
+/* Keeps the wait's peer up to date, so that a report of a stall names the holder. */
+static bool try_again(void *argument)
 {
-    return larm_mutex_try(mutex);
+    struct attempt *attempt = argument;
+
+    if (larm_mutex_try(attempt->mutex))
+        return true;
+    const uint32_t holder = holder_in(atomic_load(&attempt->mutex->state));
+
+    if (holder == LEFT_FOR_SERVER)
+        attempt->wait.peer = larm_server_rank(attempt->owner);
+    else if (holder != FREE)
+        attempt->wait.peer = (int)holder - 1;
+    return false;
 }
 
 void larm_mutex_await(struct larm_mutex *mutex, int owner)
 {
-    struct larm_wait wait = larm_wait_for("a mutex", owner);
+    struct attempt attempt = {mutex, owner, larm_wait_for("a mutex that is held", LARM_NO_PEER)};
 
     /* Lowered only while we hold the mutex, so a far holder's server never sees one too many. */
     atomic_fetch_add(&mutex->near_waiters, 1);
-    larm_wait_until(&wait, &mutex->bell, try_again, mutex);
+    larm_wait_until(&attempt.wait, &mutex->bell, try_again, &attempt);
     atomic_fetch_sub(&mutex->near_waiters, 1);
 }
 
