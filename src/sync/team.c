@@ -81,7 +81,8 @@ uint64_t larm_members_hash(const struct larm_members *members)
 
     for (int i = 0; i < members->size; i++)
         hash = larm_mix(hash, (uint64_t)members->ranks[i]);
-    return hash;
+    /* Closed off, or a context derived from it would be the hash of some longer list. */
+    return larm_mix(~hash, (uint64_t)members->size);
 }
 
 static struct larm_members *members_in_scope(const struct larm_members *all, enum larm_scope scope)

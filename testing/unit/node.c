@@ -10,6 +10,7 @@
 #include "node/directory.h"
 #include "node/inbox.h"
 #include "node/topology.h"
+#include "sync/team.h"
 #include "tap.h"
 
 static uint64_t random_state;
@@ -186,6 +187,17 @@ static void directory_finds_exactly_the_live_blocks(void)
     larm_members_release(members);
 }
 
+/* A group's context mixes its number into its hash, and a new group first talks under its own. */
+static void a_longer_list_does_not_hash_to_a_groups_context(void)
+{
+    struct larm_members *shorter = larm_members_create((const int[]){1, 2}, 2);
+    struct larm_members *longer = larm_members_create((const int[]){1, 2, 3}, 3);
+
+    CHECK(larm_mix(larm_members_hash(shorter), 3) != larm_members_hash(longer));
+    larm_members_release(longer);
+    larm_members_release(shorter);
+}
+
 /* A name with no text is a folder. */
 struct entry {
     const char *name;
@@ -251,6 +263,7 @@ int main(void)
     TAP_RUN(inbox_keeps_order_across_the_wrap);
     TAP_RUN(domains_and_servers_follow_the_placement);
     TAP_RUN(directory_finds_exactly_the_live_blocks);
+    TAP_RUN(a_longer_list_does_not_hash_to_a_groups_context);
     TAP_RUN(capacity_is_the_tightest_limit_less_what_cannot_be_reclaimed);
     return tap_done();
 }
