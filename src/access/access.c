@@ -108,16 +108,11 @@ static struct larm_argument segment_argument(const struct larm_transfer *transfe
         remote[index]};
 }
 
-/* Segments mostly share one block, and then a single check covers them all. */
 static void check_segments(const struct larm_transfer *transfer, void *const *remote, size_t bytes,
                            size_t count)
 {
-    const struct larm_bounds bounds = larm_bounds();
     struct larm_span known = {0};
 
-    if (larm_is_near(transfer->target) &&
-        larm_bounds_hold(&bounds, larm_segments_span(remote, bytes, count), transfer->target))
-        return;
     for (size_t i = 0; i < count; i++) {
         const struct larm_span span = {(uintptr_t)remote[i], bytes};
 
@@ -132,13 +127,38 @@ static void check_segments(const struct larm_transfer *transfer, void *const *re
 static void move_near_segments(const struct larm_transfer *transfer, void *const *local,
                                void *const *remote, size_t bytes, size_t count)
 {
+    const struct larm_bounds bounds = larm_bounds();
+    const struct larm_span span = larm_segments_span(remote, bytes, count);
+
+    /* Segments mostly share one block, and then a single check covers them all. */
+    if (!larm_bounds_hold(&bounds, span, transfer->target))
+        check_segments(transfer, remote, bytes, count);
     larm_direct_order();
     if (transfer->direction == LARM_GET)
         larm_segments_copy(local, remote, bytes, count);
     else if (transfer->direction == LARM_PUT)
         larm_segments_copy(remote, local, bytes, count);
     else
-        larm_accumulate_segments(transfer->scale, remote, local, bytes, count);
+        larm_accumulate_segments_in(span, transfer->scale, remote, local, bytes, count);
+}
+
+static void move_far_segments(const struct larm_transfer *transfer, void *const *local,
+                              void *const *remote, size_t bytes, size_t count)
+{
+    const struct larm_shape shape = {.row = bytes};
+
+    check_segments(transfer, remote, bytes, count);
+    if (bytes <= LARM_LONGEST_SEGMENT) {
+        larm_remote_segments(transfer, local, remote, bytes, count);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct larm_argument argument = segment_argument(transfer, remote, i);
+
+        /* An RDMA read could land before an earlier segment that shares its destination. */
+        move_patch(transfer, local[i], remote[i], &shape, &argument,
+                   transfer->direction != LARM_GET);
+    }
 }
 
 void larm_access_segments(const struct larm_transfer *transfer, void *const *local,
@@ -146,22 +166,10 @@ void larm_access_segments(const struct larm_transfer *transfer, void *const *loc
 {
     const uint64_t start = larm_stopwatch_start();
 
-    check_segments(transfer, remote, bytes, count);
-    if (larm_is_near(transfer->target)) {
+    if (larm_is_near(transfer->target))
         move_near_segments(transfer, local, remote, bytes, count);
-    } else if (bytes <= LARM_LONGEST_SEGMENT) {
-        larm_remote_segments(transfer, local, remote, bytes, count);
-    } else {
-        const struct larm_shape shape = {.row = bytes};
-
-        for (size_t i = 0; i < count; i++) {
-            const struct larm_argument argument = segment_argument(transfer, remote, i);
-
-            /* An RDMA read could land before an earlier segment that shares its destination. */
-            move_patch(transfer, local[i], remote[i], &shape, &argument,
-                       transfer->direction != LARM_GET);
-        }
-    }
+    else
+        move_far_segments(transfer, local, remote, bytes, count);
     account(start, transfer, bytes * count);
 }
 

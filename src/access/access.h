@@ -58,7 +58,7 @@ void larm_access_segments(const struct larm_transfer *transfer, void *const *loc
 /* argument is the word's name in call. */
 uint64_t larm_access_word(const char *call, const char *argument, int target, void *word,
                           struct larm_word_update update);
-/* Stores value in a checked word once earlier operations on target are visible there. */
+/* Stores value in a checked word once earlier writes to target are visible there. */
 void larm_access_flag(int target, int32_t *flag, int32_t value);
 /* Ends the job unless word is an aligned word of target's. */
 void larm_access_check_word(const char *call, const char *argument, int target, const void *word,

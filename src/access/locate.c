@@ -7,16 +7,10 @@
 #include "node/keys.h"
 #include "remote/remote.h"
 
-static struct larm_span block_at(int target, uintptr_t address)
-{
-    return larm_is_near(target) ? larm_bounds_block(address, target)
-                                : larm_remote_lookup(target, address);
-}
-
+/* block is the one that the argument points into, or is empty. */
 static _Noreturn void reject(const struct larm_argument *argument, int target,
-                             struct larm_span span)
+                             struct larm_span span, struct larm_span block)
 {
-    const struct larm_span block = block_at(target, (uintptr_t)argument->value);
     char index[32] = "";
 
     if (argument->index != SIZE_MAX)
@@ -38,16 +32,17 @@ struct larm_block larm_locate(const struct larm_argument *argument, int target,
                               struct larm_span span)
 {
     const struct larm_bounds bounds = larm_bounds();
+    const uintptr_t address = (uintptr_t)argument->value;
     struct larm_block block = {span, LARM_NO_KEY};
 
     if (larm_is_near(target)) {
         if (!larm_bounds_hold(&bounds, span, target))
-            reject(argument, target, span);
+            reject(argument, target, span, larm_bounds_block(address, target));
     } else if (!larm_directory_find(target, span, &block)) {
         /* It may be from ARMCI_Memget, or from a group that we are not in. */
-        block.span = larm_remote_lookup(target, span.start);
+        block.span = larm_remote_lookup(target, address);
         if (!larm_span_contains(block.span, span))
-            reject(argument, target, span);
+            reject(argument, target, span, block.span);
         larm_directory_remember(target, block.span);
     }
     return block;

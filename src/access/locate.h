@@ -12,7 +12,10 @@ struct larm_argument {
     const void *value;
 };
 
-/* span is what the call would touch. For a target on this node the block returned is only span. */
+/*
+ * span is what the call would touch, and includes the argument's value. For a target on this node
+ * the block returned is only span.
+ */
 struct larm_block larm_locate(const struct larm_argument *argument, int target,
                               struct larm_span span);
 

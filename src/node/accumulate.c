@@ -86,15 +86,18 @@ void larm_accumulate_rows(struct larm_scale scale, char *dst, const char *src,
         add_in_batches(scale, dst, src, rows);
 }
 
-void larm_accumulate_segments(struct larm_scale scale, void *const *dst, void *const *src,
-                              size_t bytes, size_t count)
+void larm_accumulate_segments_in(struct larm_span span, struct larm_scale scale, void *const *dst,
+                                 void *const *src, size_t bytes, size_t count)
 {
     const size_t most = larm_max(larm_min(BATCH_SEGMENTS, BATCH_SPAN / bytes), 1);
     const struct larm_rows one = {.row = bytes, .rows = 1};
+    /* Otherwise each batch locks only its own part, which is worth finding. */
+    const bool span_will_do = count <= most || span.bytes <= BATCH_SPAN;
 
     for (size_t first = 0; first < count; first += most) {
         const size_t batch = larm_min(most, count - first);
-        const struct stripes stripes = stripes_of(larm_segments_span(dst + first, bytes, batch));
+        const struct stripes stripes =
+            stripes_of(span_will_do ? span : larm_segments_span(dst + first, bytes, batch));
 
         /* Locking all that lies between the segments pays if it takes fewer locks than they do. */
         if (stripes.count <= batch / 2) {
@@ -107,4 +110,11 @@ void larm_accumulate_segments(struct larm_scale scale, void *const *dst, void *c
                 larm_accumulate_rows(scale, dst[i], src[i], &one);
         }
     }
+}
+
+void larm_accumulate_segments(struct larm_scale scale, void *const *dst, void *const *src,
+                              size_t bytes, size_t count)
+{
+    larm_accumulate_segments_in(larm_segments_span(dst, bytes, count), scale, dst, src, bytes,
+                                count);
 }
