@@ -82,6 +82,11 @@ static inline struct larm_neighbour *larm_neighbour(int rank)
     return &larm_segment.neighbours[larm_topology.local_rank_of[rank]];
 }
 
+static inline struct larm_inbox *larm_own_inbox(void)
+{
+    return &larm_segment.neighbours[larm_topology.local_rank].inbox;
+}
+
 /* Has the server of a rank on this node look at what its neighbours have left for it. */
 void larm_wake_server_of(int rank);
 

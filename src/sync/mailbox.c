@@ -98,7 +98,7 @@ static void return_credit(const struct larm_envelope *envelope, size_t bytes)
 /* For news that another thread may be asleep for. */
 static void wake_own_threads(void)
 {
-    larm_bell_ring(&larm_segment.neighbours[larm_topology.local_rank].inbox.bell);
+    larm_bell_ring(&larm_own_inbox()->bell);
 }
 
 static void finish(struct larm_reception *reception)

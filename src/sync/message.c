@@ -10,6 +10,7 @@
 
 /* After this a waiter tells its peer, which finds a mismatch, and a peer that is gone. */
 #define LONG_WAIT (250 * LARM_MILLISECOND)
+#define LOOK_PERIOD (10 * LARM_MILLISECOND)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -49,43 +50,54 @@ static struct larm_envelope envelope_for(const struct larm_label *label, enum la
                                   label->purpose};
 }
 
-/* Called between the naps of a wait. Returns whether the peer has been told. */
-static bool look_for_mismatch(const struct larm_label *label, const struct larm_wait *wait,
-                              bool told)
+struct watch {
+    const struct larm_label *label;
+    const struct larm_wait *wait;
+    bool (*ready)(void *);
+    void *argument;
+    uint64_t next_look;
+};
+
+/* Returns when to look again. The peer is told the first time, when due is 0. */
+static uint64_t look_for_mismatch(const struct larm_label *label, const struct larm_wait *wait,
+                                  uint64_t due)
 {
-    if (larm_now() - wait->started < LONG_WAIT)
-        return false;
+    const uint64_t now = larm_now();
+
+    if (now < larm_max(due, wait->started + LONG_WAIT))
+        return due;
     larm_lock(&lock);
-    if (!told && wait->peer != LARM_NO_PEER && wait->peer != larm_topology.rank)
+    if (due == 0 && wait->peer != LARM_NO_PEER && wait->peer != larm_topology.rank)
         larm_post_note(wait->peer, envelope_for(label, LARM_LETTER_WAITING, 0), 0);
     if (label->lane == LARM_LANE_COLLECTIVE)
         larm_mailbox_check_waiters(label);
     larm_unlock(&lock);
-    return true;
+    return now + LOOK_PERIOD;
+}
+
+static inline bool collect_and_test(void *argument)
+{
+    struct watch *watch = argument;
+
+    collect();
+    if (watch->ready(watch->argument))
+        return true;
+    if (watch->wait->started != 0)
+        watch->next_look = look_for_mismatch(watch->label, watch->wait, watch->next_look);
+    return false;
 }
 
 LARM_INLINE void await(const struct larm_label *label, int peer, bool (*ready)(void *),
                        void *argument)
 {
-    struct larm_bell *bell = &larm_segment.neighbours[larm_topology.local_rank].inbox.bell;
+    collect();
+    if (ready(argument))
+        return;
     struct larm_wait wait = larm_wait_for(larm_purpose_name(label->purpose), peer);
-    bool told = false;
 
     wait.collective = label->lane == LARM_LANE_COLLECTIVE;
-    for (collect(); !ready(argument); collect()) {
-        if (larm_wait_spin(&wait))
-            continue;
-        const uint64_t nap = larm_wait_nap(&wait);
-
-        told = look_for_mismatch(label, &wait, told);
-        const uint32_t token = larm_bell_arm(bell);
-
-        collect();
-        if (ready(argument))
-            break;
-        larm_bell_sleep(bell, token, nap);
-    }
-    larm_wait_end(&wait);
+    larm_wait_until(&wait, &larm_own_inbox()->bell, collect_and_test,
+                    &(struct watch){label, &wait, ready, argument, 0});
 }
 
 struct streaming {

@@ -54,7 +54,7 @@ uint32_t larm_notice_await(int from, uint32_t *awaited)
         .counter = larm_notices(larm_topology.rank, from),
         .number = atomic_fetch_add_explicit(&tallies[from].awaited, 1, memory_order_relaxed) + 1};
 
-    larm_wait_until(&wait, &larm_neighbour(larm_topology.rank)->inbox.bell, has_come, &expectation);
+    larm_wait_until(&wait, &larm_own_inbox()->bell, has_come, &expectation);
     *awaited = expectation.number;
     return expectation.received;
 }

@@ -25,11 +25,6 @@ struct delivery {
 static struct larm_list unsent_notes = LARM_LIST_INITIALIZER(unsent_notes);
 static atomic_bool has_unsent_notes; /* relaxed: a hint to come and look */
 
-static struct larm_inbox *own_inbox(void)
-{
-    return &larm_segment.neighbours[larm_topology.local_rank].inbox;
-}
-
 size_t larm_post_longest(int to)
 {
     return larm_is_near(to) ? LARM_LONGEST_LETTER : larm_remote_longest_letter();
@@ -90,7 +85,7 @@ static void retry_notes(bool give_up)
 
 void larm_post_collect(void (*open)(const struct larm_envelope *envelope, const void *body))
 {
-    struct larm_inbox *inbox = own_inbox();
+    struct larm_inbox *inbox = larm_own_inbox();
     const struct larm_inbox_slot *slot;
 
     /* Bounded, so that a flood cannot keep the caller from seeing that it is done. */
@@ -110,6 +105,6 @@ void larm_post_stop(void)
 
 bool larm_post_has_work(void)
 {
-    return larm_inbox_peek(own_inbox()) ||
+    return larm_inbox_peek(larm_own_inbox()) ||
            atomic_load_explicit(&has_unsent_notes, memory_order_relaxed);
 }
