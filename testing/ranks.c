@@ -6,6 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+struct case_name {
+    char text[160];
+};
+
 int me;
 int nproc;
 bool mpi_started;
@@ -43,6 +47,39 @@ static bool has_option(char **arguments, const char *option)
 static bool matches(const char *pattern, const char *family, const char *name)
 {
     return strcmp(pattern, family) == 0 || fnmatch(pattern, name, 0) == 0;
+}
+
+static struct case_name name_of(const struct test_family *family, size_t index)
+{
+    struct case_name name;
+
+    snprintf(name.text, sizeof name.text, "%s.%s", family->name, family->cases[index].name);
+    return name;
+}
+
+static bool matches_any(const char *pattern, const struct test_family *const families[],
+                        size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j < families[i]->count; j++)
+            if (matches(pattern, families[i]->name, name_of(families[i], j).text))
+                return true;
+    return false;
+}
+
+/* A misspelt pattern would otherwise pass by running nothing. */
+static bool are_known(char **arguments, const struct test_family *const families[], size_t count)
+{
+    for (; *arguments; arguments++) {
+        const char *word = *arguments;
+
+        if (strcmp(word, "--mpi") != 0 && strcmp(word, "--list") != 0 &&
+            !matches_any(word + (*word == '-'), families, count)) {
+            fprintf(stderr, "%s matches no case; --list shows them\n", word);
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool is_selected(char **arguments, const char *family, const char *name, unsigned needs)
@@ -106,18 +143,17 @@ static void run_family(const struct test_family *family, char **arguments)
 {
     for (size_t i = 0; i < family->count; i++) {
         const struct test_case *test = &family->cases[i];
-        char name[160];
+        const struct case_name name = name_of(family, i);
 
-        snprintf(name, sizeof name, "%s.%s", family->name, test->name);
-        if (is_selected(arguments, family->name, name, test->needs) && applies(test->needs))
-            run_case(test, name);
+        if (is_selected(arguments, family->name, name.text, test->needs) && applies(test->needs))
+            run_case(test, name.text);
     }
 }
 
 static void list_family(const struct test_family *family)
 {
     for (size_t i = 0; i < family->count; i++)
-        printf("%s.%s%s\n", family->name, family->cases[i].name,
+        printf("%s%s\n", name_of(family, i).text,
                family->cases[i].needs & BY_NAME ? " (only by name)" : "");
 }
 
@@ -140,6 +176,8 @@ int ranks_main(int argc, char **argv, const struct test_family *const families[]
 {
     const char *scale = getenv("TEST_SCALE");
 
+    if (!are_known(argv + 1, families, count))
+        return EXIT_FAILURE;
     if (has_option(argv + 1, "--list")) {
         for (size_t i = 0; i < count; i++)
             list_family(families[i]);

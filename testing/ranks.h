@@ -4,8 +4,8 @@
  *     PROGRAM [--mpi] [--list] [PATTERN...] [-PATTERN...]
  *
  * A pattern is a family's name or a shell pattern for FAMILY.CASE; a leading minus leaves cases
- * out. With --mpi the program starts MPI before ARMCI. TEST_SCALE sets the amount of work, in
- * percent of the usual, and TEST_SEED the random numbers.
+ * out, and one that matches no case is an error. With --mpi the program starts MPI before ARMCI.
+ * TEST_SCALE sets the amount of work, in percent of the usual, and TEST_SEED the random numbers.
  */
 #ifndef TESTING_RANKS_H
 #define TESTING_RANKS_H
