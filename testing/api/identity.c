@@ -91,6 +91,8 @@ static void only_far_operations_use_the_network(void)
 {
     void **blocks = allocate((size_t)nproc * 64);
 
+    /* The barrier may have left a letter queued, which would be counted whenever it went. */
+    ARMCI_AllFence();
     for (int proc = 0; proc < nproc; proc++) {
         const uint64_t requests = counter("origin.requests");
         const uint64_t traffic = network_traffic();

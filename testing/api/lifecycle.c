@@ -59,7 +59,9 @@ struct usage {
 static struct usage cycle(void *local)
 {
     make_a_mess(local);
+    CHECK(mappings_of("memfd:longarm") > 0);
     REQUIRE(ARMCI_Finalize() == 0);
+    CHECK_EQ(mappings_of("memfd:longarm"), 0);
 
     const struct usage usage = {open_descriptors(), running_threads(), memory_mappings(),
                                 malloc_bytes()};
@@ -84,13 +86,19 @@ static void cycles_leak_nothing(void)
 
     const struct usage first = cycle(local);
     struct usage last = first;
+    int growths = 0;
 
-    for (int i = 0; i < cycles; i++)
+    for (int i = 0; i < cycles; i++) {
+        const long mappings = last.mappings;
+
         last = cycle(local);
+        growths += last.mappings > mappings;
+    }
     CHECK_EQ(last.descriptors, first.descriptors);
     CHECK(last.threads <= first.threads);
-    CHECK_THAT(last.mappings - first.mappings < cycles, "%ld more mappings after %d cycles",
-               last.mappings - first.mappings, cycles);
+    /* malloc adds a few mappings at once when it first needs them, but a leak shows every time. */
+    CHECK_THAT(growths < cycles, "each of %d cycles added mappings, %ld in all", cycles,
+               last.mappings - first.mappings);
     CHECK_THAT(last.bytes - first.bytes <= allowance, "%ld more bytes after %d cycles",
                last.bytes - first.bytes, cycles);
     ARMCI_Free_local(local);

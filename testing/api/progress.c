@@ -99,8 +99,7 @@ static double seconds_on(clockid_t clock)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-/* A share of processor time, so a loaded machine can only make it smaller. Spinning gives 25-100%.
- */
+/* A share of processor time, which load can only make smaller. Spinning gives 25-100%. */
 static void check_idle_during(void (*wait)(void))
 {
     const double start = seconds_on(CLOCK_MONOTONIC);
@@ -121,6 +120,8 @@ static void sleep_outside(void)
 
 static void wait_in_barrier(void)
 {
+    /* Every clock is running before the sleep starts, however late a rank comes. */
+    ARMCI_Barrier();
     if (me == 0)
         sleep_ms(2L * IDLE_MS);
     ARMCI_Barrier();

@@ -40,8 +40,11 @@ static void arrange_verdict(const struct call *call)
 {
     stdout = fopencookie(NULL, "w", (cookie_io_functions_t){.write = give_verdict});
     REQUIRE(stdout && fputs(verdict, stdout) >= 0);
-    /* A vector's first descriptor is valid, and may be on its way before the second is refused. */
-    unanswered_allowed = unanswered() + (strstr(call->arguments, "put_iov") != NULL);
+    /*
+     * A vector's first descriptor is valid, and may be on its way before the second is refused. A
+     * get's answer may then share one message with the answer about the address.
+     */
+    unanswered_allowed = unanswered() + (strstr(call->arguments, "iov") != NULL);
 }
 
 /* With no fault the call is valid. Returns only if the library let it pass. */

@@ -1,6 +1,7 @@
 #include "process.h"
 
 #include <dirent.h>
+#include <limits.h>
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
@@ -10,69 +11,91 @@
 
 #include "tap.h"
 
+enum { STATUS_BYTES = 256 };
+
 /* Present under sanitizers, whose quarantine and shadow memory make the resident size useless. */
 size_t sanitizer_bytes(void) __asm__("__sanitizer_get_current_allocated_bytes")
     __attribute__((weak));
 
-static long count_entries(const char *path)
+/* Counts all of a directory's entries if is_counted is NULL. */
+static long count_entries(const char *path, bool (*is_counted)(const char *name))
 {
     DIR *directory = opendir(path);
     long count = 0;
 
     REQUIRE(directory);
     for (const struct dirent *entry; (entry = readdir(directory));)
-        count += entry->d_name[0] != '.';
+        count += entry->d_name[0] != '.' && (!is_counted || is_counted(entry->d_name));
     closedir(directory);
     return count;
 }
 
 long open_descriptors(void)
 {
-    return count_entries("/proc/self/fd") - 1;
+    return count_entries("/proc/self/fd", NULL) - 1;
 }
 
-long running_threads(void)
-{
-    return count_entries("/proc/self/task");
-}
-
-static bool is_running(const char *thread)
+/* The fields after a thread's name, from its state on; NULL if it has gone. */
+static const char *read_status(const char *thread, char line[STATUS_BYTES])
 {
     char path[300];
-    char line[256] = "";
 
     snprintf(path, sizeof path, "/proc/self/task/%s/stat", thread);
 
     FILE *stat = fopen(path, "re");
-    const bool running = stat && fgets(line, sizeof line, stat) && strstr(line, ") R ");
+    const char *name_end = stat && fgets(line, STATUS_BYTES, stat) ? strrchr(line, ')') : NULL;
 
     if (stat)
         fclose(stat);
-    return running;
+    return name_end ? name_end + 2 : NULL;
+}
+
+/* The kernel may list a thread for a while after pthread_join has returned. */
+static bool is_alive(const char *thread)
+{
+    enum { FIELDS_BEFORE_FLAGS = 6, EXITING = 4 };
+    char line[STATUS_BYTES];
+    const char *field = read_status(thread, line);
+
+    for (int i = 0; field && i < FIELDS_BEFORE_FLAGS; i++)
+        field = strchr(field + 1, ' ');
+    return field && !(strtoul(field, NULL, 10) & EXITING);
+}
+
+long running_threads(void)
+{
+    return count_entries("/proc/self/task", is_alive);
+}
+
+static bool is_awake(const char *thread)
+{
+    char line[STATUS_BYTES];
+    const char *state = read_status(thread, line);
+
+    return state && *state == 'R';
 }
 
 bool other_threads_sleep(void)
 {
-    DIR *directory = opendir("/proc/self/task");
-    int running = 0;
+    return count_entries("/proc/self/task", is_awake) == 1;
+}
 
-    REQUIRE(directory);
-    for (const struct dirent *entry; (entry = readdir(directory));)
-        running += entry->d_name[0] != '.' && is_running(entry->d_name);
-    closedir(directory);
-    return running == 1;
+long mappings_of(const char *name)
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    char line[2 * PATH_MAX];
+    long count = 0;
+
+    REQUIRE(maps);
+    while (fgets(line, sizeof line, maps))
+        count += strstr(line, name) != NULL;
+    fclose(maps);
+    return count;
 }
 
 long memory_mappings(void)
 {
-    FILE *maps = fopen("/proc/self/maps", "re");
-    long lines = 0;
-
-    REQUIRE(maps);
-    for (int c; (c = getc(maps)) != EOF;)
-        lines += c == '\n';
-    fclose(maps);
-    return lines;
+    return mappings_of("");
 }
 
 long private_bytes(void)

@@ -9,6 +9,8 @@ long running_threads(void);
 /* Whether every thread but the caller is asleep at this moment. */
 bool other_threads_sleep(void);
 long memory_mappings(void);
+/* Those whose line in /proc/self/maps has name in it. */
+long mappings_of(const char *name);
 /* Resident bytes that are the process's alone. Under a sanitizer, bytes held from malloc. */
 long private_bytes(void);
 /* Bytes held from malloc. */
