@@ -42,8 +42,7 @@ const char *larm_path_name(enum larm_path path);
 /* Reads "PATH.ACTIVITY.calls", ".bytes" or ".nanoseconds", as in "shm.put.calls". */
 bool larm_profile_read(const char *name, uint64_t *value);
 
-/* Class 0 is no bytes, and class k up to 2^(k-1) of them. The last also takes all that is larger.
- */
+/* Class 0 is no bytes, and class k up to 2^(k-1) of them. The last has no upper limit. */
 #define LARM_SIZE_CLASSES 34
 /* Sizes are kept for the first activities: put, get and accumulate. */
 #define LARM_SIZED_ACTIVITIES (LARM_ACTIVITY_ACC + 1)

@@ -4,8 +4,7 @@
 #include "base/log.h"
 #include "base/settings.h"
 
-/* A nap is a fraction of the wait so far: it adds little to a short wait or to a long one's cost.
- */
+/* A nap is a fraction of the wait so far, which keeps short waits quick and long ones cheap. */
 #define NAP_DIVISOR 32
 #define LONGEST_NAP (2 * LARM_MILLISECOND)
 
@@ -22,8 +21,7 @@ void larm_boot_await(const char *call, bool (*attempt)(void *state, uint64_t nap
     uint64_t waited = 0;
 
     while (!attempt(state, larm_min(waited / NAP_DIVISOR, LONGEST_NAP))) {
-        /* Judged before the attempt, so that time spent suspended is not held against the others.
-         */
+        /* Timed before the attempt, so that being suspended is not held against the others. */
         if (waited >= patience)
             larm_fatal(call,
                        "the other ranks did not all answer within %.3g s; look for one that has "

@@ -17,8 +17,7 @@ struct larm_courier_name larm_courier_open(void);
 void larm_courier_close(void);
 int larm_courier_fd(void);
 
-/* Both give up, returning false or -1, at the given larm_now(). token tells ours from a stranger's.
- */
+/* Both return false or -1 once larm_now() passes deadline. token tells ours from a stranger's. */
 bool larm_courier_send_fd(const struct larm_courier_name *to, int fd, uint64_t token,
                           uint64_t deadline);
 int larm_courier_receive_fd(uint64_t token, uint64_t deadline);

@@ -4,8 +4,7 @@
 
 #include "base/util.h"
 
-/* A chunk with no key is reached through the server. Any other holds the device's in its low half.
- */
+/* A chunk with no key is reached through the server. A key's low half is the device's. */
 #define LARM_NO_KEY UINT64_C(0)
 
 static inline uint64_t larm_key_from_device(uint32_t key)

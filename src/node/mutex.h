@@ -21,8 +21,7 @@ void larm_mutex_await(struct larm_mutex *mutex, int owner);
 bool larm_mutex_is_held_by(const struct larm_mutex *mutex, int rank);
 void larm_mutex_release(struct larm_mutex *mutex, int owner);
 
-/* The rest is for the server, which says whether its queue for the mutex has (other) ranks in it.
- */
+/* The rest is for the server, which says whether (other) ranks are in its queue for the mutex. */
 
 /* Takes it for rank if it can. If not, and rank will queue, the server is woken on its release. */
 bool larm_mutex_take_for(struct larm_mutex *mutex, int rank, bool will_queue);

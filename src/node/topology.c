@@ -17,8 +17,7 @@ static int greatest_common_divisor(int a, int b)
     return a;
 }
 
-/* A block may not straddle a change of node, so its length divides every rank where there is one.
- */
+/* A block may not straddle a change of node, so its length divides every rank at such a change. */
 static int find_domain_size(const int *node_of, int size)
 {
     int length = size;

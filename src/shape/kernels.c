@@ -13,8 +13,6 @@
 /* From here on the C library's copy repays its call. */
 #define LONG_ROW ((size_t)1024)
 
-/* The types below may lie anywhere and alias anything, as the program's data may. */
-#define LOOSE __attribute__((aligned(1), may_alias))
 #define LOOSE_VECTOR __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias))
 
 typedef char LOOSE_VECTOR byte_vector;
@@ -101,10 +99,10 @@ static struct larm_extremes extremes(void *const *addresses, size_t count)
 }
 
 /* Integers are unsigned here, so that they wrap. */
-typedef uint32_t LOOSE int32_scalar;
-typedef uint64_t LOOSE int64_scalar;
-typedef float LOOSE float_scalar;
-typedef double LOOSE double_scalar;
+typedef uint32_t LARM_LOOSE int32_scalar;
+typedef uint64_t LARM_LOOSE int64_scalar;
+typedef float LARM_LOOSE float_scalar;
+typedef double LARM_LOOSE double_scalar;
 typedef uint32_t LOOSE_VECTOR int32_vector;
 typedef uint64_t LOOSE_VECTOR int64_vector;
 typedef float LOOSE_VECTOR float_vector;

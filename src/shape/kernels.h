@@ -19,6 +19,9 @@ enum larm_element {
 
 #define LARM_LARGEST_ELEMENT 16
 
+/* On a type that may lie anywhere and alias anything, as the program's data may. */
+#define LARM_LOOSE __attribute__((aligned(1), may_alias))
+
 static inline size_t larm_element_size(enum larm_element element)
 {
     static const uint8_t sizes[LARM_ELEMENT_COUNT] = {4, 8, 4, 8, 8, 16};

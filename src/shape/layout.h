@@ -48,8 +48,7 @@ struct larm_shape {
 void larm_shape_add_axis(struct larm_shape *shape, size_t count, int64_t local_stride,
                          int64_t remote_stride);
 
-/* Finds the span and the packed size. False if either would pass LARM_MAX_BYTES, or a count is 0.
- */
+/* Finds the span and the packed size. False if either passes LARM_MAX_BYTES, or a count is 0. */
 bool larm_layout_measure(const struct larm_layout *layout, struct larm_span *span, size_t *bytes);
 
 /* The longest run of at most limit bytes that starts offset bytes into the packed order. */

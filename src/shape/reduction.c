@@ -1,11 +1,9 @@
 #include "shape/reduction.h"
 
-#define LOOSE __attribute__((aligned(1), may_alias))
-
-typedef int32_t LOOSE int32_value;
-typedef int64_t LOOSE int64_value;
-typedef float LOOSE float_value;
-typedef double LOOSE double_value;
+typedef int32_t LARM_LOOSE int32_value;
+typedef int64_t LARM_LOOSE int64_value;
+typedef float LARM_LOOSE float_value;
+typedef double LARM_LOOSE double_value;
 
 #define FOR_EACH for (size_t i = 0; i < bytes / sizeof *x; i++)
 

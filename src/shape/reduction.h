@@ -28,8 +28,7 @@ struct larm_reduction {
 
 struct larm_reduction larm_reduction_of(enum larm_operator op, enum larm_element element);
 
-/* Takes magnitudes or truth values where the operator does, so that one rank alone gets them too.
- */
+/* Takes magnitudes or truth values where the operator does, so that a lone rank gets them too. */
 void larm_reduction_prepare(const struct larm_reduction *reduction, void *data, size_t bytes);
 
 /*

@@ -38,8 +38,7 @@ struct larm_receipt larm_receive(const struct larm_label *label, int from, void 
 void larm_exchange(const struct larm_label *label, int peer, const void *data, size_t bytes,
                    void *buffer, size_t capacity);
 
-/* Sends one word behind all the caller's operations on `to`, gets included. Waits only for credit.
- */
+/* Sends a word behind all the caller's operations on `to`, gets too. Waits only for credit. */
 void larm_send_word_behind(const struct larm_label *label, int to, uint64_t word);
 /* Takes such a word from any source, if one has come. */
 bool larm_try_receive_word(const struct larm_label *label, uint64_t *word, int *source);

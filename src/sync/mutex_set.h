@@ -13,8 +13,7 @@ void larm_mutex_set_destroy(const char *call, struct larm_mutex_set *set);
 bool larm_mutex_set_is_live(const struct larm_mutex_set *set);
 void larm_mutex_sets_stop(void);
 
-/* Each checks index, and that owner, a world rank, is a member. False only if may_wait is not set.
- */
+/* Each checks index, and that owner, a world rank, is a member. False only without may_wait. */
 bool larm_mutex_set_lock(const char *call, const struct larm_mutex_set *set, int index, int owner,
                          bool may_wait);
 /* First completes the caller's operations on every target. */

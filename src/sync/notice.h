@@ -1,4 +1,4 @@
-/* Counted notices between two ranks, each behind the sender's earlier operations on the other. */
+/* Counted notices between two ranks, each behind the sender's earlier writes to the other. */
 #ifndef LARM_SYNC_NOTICE_H
 #define LARM_SYNC_NOTICE_H
 

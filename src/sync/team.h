@@ -36,8 +36,7 @@ void larm_team_destroy(struct larm_team *team);
 /* The same on every rank that gives the same list. */
 uint64_t larm_members_hash(const struct larm_members *members);
 
-/* The members in the caller's domain, or the first of each domain; NULL if the caller is not one.
- */
+/* The members in the caller's domain, or the first of each domain; NULL if the caller is none. */
 struct larm_team *larm_team_scope(struct larm_team *team, enum larm_scope scope);
 
 #endif
