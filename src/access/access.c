@@ -139,7 +139,7 @@ static void move_near_segments(const struct larm_transfer *transfer, void *const
     else if (transfer->direction == LARM_PUT)
         larm_segments_copy(remote, local, bytes, count);
     else
-        larm_accumulate_segments_in(span, transfer->scale, remote, local, bytes, count);
+        larm_accumulate_segments(span, transfer->scale, remote, local, bytes, count);
 }
 
 static void move_far_segments(const struct larm_transfer *transfer, void *const *local,

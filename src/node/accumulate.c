@@ -86,8 +86,8 @@ void larm_accumulate_rows(struct larm_scale scale, char *dst, const char *src,
         add_in_batches(scale, dst, src, rows);
 }
 
-void larm_accumulate_segments_in(struct larm_span span, struct larm_scale scale, void *const *dst,
-                                 void *const *src, size_t bytes, size_t count)
+void larm_accumulate_segments(struct larm_span span, struct larm_scale scale, void *const *dst,
+                              void *const *src, size_t bytes, size_t count)
 {
     const size_t most = larm_max(larm_min(BATCH_SEGMENTS, BATCH_SPAN / bytes), 1);
     const struct larm_rows one = {.row = bytes, .rows = 1};
@@ -110,11 +110,4 @@ void larm_accumulate_segments_in(struct larm_span span, struct larm_scale scale,
                 larm_accumulate_rows(scale, dst[i], src[i], &one);
         }
     }
-}
-
-void larm_accumulate_segments(struct larm_scale scale, void *const *dst, void *const *src,
-                              size_t bytes, size_t count)
-{
-    larm_accumulate_segments_in(larm_segments_span(dst, bytes, count), scale, dst, src, bytes,
-                                count);
 }

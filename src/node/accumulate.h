@@ -14,11 +14,9 @@
 /* The destinations have been checked, and lengths are multiples of the element. */
 void larm_accumulate_rows(struct larm_scale scale, char *dst, const char *src,
                           const struct larm_rows *rows);
-void larm_accumulate_segments(struct larm_scale scale, void *const *dst, void *const *src,
-                              size_t bytes, size_t count);
-/* The same for a caller that has the destinations' span already. */
-void larm_accumulate_segments_in(struct larm_span span, struct larm_scale scale, void *const *dst,
-                                 void *const *src, size_t bytes, size_t count);
+/* span is that of the destinations. */
+void larm_accumulate_segments(struct larm_span span, struct larm_scale scale, void *const *dst,
+                              void *const *src, size_t bytes, size_t count);
 
 /* For one aligned double, where the calls would cost more than the sum. False if it must wait. */
 LARM_INLINE bool larm_accumulate_double(const void *scale, double *dst, const void *src)

@@ -26,23 +26,23 @@ static void check_span(const struct larm_client *client, struct larm_span span, 
                    target);
 }
 
-static void check_segments(const struct larm_client *client,
-                           const struct larm_decoded_request *request)
+/* Also finds their span. */
+static void check_segments(const struct larm_client *client, struct larm_decoded_request *request)
 {
     const struct larm_request_head *head = request->head;
     const struct larm_bounds bounds = larm_bounds();
 
     if (head->row > LARM_LONGEST_SEGMENT)
         reject(client, "too long a segment");
-    if (larm_bounds_hold(&bounds, larm_segments_span(request->segments, head->row, head->count),
-                         head->target))
+    request->span = larm_segments_span(request->segments, head->row, head->count);
+    if (larm_bounds_hold(&bounds, request->span, head->target))
         return;
     for (size_t i = 0; i < head->count; i++)
         check_span(client, (struct larm_span){(uintptr_t)request->segments[i], head->row},
                    head->target);
 }
 
-static void check(const struct larm_client *client, const struct larm_decoded_request *request)
+static void check(const struct larm_client *client, struct larm_decoded_request *request)
 {
     const int target = request->head->target;
 
@@ -79,7 +79,8 @@ static void accumulate_list(const struct larm_decoded_request *request)
 
     for (size_t i = 0; i < head->count; i++)
         sources[i] = (char *)request->data + i * head->row;
-    larm_accumulate_segments(request->scale, request->segments, sources, head->row, head->count);
+    larm_accumulate_segments(request->span, request->scale, request->segments, sources, head->row,
+                             head->count);
 }
 
 static uint64_t update_word(const struct larm_request_head *head)

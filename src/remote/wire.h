@@ -74,7 +74,7 @@ struct larm_decoded_request {
     const struct larm_request_head *head;
     struct larm_scale scale;
     struct larm_layout patch;
-    struct larm_span span; /* of the patch, or of a word */
+    struct larm_span span; /* of the patch or the word; of segments, once they are checked */
     size_t total;          /* bytes in the patch or the segments */
     void *const *segments;
     const struct larm_envelope *envelope;
