@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -96,6 +98,28 @@ static bool begin_ending(void)
     return true;
 }
 
+static bool is_unread_pipe(int fd)
+{
+    struct stat file;
+    int unread;
+
+    return fstat(fd, &file) == 0 && S_ISFIFO(file.st_mode) && ioctl(fd, FIONREAD, &unread) == 0 &&
+           unread > 0;
+}
+
+/* MPICH's launcher drops whatever it has not yet read when a rank aborts. */
+static void await_reader(void)
+{
+    /* Neighbours give the rank that speaks for them a second. */
+    enum { PATIENCE_MS = 500 };
+
+    for (int waited = 0; waited < PATIENCE_MS; waited++) {
+        if (!is_unread_pipe(STDERR_FILENO) && !is_unread_pipe(STDOUT_FILENO))
+            return;
+        usleep(1000);
+    }
+}
+
 static _Noreturn void end_job(int status)
 {
     const struct larm_fatal_hooks *hooks = atomic_load_explicit(&fatal_hooks, memory_order_relaxed);
@@ -105,6 +129,9 @@ static _Noreturn void end_job(int status)
         fflush(stdout);
         funlockfile(stdout);
     }
+    /* Before the announcement, at which the neighbours abort too. */
+    if (hooks && hooks->abort)
+        await_reader();
     if (hooks && hooks->announce)
         hooks->announce(status);
     if (hooks && hooks->abort)
