@@ -141,6 +141,5 @@ static void a_barrier_completes_notices(void)
 
 FAMILY(flags, CASE(flags_follow_their_data_to_a_spinning_rank, ANY_JOB),
        CASE(small_operations_leave_with_no_further_call, ANY_JOB),
-       CASE(notices_follow_earlier_puts, ANY_JOB),
-       CASE(notices_are_counted_for_each_pair, ANY_JOB),
+       CASE(notices_follow_earlier_puts, ANY_JOB), CASE(notices_are_counted_for_each_pair, ANY_JOB),
        CASE(a_barrier_completes_notices, ANY_JOB));
