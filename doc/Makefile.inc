@@ -1,6 +1,8 @@
 EXTRA_DIST += README.md
-dist_doc_DATA += ChangeLog doc/architecture.md doc/global-arrays.md doc/memory-model.md \
-	doc/profile.png doc/profiling.md doc/protocol.md \
+dist_doc_DATA += ChangeLog doc/architecture.md doc/compatibility.md doc/contributing.md \
+	doc/global-arrays.md doc/install.md doc/launching.md doc/memory-model.md \
+	doc/performance.md doc/profile.png doc/profiling.md doc/protocol.md \
+	doc/race-one-node-leads.svg doc/race-two-nodes-leads.svg \
 	doc/settings.md doc/troubleshooting.md doc/tutorial.md
 
 examplesdir = $(docdir)/examples

@@ -29,5 +29,3 @@ testing_ga_fock_LDFLAGS = -no-install
 
 TESTS += testing/ga/host.test testing/ga/labs.test
 EXTRA_DIST += testing/ga/host.test testing/ga/labs.test testing/ga/programs.sh
-
-dist_doc_DATA += doc/compatibility.md

@@ -10,5 +10,3 @@ bin_PROGRAMS += armci-bench
 armci_bench_SOURCES = $(bench_sources)
 armci_bench_LDADD = libarmci.la
 EXTRA_DIST += src/tools/bench/peer.c
-
-dist_doc_DATA += doc/performance.md doc/race-one-node-leads.svg doc/race-two-nodes-leads.svg
