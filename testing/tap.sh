@@ -71,8 +71,31 @@ relay() {
     fi
 }
 
-# Succeeds if the library was built with MPI.
+# release_after REGEXES COMMAND...: runs a job in which a rank waits for the file $TEST_RELEASE,
+# and makes that file once the output has a match for each line of REGEXES.
+release_after() {
+    local job regex status=0
+    local -x TEST_RELEASE=$scratch/release
+    rm -f "$TEST_RELEASE" && : >"$scratch/held"
+    "${@:2}" >>"$scratch/held" 2>&1 &
+    job=$!
+    while IFS= read -r regex; do
+        until grep -Eq -- "$regex" "$scratch/held"; do
+            kill -0 "$job" 2>/dev/null || { echo "no line matches /$regex/"; status=1; break; }
+            sleep 0.05
+        done
+    done <<<"$1"
+    touch "$TEST_RELEASE"
+    wait "$job" || status=$?
+    cat "$scratch/held"
+    return "$status"
+}
+
+# What the library was built with.
 have_mpi() { grep -q 'LONGARM_HAVE_MPI 1' "$top_builddir/include/armci_config.h"; }
+have_verbs() { grep -q 'define HAVE_VERBS 1' "$top_builddir/config.h"; }
+# configured NAME: prints a variable of the Makefile.
+configured() { sed -n "s/^$1 = *//p" "$top_builddir/Makefile"; }
 
 tap_done() {
     ((tap_results > 0)) || fail 'some case ran'

@@ -132,19 +132,20 @@ static void a_short_outage_loses_nothing(void)
     check_sums();
 }
 
-/* The script reads the reports. */
+/* The script makes the file when it has read the others' reports. */
 static void a_late_rank_holds_up_the_others(void)
 {
-    const long delay = 4 * milliseconds_in("ARMCI_STALL_TIME");
+    const char *release = getenv("TEST_RELEASE");
     const int late = nproc - 1;
     long word = me;
 
-    REQUIRE(ARMCI_Create_mutexes(1) == 0);
+    REQUIRE(release && ARMCI_Create_mutexes(1) == 0);
     if (me == late)
         ARMCI_Lock(0, 0);
     ARMCI_Barrier();
     if (me == late) {
-        sleep_ms(delay);
+        while (access(release, F_OK) != 0)
+            sleep_ms(10);
         ARMCI_Unlock(0, 0);
         armci_msg_snd(7, &word, sizeof word, 1);
     } else if (me == 0) {

@@ -76,16 +76,27 @@ static uint64_t processor_time(void)
     return (uint64_t)time.tv_sec * LARM_SECOND + (uint64_t)time.tv_nsec;
 }
 
-/* Rank 0 comes a second late. The others must wait for it, mostly asleep. */
+/* For a second, and then until the script makes its file, if it names one. */
+static void linger(void)
+{
+    const char *release = getenv("TEST_RELEASE");
+
+    larm_sleep(LARM_SECOND);
+    while (release && access(release, F_OK) != 0)
+        larm_sleep(10 * LARM_MILLISECOND);
+}
+
+/* Rank 0 comes late. The others must wait for it, mostly asleep. */
 static void late(void)
 {
     larm_boot_exchange(NULL, NULL, 0, LARM_NEVER);
+    const uint64_t start_time = larm_now();
     const uint64_t used = processor_time();
 
     if (larm_boot_rank() == 0)
-        larm_sleep(LARM_SECOND);
+        linger();
     exchange_words(1);
-    EXPECT(processor_time() - used < LARM_SECOND / 4);
+    EXPECT(processor_time() - used < larm_max(larm_now() - start_time, LARM_SECOND) / 4);
 }
 
 /* Rank 0 stays away for longer than the others will wait. */

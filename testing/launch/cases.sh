@@ -9,8 +9,8 @@ export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_mpi_yi
 # launch RANKS COMMAND...
 launch() { timeout -k 10 120 "${launcher[@]}" -n "$@"; }
 
-# prints REGEX COMMAND...: the command succeeds, and a line of its output matches.
-prints() {
+# succeeds_with REGEX COMMAND...: the command succeeds, and a line of its output matches.
+succeeds_with() {
     local output status=0
     output=$("${@:2}" 2>&1) || status=$?
     echo "$output"
@@ -42,7 +42,7 @@ pmix_cases() {
     check "$1: joins through PMIx, again and again, and survives a fork" \
         joins PMIx 4 report start exchange fork exchange stop cycle
     check "$1: ranks sleep while they wait, and report a stall" \
-        prints 'warning: rank 1 .* still waiting' \
+        release_after 'warning: rank 1 .* still waiting' \
         launch 3 env ARMCI_STALL_TIME=500ms "$probe" start late stop
     check "$1: no socket of PMIx's survives exec" joins PMIx 2 start-sockets report stop
     waiting_cases "$1, PMIx"
