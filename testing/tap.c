@@ -1,10 +1,12 @@
 #include "tap.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { FAILURES_SHOWN_PER_CASE = 8, TEXT_SIZE = 1024 };
 
@@ -14,6 +16,25 @@ static atomic_long failures;
 static int results;
 static int failed_results;
 static int note_rank = -1;
+
+/* Not through stdio, which drops its buffer if a signal interrupts a write to mpirun's terminal. */
+__attribute__((format(printf, 1, 2))) static void print(const char *format, ...)
+{
+    char line[2 * TEXT_SIZE];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    fflush(stdout);
+    for (const char *rest = line; *rest;) {
+        const ssize_t written = write(STDOUT_FILENO, rest, strlen(rest));
+
+        if (written < 0 && errno != EINTR)
+            return;
+        rest += written < 0 ? 0 : written;
+    }
+}
 
 void tap_set_rank(int rank)
 {
@@ -29,10 +50,9 @@ void tap_note(const char *format, ...)
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     if (note_rank >= 0)
-        printf("# rank %d: %s\n", note_rank, text);
+        print("# rank %d: %s\n", note_rank, text);
     else
-        printf("# %s\n", text);
-    fflush(stdout);
+        print("# %s\n", text);
 }
 
 bool tap_check(bool passed, const char *file, int line, const char *format, ...)
@@ -90,8 +110,7 @@ bool tap_check_bytes(const void *actual, const void *expected, size_t bytes, con
 void tap_bail_out(const char *file, int line, const char *what)
 {
     tap_note("%s:%d: failed: %s", file, line, what);
-    printf("Bail out! %s\n", what);
-    fflush(stdout);
+    print("Bail out! %s\n", what);
     _Exit(EXIT_FAILURE);
 }
 
@@ -110,8 +129,7 @@ bool tap_ok(bool passed, const char *format, ...)
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     failed_results += !passed;
-    printf("%sok %d - %s\n", passed ? "" : "not ", ++results, text);
-    fflush(stdout);
+    print("%sok %d - %s\n", passed ? "" : "not ", ++results, text);
     return passed;
 }
 
@@ -143,8 +161,7 @@ int tap_done(void)
     report_stray_failures();
     if (results == 0)
         tap_ok(false, "some case ran");
-    printf("1..%d\n", results);
-    fflush(stdout);
+    print("1..%d\n", results);
     return failed_results == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
