@@ -109,10 +109,29 @@ static void retries_outlast_the_timeout_but_not_by_much(void)
     CHECK_EQ(larm_verbs_retry_for(UINT64_MAX).exponent, 0);
 }
 
+static void later_links_wait_longer_for_a_receive(void)
+{
+    const struct ibv_device_attr soft_roce = {.vendor_id = 0xffffff};
+    /* 12 is 0.64 ms, 13 0.96, 14 1.28, 18 5.12, 26 81.92, 31 491.52 and 0 655.36. */
+    static const struct {
+        bool soft;
+        uint32_t nth;
+        int code;
+    } cases[] = {{false, 1, 12},   {false, 320, 12},   {false, 321, 13},
+                 {false, 510, 14}, {false, 32640, 26}, {false, UINT32_MAX, 0},
+                 {true, 1, 18},    {true, 122, 31},    {true, 123, 0}};
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        CHECK_EQ(
+            larm_verbs_rnr_timer(cases[i].soft ? &soft_roce : &large_node.limits, cases[i].nth),
+            cases[i].code);
+}
+
 int main(void)
 {
     TAP_RUN(the_design_point_fits);
     TAP_RUN(every_plan_is_within_every_limit);
     TAP_RUN(retries_outlast_the_timeout_but_not_by_much);
+    TAP_RUN(later_links_wait_longer_for_a_receive);
     return tap_done();
 }

@@ -276,6 +276,36 @@ static void open_messages_cannot_hold_every_buffer(void)
     rig_finish();
 }
 
+static void exchange_on_all(int links, uint64_t messages)
+{
+    for (int rank = 1; rank <= links; rank++) {
+        origin_ends[rank].largest = server_ends[rank].largest = 2048;
+        origin_ends[rank].to_send = messages;
+    }
+    for (int rank = 1; rank <= links; rank++)
+        SLEEP_UNTIL(origin_ends[rank].received == messages);
+}
+
+/* As a large job does: far more is sent at once than the queue can ever hold. */
+static void a_shared_queue_at_its_cap_serves_everyone(void)
+{
+    enum { LINKS = 510, MESSAGES = 2 };
+
+    rig_start("");
+
+    struct host *const origin = rig_open(LARM_NET_ORIGIN, 1);
+    struct host *const server = rig_open(LARM_NET_SERVER, SERVER_RANK);
+    struct larm_verbs_pool *const pools[] = {&rig_inside(origin)->receive_pool,
+                                             &rig_inside(server)->receive_pool};
+
+    for (size_t i = 0; i < COUNT_OF(pools); i++)
+        pools[i]->cap = pools[i]->count;
+    connect_many(origin, server, LINKS);
+    exchange_on_all(LINKS, MESSAGES);
+    CHECK(16 * pools[0]->count < LINKS && 16 * pools[1]->count < LINKS);
+    rig_finish();
+}
+
 /* A rank's links in a job of 256 nodes with two servers each, all busy at once. */
 static void memory_stays_under_its_caps_with_many_links(void)
 {
@@ -291,12 +321,7 @@ static void memory_stays_under_its_caps_with_many_links(void)
     connect_many(origin, server, LINKS);
     CHECK_EQ(COUNTER(QUEUE_PAIRS), 2 * (LINKS + 1));
     CHECK(rig_inside(server)->receive_pool.count >= LINKS);
-    for (int rank = 1; rank <= LINKS; rank++) {
-        origin_ends[rank].largest = server_ends[rank].largest = 2048;
-        origin_ends[rank].to_send = MESSAGES;
-    }
-    for (int rank = 1; rank <= LINKS; rank++)
-        SLEEP_UNTIL(origin_ends[rank].received == MESSAGES);
+    exchange_on_all(LINKS, MESSAGES);
 
     const uint64_t busy_bytes = COUNTER(PINNED_BYTES);
 
@@ -325,5 +350,6 @@ void run_traffic_cases(void)
     TAP_RUN(the_ring_goes_to_the_busiest_peer);
     TAP_RUN(stalled_peers_leave_buffers_for_the_rest);
     TAP_RUN(open_messages_cannot_hold_every_buffer);
+    TAP_RUN(a_shared_queue_at_its_cap_serves_everyone);
     TAP_RUN(memory_stays_under_its_caps_with_many_links);
 }

@@ -11,10 +11,6 @@
 #include "net/verbs/work.h"
 
 #define READ_DEPTH 16
-/* How long a sender waits when we have no receive. A crowd that retried quickly would swamp us. */
-#define RNR_TIMER_640_MICROSECONDS 12
-#define RNR_TIMER_20_MILLISECONDS 22
-#define CROWD 32
 /* A receiver with no buffer posted is slow or stopped, not lost. */
 #define RNR_RETRY_FOR_EVER 7
 #define PACKET_NUMBER_MASK UINT32_C(0xffffff)
@@ -178,8 +174,7 @@ bool larm_verbs_link_join(struct larm_verbs_link *link)
         .dest_qp_num = theirs->queue_pair,
         .rq_psn = theirs->first_packet,
         .max_dest_rd_atomic = server ? read_depth : 1, /* only origins read */
-        .min_rnr_timer = link->endpoint->link_count > CROWD ? RNR_TIMER_20_MILLISECONDS
-                                                            : RNR_TIMER_640_MICROSECONDS,
+        .min_rnr_timer = larm_verbs_rnr_timer(&device->share.limits, link->endpoint->link_count),
         .sq_psn = ours.first_packet,
         .max_rd_atomic = server ? 1 : read_depth,
         .timeout = retry.exponent,

@@ -161,3 +161,25 @@ struct larm_verbs_retry larm_verbs_retry_for(uint64_t timeout)
     }
     return (struct larm_verbs_retry){.exponent = 0 /* waits for ever */, .retries = MOST};
 }
+
+/*
+ * Devices retry at a fixed interval, so a crowd that shared one would swamp the receiver, and would
+ * come back all at once. With an interval in proportion to nth, their retries add up to only the
+ * logarithm of their number. Soft-RoCE needs far longer ones: it turns senders away on the same
+ * processors that should be emptying the queue, and at a higher priority.
+ */
+uint8_t larm_verbs_rnr_timer(const struct ibv_device_attr *limits, uint32_t nth)
+{
+    enum { SOFT_ROCE_VENDOR = 0xffffff, SHORTEST = 12, SHORTEST_MICROSECONDS = 640, CODES = 32 };
+    const uint64_t microseconds =
+        (uint64_t)nth * (limits->vendor_id == SOFT_ROCE_VENDOR ? 4000 : 2);
+
+    /* Every second code doubles the wait, and those between give half as much again. */
+    for (unsigned code = SHORTEST; code < CODES; code++) {
+        const uint64_t even = (uint64_t)SHORTEST_MICROSECONDS << (code - SHORTEST) / 2;
+
+        if (even + code % 2 * even / 2 >= microseconds)
+            return (uint8_t)code;
+    }
+    return 0; /* the longest: 655 ms */
+}

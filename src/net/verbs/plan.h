@@ -58,4 +58,7 @@ struct larm_verbs_retry {
 /* The earliest schedule whose last retry leaves no sooner than timeout. */
 struct larm_verbs_retry larm_verbs_retry_for(uint64_t timeout);
 
+/* The code for how long the peer of an endpoint's nth link waits when it finds no receive. */
+uint8_t larm_verbs_rnr_timer(const struct ibv_device_attr *limits, uint32_t nth);
+
 #endif
