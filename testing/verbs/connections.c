@@ -172,8 +172,12 @@ static void a_silent_or_unreachable_server_is_reported(void)
     larm_verbs_decode_address(&server->address, &contact, &nonce);
     larm_verbs_encode_address(&contact, nonce + 1, &address);
 
+    /* A passing fault of ours is not the reason. */
+    rig_set_profile("fail=ibv_create_ah:1");
+
     const char *failure = failure_of_dialling(&address);
 
+    CHECK(strict_has_failed_a_call());
     CHECK_HAS(failure, "did not answer requests");
     CHECK_HAS(failure, rig_inside(origin)->device->name);
     CHECK(COUNTER(RESENDS) >= 10);
@@ -297,6 +301,35 @@ static void a_swamped_server_answers_everyone(void)
     rig_finish();
 }
 
+/* Else one at its cap could admit nobody for as long as it was busy. */
+static void a_server_that_is_never_idle_frees_closed_links(void)
+{
+    const uint64_t batch = LARM_VERBS_POLL_BATCH;
+    const uint64_t lap = 4 * batch;
+
+    start("");
+
+    struct larm_verbs_endpoint *const inside = rig_inside(server);
+    struct end *const end = rig_connect(origin, server);
+    uint64_t sent = 0;
+
+    /* No more than this will be in its completion queue, and it makes the test short. */
+    inside->plan.completions = (uint32_t)lap;
+    net.disconnect(end->link);
+    RUN_UNTIL(server_ends[1].closes);
+    server->asleep = true;
+    CHECK_EQ(inside->link_count, 1);
+    rig_run_for(RIG_NAP);
+    while (inside->link_count > 0 && COUNTER(STRANGERS) < 4 * lap) {
+        for (; sent < COUNTER(STRANGERS) + 2 * batch; sent++)
+            send_raw(origin, server, "", 1);
+        net.progress(server->endpoint);
+    }
+    CHECK_EQ(inside->link_count, 0);
+    CHECK(COUNTER(STRANGERS) >= lap);
+    rig_finish();
+}
+
 static void replayed_datagrams_do_nothing(void)
 {
     start("");
@@ -369,6 +402,7 @@ void run_connection_cases(void)
     TAP_RUN(a_silent_or_unreachable_server_is_reported);
     TAP_RUN(strangers_are_counted_and_ignored);
     TAP_RUN(a_swamped_server_answers_everyone);
+    TAP_RUN(a_server_that_is_never_idle_frees_closed_links);
     TAP_RUN(replayed_datagrams_do_nothing);
     TAP_RUN(another_wire_version_is_refused_by_name);
 }

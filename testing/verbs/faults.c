@@ -97,6 +97,71 @@ static void a_server_waits_for_a_stopped_origin_and_notices_a_dead_one(void)
     outlive_peer(LARM_NET_SERVER);
 }
 
+/* A queue pair that is not yet ready drops what comes, as a network might. */
+static void lose_what_is_sent(void (*send)(void))
+{
+    struct larm_verbs_link *const far = larm_verbs_link(server_ends[1].link);
+    const int location = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS;
+    struct ibv_qp_init_attr unused;
+    struct ibv_qp_attr was;
+
+    rig_run_for(4 * RIG_NAP);
+    REQUIRE(ibv_query_qp(far->queue_pair, &was, location, &unused) == 0);
+    was.qp_state = IBV_QPS_RESET;
+    REQUIRE(ibv_modify_qp(far->queue_pair, &was, IBV_QP_STATE) == 0);
+    was.qp_state = IBV_QPS_INIT;
+    REQUIRE(ibv_modify_qp(far->queue_pair, &was, IBV_QP_STATE | location) == 0);
+    send();
+    net.flush(end->link);
+    REQUIRE(usleep(100000) == 0);
+    /* Each request so far was one packet. */
+    far->terms.first_packet += (uint32_t)rig_inside(origin)->next_id - 1;
+    REQUIRE(larm_verbs_link_join(far));
+    CHECK(!net.progress(server->endpoint));
+}
+
+static uint64_t words[2];
+static uint32_t words_key;
+
+static void send_one_word(void)
+{
+    size_t room;
+    uint64_t *const space = net.reserve(end->link, 8, &room);
+
+    REQUIRE(space);
+    *space = 1 << 16;
+    net.commit(end->link, 8);
+}
+
+static void read_one_word(void)
+{
+    CHECK_EQ(net.read(end->link, &words[0], NULL, (uintptr_t)&words[1], words_key, 8, NULL), 8);
+}
+
+static void a_lost_last_packet_does_not_wait_for_the_retry_timer(void)
+{
+    for (int round = 0; round < 2; round++) {
+        rig_start("");
+        /* No retry, and no probe for silence, comes within the rig's patience. */
+        larm_settings.timeout = 100 * RIG_PATIENCE;
+        server = rig_open(LARM_NET_SERVER, SERVER_RANK);
+        origin = rig_open(LARM_NET_ORIGIN, 1);
+        end = rig_connect(origin, server);
+
+        struct larm_net_region *const region = net.register_memory(
+            server->device, LARM_NET_SERVER, words, sizeof words, false, &words_key);
+
+        REQUIRE(region);
+        words[0] = 0;
+        words[1] = 7;
+        lose_what_is_sent(round ? read_one_word : send_one_word);
+        RUN_UNTIL(round ? end->transfers == 1 && words[0] == 7 : end->received == 1);
+        CHECK_EQ(end->closes, 0);
+        net.deregister_memory(region);
+        rig_finish();
+    }
+}
+
 static void a_failed_completion_names_device_and_status(void)
 {
     uint64_t word = 0;
@@ -260,6 +325,7 @@ void run_fault_cases(void)
 {
     TAP_RUN(an_origin_waits_for_a_stopped_server_and_notices_a_dead_one);
     TAP_RUN(a_server_waits_for_a_stopped_origin_and_notices_a_dead_one);
+    TAP_RUN(a_lost_last_packet_does_not_wait_for_the_retry_timer);
     TAP_RUN(a_failed_completion_names_device_and_status);
     TAP_RUN(a_peer_that_breaks_the_protocol_loses_its_link);
     TAP_RUN(an_event_on_a_queue_pair_fails_that_link);

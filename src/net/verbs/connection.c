@@ -38,12 +38,12 @@ static void tell(struct larm_verbs_link *link, enum larm_verbs_datagram_type typ
     if (type == LARM_VERBS_REQUEST || type == LARM_VERBS_ACKNOWLEDGE)
         datagram.offer = larm_verbs_link_offer(link);
 
+    static const char routing[] = "ibv_create_ah";
     const int error = larm_verbs_mailbox_send(&endpoint->mailbox, &link->peer, &datagram);
 
-    if (error) {
-        link->failed_call = "ibv_create_ah";
-        link->error = error;
-    }
+    /* A route that has since been found is not to be blamed for the peer's silence. */
+    if (error || link->failed_call == routing)
+        larm_verbs_link_note(link, routing, error);
 }
 
 void larm_verbs_send_leave(struct larm_verbs_link *link)
@@ -293,12 +293,13 @@ static void consider(struct larm_verbs_endpoint *endpoint,
     if (link->context) {
         endpoint->newest_serials[datagram->origin] = datagram->serial;
         step(link, LARM_HANDSHAKE_ADMIT, NULL);
-        endpoint->next_admission = start + 2 * (larm_now() - start);
     } else {
         tell(link, LARM_VERBS_BUSY);
         larm_verbs_link_bury(link);
         larm_verbs_link_free(link);
     }
+    /* A refusal counts too: finding whom to evict among very many takes time. */
+    endpoint->next_admission = start + 2 * (larm_now() - start);
 }
 
 static void take_as_server(struct larm_verbs_endpoint *endpoint,

@@ -215,11 +215,7 @@ static void handle_event(const struct larm_verbs_device *device,
         /* Release: the owner that sees raised must see failure. */
         atomic_store_explicit(alarm->raised, true, memory_order_release);
         break;
-    case IBV_EVENT_QP_LAST_WQE_REACHED:
-        alarm = event->element.qp->qp_context;
-        /* Relaxed: it publishes nothing; the owner goes on to ask the completion queue. */
-        if (alarm)
-            atomic_store_explicit(&alarm->quiescent, true, memory_order_relaxed);
+    case IBV_EVENT_QP_LAST_WQE_REACHED: /* not every device sends it, so graves go by the clock */
         break;
     case IBV_EVENT_CQ_ERR:
     case IBV_EVENT_SRQ_ERR:

@@ -27,9 +27,8 @@ struct larm_verbs_device {
  * owner looks at them in its own time.
  */
 struct larm_verbs_alarm {
-    atomic_bool *raised;   /* the endpoint's: some link has a failure */
-    atomic_int failure;    /* an ibv_event_type, or LARM_VERBS_NO_FAILURE */
-    atomic_bool quiescent; /* it will take no more from the shared receive queue */
+    atomic_bool *raised; /* the endpoint's: some link has a failure */
+    atomic_int failure;  /* an ibv_event_type, or LARM_VERBS_NO_FAILURE */
 };
 #define LARM_VERBS_NO_FAILURE (-1)
 

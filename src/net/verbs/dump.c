@@ -32,7 +32,7 @@ static void dump_link(const struct larm_verbs_link *link, enum larm_log_level le
 static bool is_busy(const struct larm_verbs_link *link)
 {
     return link->handshake.state != LARM_HANDSHAKE_ESTABLISHED || link->out.queued.count > 0 ||
-           link->out.posted.count > link->out.unsignalled;
+           larm_verbs_awaits_completion(link);
 }
 
 /* Returns how many more may be shown. */

@@ -54,6 +54,7 @@ static struct larm_verbs_endpoint *make_endpoint(struct larm_verbs_device *devic
     larm_list_init(&endpoint->unflushed);
     larm_list_init(&endpoint->ready);
     larm_list_init(&endpoint->starved);
+    larm_list_init(&endpoint->tails);
     larm_list_init(&endpoint->timers);
     larm_list_init(&endpoint->borrowers);
     if (role == LARM_NET_SERVER) {

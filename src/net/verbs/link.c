@@ -39,6 +39,7 @@ struct larm_verbs_link *larm_verbs_link_make(struct larm_verbs_endpoint *endpoin
     atomic_init(&link->alarm.failure, LARM_VERBS_NO_FAILURE);
     larm_list_init(&link->in_unflushed);
     larm_list_init(&link->in_service);
+    larm_list_init(&link->in_tails);
     larm_list_init(&link->in_timers);
     larm_list_init(&link->in_borrowers);
     larm_list_append(&endpoint->links, &link->in_endpoint);
@@ -90,8 +91,7 @@ bool larm_verbs_probe_inline(struct larm_verbs_endpoint *endpoint, char *why, si
     }
 }
 
-/* Returns whether the call succeeded. */
-static bool note(struct larm_verbs_link *link, const char *call, int error)
+bool larm_verbs_link_note(struct larm_verbs_link *link, const char *call, int error)
 {
     link->failed_call = error ? call : NULL;
     link->error = error;
@@ -122,12 +122,12 @@ bool larm_verbs_link_equip(struct larm_verbs_link *link)
         return true;
     /* Graves must not eat into other processes' share of the device. They will soon be gone. */
     if (endpoint->by_number.count > endpoint->plan.max_links && !larm_list_empty(&endpoint->graves))
-        return note(link, "ibv_create_qp", ENOMEM);
+        return larm_verbs_link_note(link, "ibv_create_qp", ENOMEM);
     if (!endpoint->shared_queue && !link->in.ring && !larm_verbs_ring_attach(link))
-        return note(link, "ibv_reg_mr", errno);
+        return larm_verbs_link_note(link, "ibv_reg_mr", errno);
     link->queue_pair = create_queue_pair(endpoint, &link->alarm, &inline_bytes);
     if (!link->queue_pair)
-        return note(link, "ibv_create_qp", errno);
+        return larm_verbs_link_note(link, "ibv_create_qp", errno);
     larm_count(LARM_COUNTER_QUEUE_PAIRS, 1);
     larm_verbs_table_add(&endpoint->by_number, &link->by_number, link->queue_pair->qp_num);
     larm_verbs_check(endpoint->device, "ibv_modify_qp", initialise(link));
@@ -136,7 +136,7 @@ bool larm_verbs_link_equip(struct larm_verbs_link *link)
     /* Up to its cap, the shared queue can take a message from every peer at once. */
     if (endpoint->shared_queue && endpoint->by_name.count > endpoint->receive_pool.count)
         larm_verbs_grow_shared_queue(endpoint);
-    return note(link, NULL, 0);
+    return larm_verbs_link_note(link, NULL, 0);
 }
 
 struct larm_verbs_offer larm_verbs_link_offer(const struct larm_verbs_link *link)
@@ -183,10 +183,11 @@ bool larm_verbs_link_join(struct larm_verbs_link *link)
     };
 
     /* On RoCE this resolves the peer's Ethernet address, which an outage can prevent. */
-    if (!note(link, "ibv_modify_qp",
-              ibv_modify_qp(link->queue_pair, &attributes,
-                            IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
-                                IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER)))
+    if (!larm_verbs_link_note(link, "ibv_modify_qp",
+                              ibv_modify_qp(link->queue_pair, &attributes,
+                                            IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU |
+                                                IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+                                                IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER)))
         return false;
     attributes.qp_state = IBV_QPS_RTS;
     larm_verbs_check(device, "ibv_modify_qp",
@@ -228,10 +229,11 @@ void larm_verbs_link_bury(struct larm_verbs_link *link)
     larm_verbs_table_remove(&endpoint->by_name, &link->by_name);
     larm_list_remove(&link->in_unflushed);
     larm_list_remove(&link->in_service);
+    larm_list_remove(&link->in_tails);
     larm_list_remove(&link->in_timers);
     larm_list_remove(&link->in_borrowers);
     larm_verbs_move(&endpoint->graves, &link->in_endpoint);
-    link->since = larm_now();
+    link->rests_at = larm_now() + GRAVE_TIME;
 }
 
 void larm_verbs_link_free(struct larm_verbs_link *link)
@@ -249,18 +251,16 @@ void larm_verbs_link_free(struct larm_verbs_link *link)
     free(link);
 }
 
-void larm_verbs_reap(struct larm_verbs_endpoint *endpoint)
+bool larm_verbs_reap(struct larm_verbs_endpoint *endpoint)
 {
+    const uint32_t before = endpoint->link_count;
+
     LARM_LIST_FOREACH(item, &endpoint->graves) {
         struct larm_verbs_link *const link = LARM_VERBS_LINK_OF(item, in_endpoint);
 
-        if (endpoint->now >= link->since + GRAVE_TIME) {
-            larm_verbs_link_free(link);
-            continue;
-        }
-        /* Relaxed: see where it is set. The queue must be seen empty once more after that. */
-        if (!atomic_load_explicit(&link->alarm.quiescent, memory_order_relaxed))
-            return;
-        link->since = 0;
+        if (endpoint->caught_up < link->rests_at)
+            break;
+        larm_verbs_link_free(link);
     }
+    return endpoint->link_count != before;
 }

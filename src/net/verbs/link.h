@@ -48,7 +48,8 @@ struct larm_verbs_outbound {
     struct larm_verbs_work_queue posted;
     uint32_t unsignalled; /* at the end of posted */
     uint32_t max_transfer;
-    bool backlogged; /* some of what was flushed could not be posted */
+    uint64_t last_posted; /* when, probes aside */
+    bool backlogged;      /* some of what was flushed could not be posted */
     bool wants_probe;
     enum larm_verbs_kind notice; /* one that is owed, or LARM_VERBS_DATA */
 
@@ -92,7 +93,8 @@ struct larm_verbs_link {
     uint32_t first_packet;
     uint64_t made;
     uint64_t first_id;       /* completions before it belong to an earlier owner of the number */
-    uint64_t since;          /* when last heard from or probed; once closed, when that happened */
+    uint64_t since;          /* when last heard from or probed */
+    uint64_t rests_at;       /* once closed: the time after which nothing of it can complete */
     const char *failed_call; /* what last kept the handshake from going on, or NULL */
     int error;
     struct larm_verbs_alarm alarm;
@@ -102,6 +104,7 @@ struct larm_verbs_link {
     struct larm_list in_endpoint; /* links or graves */
     struct larm_list in_unflushed;
     struct larm_list in_service; /* ready or starved */
+    struct larm_list in_tails;
     struct larm_list in_timers;
     struct larm_list in_borrowers;
 };
@@ -122,6 +125,9 @@ struct larm_verbs_endpoint {
     struct ibv_wc batch[LARM_VERBS_POLL_BATCH];
     int batch_count; /* polled by arm, and left for progress */
     bool armed;
+    uint64_t caught_up; /* all that had completed by this time has been handled */
+    uint64_t lap_began; /* the same will hold of this one after lap_left more completions */
+    int64_t lap_left;
 
     struct larm_verbs_pool send_pool;
     struct larm_verbs_pool receive_pool;
@@ -142,6 +148,7 @@ struct larm_verbs_endpoint {
     struct larm_list unflushed;
     struct larm_list ready;   /* to be served at the end of this progress */
     struct larm_list starved; /* to be served when any send completes */
+    struct larm_list tails;   /* have posted, and no probe has followed; earliest first */
     struct larm_list timers;
     struct larm_list borrowers; /* of rings */
     uint64_t next_timer;
@@ -170,6 +177,12 @@ static inline bool larm_verbs_is_closed(const struct larm_verbs_link *link)
     return link->handshake.state == LARM_HANDSHAKE_CLOSED;
 }
 
+/* Whether a completion is sure to come, so that a dead peer would show without a probe. */
+static inline bool larm_verbs_awaits_completion(const struct larm_verbs_link *link)
+{
+    return link->out.posted.count > link->out.unsignalled;
+}
+
 /* Puts an item at the end of a list, whichever it was in. */
 static inline void larm_verbs_move(struct larm_list *list, struct larm_list *item)
 {
@@ -194,6 +207,8 @@ static inline void larm_verbs_touch(struct larm_verbs_link *link)
 struct larm_verbs_link *larm_verbs_link_make(struct larm_verbs_endpoint *endpoint, int rank,
                                              uint64_t serial, uint64_t nonce,
                                              const struct larm_verbs_contact *peer);
+/* Sets failed_call and error, or clears them. Returns whether the call succeeded. */
+bool larm_verbs_link_note(struct larm_verbs_link *link, const char *call, int error);
 /* Each returns false, with failed_call and error set, if it cannot; it may be tried again. */
 bool larm_verbs_link_equip(struct larm_verbs_link *link);
 bool larm_verbs_link_join(struct larm_verbs_link *link);
@@ -201,8 +216,8 @@ struct larm_verbs_offer larm_verbs_link_offer(const struct larm_verbs_link *link
 
 /* Stops the link's queue pair. Its memory lasts until a later larm_verbs_reap. */
 void larm_verbs_link_bury(struct larm_verbs_link *link);
-/* Call when the completion queue is empty. Frees the graves that are at rest. */
-void larm_verbs_reap(struct larm_verbs_endpoint *endpoint);
+/* Frees the graves whose last completions have been handled. True if there were any. */
+bool larm_verbs_reap(struct larm_verbs_endpoint *endpoint);
 void larm_verbs_link_free(struct larm_verbs_link *link);
 
 /* The live link that a completion belongs to, or NULL. */

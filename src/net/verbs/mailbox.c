@@ -8,7 +8,7 @@
 #include "base/system.h"
 #include "net/verbs/memory.h"
 
-#define LARGEST_DATAGRAM (sizeof(struct ibv_grh) + 4 * LARM_KIB)
+#define LARGEST_DATAGRAM (sizeof(struct ibv_grh) + LARM_VERBS_LARGEST_MTU)
 
 struct route {
     struct larm_verbs_entry entry;

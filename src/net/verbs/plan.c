@@ -6,7 +6,6 @@
 /* Most providers pin each queue pair's send queue. At most this much is left for that. */
 #define QUEUE_ALLOWANCE LARM_GIB
 #define PAGE (4 * LARM_KIB)
-#define LARGEST_MTU (4 * LARM_KIB)
 
 #define LENT_RINGS 16
 #define LENT_RING_BYTES (128 * LARM_KIB)
@@ -47,7 +46,7 @@ size_t larm_verbs_mailbox_bytes(const struct larm_verbs_plan *plan)
 {
     /* The last receive needs room for the longest datagram that a stranger could send. */
     return (size_t)(plan->datagram_sends + plan->datagram_receives) * LARM_VERBS_DATAGRAM_SLOT +
-           LARGEST_MTU;
+           LARM_VERBS_LARGEST_MTU;
 }
 
 static size_t ring_footprint(const struct larm_verbs_plan *plan)

@@ -8,6 +8,8 @@
 #include "net/verbs/wire.h"
 
 #define LARM_VERBS_MAX_PIECES 4
+#define LARM_VERBS_DATAGRAM_SLOT 192
+#define LARM_VERBS_LARGEST_MTU (4 * LARM_KIB)
 /* The lowest limit on locked memory under which the transport runs. */
 #define LARM_VERBS_MIN_LOCKABLE LARM_MIB
 
@@ -45,7 +47,6 @@ struct larm_verbs_plan larm_verbs_plan(const struct larm_verbs_share *share,
 /* What a plan's datagram slots take, and all its buffers when every pool is at its cap. */
 size_t larm_verbs_mailbox_bytes(const struct larm_verbs_plan *plan);
 size_t larm_verbs_pinned_cap(const struct larm_verbs_plan *plan);
-#define LARM_VERBS_DATAGRAM_SLOT 192
 
 /* How much of lockable may go to the program's memory, leaving enough for pools and queues. */
 uint64_t larm_verbs_lockable_for_data(uint64_t lockable, const struct larm_settings *settings);

@@ -11,6 +11,7 @@
 /* A link is probed after this fraction of ARMCI_TIMEOUT in silence. */
 #define PROBES_PER_TIMEOUT 8
 #define PROBES_PER_PROGRESS 64
+#define TAIL_PATIENCE (20 * LARM_MILLISECOND)
 
 void larm_verbs_poll(struct larm_verbs_endpoint *endpoint)
 {
@@ -98,25 +99,47 @@ static void complete(struct larm_verbs_endpoint *endpoint, const struct ibv_wc *
     }
 }
 
-/* Whether a completion is sure to come, so that a dead peer would show without a probe. */
-static bool awaits_completion(const struct larm_verbs_link *link)
-{
-    return link->out.posted.count > link->out.unsignalled;
-}
-
 static void serve(struct larm_verbs_link *link)
 {
     struct larm_verbs_outbound *const out = &link->out;
     const bool draining = link->handshake.state == LARM_HANDSHAKE_DRAINING;
 
     larm_verbs_post(link);
-    if (!draining || out->queued.count > 0 || awaits_completion(link))
+    if (!draining || out->queued.count > 0 || larm_verbs_awaits_completion(link))
         return;
     if (out->posted.count == 0) {
         larm_verbs_advance(link, LARM_HANDSHAKE_DRAINED);
     } else {
         out->wants_probe = true;
         larm_verbs_post(link);
+    }
+}
+
+static void probe(struct larm_verbs_link *link)
+{
+    link->out.wants_probe = true;
+    larm_verbs_wake(link);
+}
+
+/*
+ * A device sees that a packet is missing when a later one comes. The last of a burst has only the
+ * retry timer, which is seconds long, so a probe follows it. The number is bounded, lest a server
+ * with very many quiet links send one for each reply.
+ */
+static void probe_tails(struct larm_verbs_endpoint *endpoint)
+{
+    int probes = 0;
+
+    LARM_LIST_FOREACH(item, &endpoint->tails) {
+        struct larm_verbs_link *const link = LARM_VERBS_LINK_OF(item, in_tails);
+
+        if (probes == PROBES_PER_PROGRESS || endpoint->now - link->out.last_posted < TAIL_PATIENCE)
+            return;
+        larm_list_remove(item);
+        if (link->out.posted.count > 0) {
+            probe(link);
+            probes++;
+        }
     }
 }
 
@@ -134,10 +157,8 @@ static void probe_silent_links(struct larm_verbs_endpoint *endpoint)
         if (endpoint->now - link->since <= silence)
             return;
         larm_verbs_touch(link);
-        if (link->handshake.open && !awaits_completion(link)) {
-            link->out.wants_probe = true;
-            larm_verbs_wake(link);
-        }
+        if (link->handshake.open && !larm_verbs_awaits_completion(link))
+            probe(link);
     }
     endpoint->next_chores = endpoint->now;
 }
@@ -164,6 +185,7 @@ static void do_chores(struct larm_verbs_endpoint *endpoint)
     endpoint->next_chores = endpoint->now + CHORE_INTERVAL;
     larm_verbs_read_events(endpoint->device);
     fail_alarmed_links(endpoint);
+    probe_tails(endpoint);
     probe_silent_links(endpoint);
     wake_starved(endpoint);
 }
@@ -182,15 +204,22 @@ static bool must_flush(const struct larm_verbs_endpoint *endpoint)
     return endpoint->out_of_buffers && !larm_list_empty(&endpoint->unflushed);
 }
 
-/* Returns whether a grave was freed, which may have held buffers that a caller waits for. */
-static bool rest(struct larm_verbs_endpoint *endpoint)
+/*
+ * A busy server may never find its completion queue empty. But the queue keeps order, so what it
+ * held at some time is gone once as many as it can hold have been taken since.
+ */
+static void catch_up(struct larm_verbs_endpoint *endpoint, int handled, bool emptied)
 {
-    const uint32_t before = endpoint->link_count;
-
-    endpoint->burst = 0;
-    if (LARM_UNLIKELY(!larm_list_empty(&endpoint->graves)))
-        larm_verbs_reap(endpoint);
-    return endpoint->link_count != before;
+    endpoint->lap_left -= handled;
+    if (emptied) {
+        endpoint->burst = 0;
+        endpoint->lap_began = endpoint->now;
+    } else if (endpoint->lap_left > 0) {
+        return;
+    }
+    endpoint->caught_up = endpoint->lap_began;
+    endpoint->lap_began = endpoint->now;
+    endpoint->lap_left = endpoint->plan.completions;
 }
 
 bool larm_verbs_progress(struct larm_net_endpoint *handle)
@@ -207,8 +236,10 @@ bool larm_verbs_progress(struct larm_net_endpoint *handle)
     for (int i = 0; i < count; i++)
         complete(endpoint, &endpoint->batch[i]);
     endpoint->batch_count = 0;
-    if (fresh && count < LARM_VERBS_POLL_BATCH)
-        worked |= rest(endpoint);
+    catch_up(endpoint, count, fresh && count < LARM_VERBS_POLL_BATCH);
+    /* A grave may have held buffers that a caller waits for. */
+    if (LARM_UNLIKELY(!larm_list_empty(&endpoint->graves)))
+        worked |= larm_verbs_reap(endpoint);
     if (endpoint->now >= endpoint->next_timer)
         larm_verbs_run_timers(endpoint);
     if (endpoint->now >= endpoint->next_chores)

@@ -255,7 +255,7 @@ static void add_to_chain(struct larm_verbs_link *link, struct chain *chain,
 
 static void ring_doorbell(struct larm_verbs_link *link, struct chain *chain)
 {
-    const struct larm_verbs_endpoint *const endpoint = link->endpoint;
+    struct larm_verbs_endpoint *const endpoint = link->endpoint;
     struct ibv_send_wr *rejected;
 
     /* Unsignalled work on links that then fall idle must not use up the endpoint's slots. */
@@ -267,6 +267,10 @@ static void ring_doorbell(struct larm_verbs_link *link, struct chain *chain)
     for (size_t i = 0; i < chain->length; i++) {
         if (chain->requests[i].send_flags & IBV_SEND_INLINE)
             release_buffers(link, chain->work[i]);
+    }
+    if (chain->work[0]->type != LARM_VERBS_WORK_PROBE) {
+        link->out.last_posted = endpoint->now;
+        larm_verbs_move(&endpoint->tails, &link->in_tails);
     }
     if (chain->data_requests > 0) {
         larm_count(LARM_COUNTER_WORK_REQUESTS, chain->data_requests);
