@@ -25,6 +25,11 @@ const struct larm_net_ops larm_verbs_ops = {
     .open_device = open_device,
 };
 
+uint64_t larm_verbs_lockable(void)
+{
+    return UINT64_MAX;
+}
+
 void larm_verbs_describe(void (*visit)(void *context,
                                        const struct larm_verbs_port_description *port),
                          void *context)

@@ -4,6 +4,12 @@
 
 #include "base/util.h"
 
+/* The lowest limit on locked memory under which the transport runs. */
+#define LARM_VERBS_MIN_LOCKABLE LARM_MIB
+
+/* What the process may pin, or UINT64_MAX if there is no limit or it is exempt. */
+uint64_t larm_verbs_lockable(void);
+
 /* Text lasts until the callback returns. */
 struct larm_verbs_gid_description {
     int index;
@@ -30,7 +36,7 @@ struct larm_verbs_port_description {
 
 /*
  * Calls visit for each port of each device, judged by larm_settings. Too low a limit on locked
- * memory is no fault of a port, and shows only when larm_verbs_ops.open_device fails.
+ * memory is no fault of a port, so it is not reported here.
  */
 void larm_verbs_describe(void (*visit)(void *context,
                                        const struct larm_verbs_port_description *port),

@@ -2,6 +2,7 @@
 #ifndef LARM_NET_VERBS_MEMORY_H
 #define LARM_NET_VERBS_MEMORY_H
 
+#include "net/verbs/describe.h"
 #include "net/verbs/device.h"
 
 struct larm_verbs_region {
@@ -9,9 +10,6 @@ struct larm_verbs_region {
     struct ibv_mr *registration;
     uint64_t charge; /* against the limit on locked memory */
 };
-
-/* What the process may pin, or UINT64_MAX if there is no limit or it is exempt. */
-uint64_t larm_verbs_lockable(void);
 
 /* Maps and registers fresh pages, which a forked child does not get. NULL with errno. */
 struct ibv_mr *larm_verbs_pin_pages(struct ibv_pd *domain, size_t bytes, unsigned access);

@@ -5,13 +5,12 @@
 #include <infiniband/verbs.h>
 
 #include "base/settings.h"
+#include "net/verbs/describe.h"
 #include "net/verbs/wire.h"
 
 #define LARM_VERBS_MAX_PIECES 4
 #define LARM_VERBS_DATAGRAM_SLOT 192
 #define LARM_VERBS_LARGEST_MTU (4 * LARM_KIB)
-/* The lowest limit on locked memory under which the transport runs. */
-#define LARM_VERBS_MIN_LOCKABLE LARM_MIB
 
 /* One device as this process sees it. */
 struct larm_verbs_share {

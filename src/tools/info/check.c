@@ -155,10 +155,10 @@ static void examine_node(struct problems *problems)
     const struct larm_topology *t = &larm_topology;
     const char *transport = transport_name();
     const bool uses_verbs = transport && strcmp(transport, "verbs") == 0;
+    const bool has_device = transport && examine_devices(problems) > 0;
 
-    examine_limits(problems, uses_verbs);
-    if (transport && examine_devices(problems) > 0 && !uses_verbs &&
-        larm_settings.transport == LARM_TRANSPORT_AUTO)
+    examine_limits(problems, has_device);
+    if (has_device && !uses_verbs && larm_settings.transport == LARM_TRANSPORT_AUTO)
         add_problem(problems, WARNING,
                     "set ARMCI_TRANSPORT=verbs to learn which node cannot use verbs, and why",
                     "there is a usable RDMA device, but the job uses TCP");

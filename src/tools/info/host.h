@@ -16,7 +16,8 @@ void examine_interfaces(struct problems *problems);
 
 void print_limits(void);
 void write_limits(struct larm_json *json);
-void examine_limits(struct problems *problems, bool uses_verbs);
+/* Locked memory matters only if verbs is asked for, or could be chosen for a usable device. */
+void examine_limits(struct problems *problems, bool has_device);
 
 /* Fills larm_settings as the library would, except that a bad value only becomes a problem. */
 void examine_settings(struct problems *problems);

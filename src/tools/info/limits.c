@@ -1,12 +1,11 @@
 /* The limits under which this process runs. */
 #include <inttypes.h>
-#include <linux/capability.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "base/log.h"
+#include "base/settings.h"
 #include "boot/placement.h"
+#include "net/verbs/describe.h"
 #include "node/capacity.h"
 #include "tools/info/host.h"
 
@@ -84,28 +83,31 @@ void write_limits(struct larm_json *json)
     larm_json_close(json, '}');
 }
 
-static bool may_exceed_memlock(void)
+static void examine_locked_memory(struct problems *problems)
 {
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {{0}};
+    static const char remedy[] = "set memlock to unlimited in /etc/security/limits.conf, and "
+                                 "LimitMEMLOCK=infinity for the batch system's daemon";
+    const uint64_t lockable = larm_verbs_lockable();
 
-    return syscall(SYS_capget, &header, sets) == 0 &&
-           (sets[CAP_TO_INDEX(CAP_IPC_LOCK)].effective & CAP_TO_MASK(CAP_IPC_LOCK));
+    if (lockable < LARM_VERBS_MIN_LOCKABLE)
+        add_problem(problems, larm_settings.transport == LARM_TRANSPORT_VERBS ? ERROR : WARNING,
+                    remedy, "locked memory is limited to %s, so verbs, which needs %s, is not used",
+                    larm_size_text(lockable).text, larm_size_text(LARM_VERBS_MIN_LOCKABLE).text);
+    else if (lockable < larm_physical_memory())
+        add_problem(problems, WARNING, remedy,
+                    "locked memory is limited to %s, so arrays beyond that are reached by copying "
+                    "instead of RDMA",
+                    larm_size_text(lockable).text);
 }
 
-void examine_limits(struct problems *problems, bool uses_verbs)
+void examine_limits(struct problems *problems, bool has_device)
 {
-    const uint64_t memlock = soft_limit(RLIMIT_MEMLOCK);
     const uint64_t address_space = soft_limit(RLIMIT_AS);
     const uint64_t open_files = soft_limit(RLIMIT_NOFILE);
 
-    if (uses_verbs && memlock < larm_physical_memory() && !may_exceed_memlock())
-        add_problem(problems, WARNING,
-                    "set memlock to unlimited in /etc/security/limits.conf, and "
-                    "LimitMEMLOCK=infinity for the batch system's daemon",
-                    "locked memory is limited to %s, so arrays beyond that are reached by copying "
-                    "instead of RDMA",
-                    larm_size_text(memlock).text);
+    if (larm_settings.transport == LARM_TRANSPORT_VERBS ||
+        (larm_settings.transport == LARM_TRANSPORT_AUTO && has_device))
+        examine_locked_memory(problems);
     if (address_space < larm_physical_memory())
         add_problem(
             problems, WARNING,

@@ -81,7 +81,7 @@ static bool describe_host(bool as_json)
     const int devices = examine_devices(&problems);
 
     examine_interfaces(&problems);
-    examine_limits(&problems, devices > 0 && larm_settings.transport != LARM_TRANSPORT_TCP);
+    examine_limits(&problems, devices > 0);
     if (as_json) {
         begin_json(&json, "longarm-info");
         write_build(&json);
