@@ -5,8 +5,6 @@
 
 api=$top_builddir/testing/api
 
-configured() { sed -n "s/^$1 = //p" "$top_builddir/Makefile"; }
-
 # suite LABEL PERCENT PLACE [NAME=value...] [-- arguments...]: runs at that share of TEST_SCALE.
 suite() {
     local label=$1 scale=$((${TEST_SCALE:-100} * $2 / 100)) place=$3 settings=()
