@@ -8,7 +8,11 @@
 #include "base/system.h"
 #include "net/tcp/tcp.h"
 
+/* All sockets are asked this often while the latest link is silent, */
 #define SURVEY_PERIOD (2 * LARM_MICROSECOND)
+/* and once it has brought this much, with each read counted as at least a page. */
+#define SURVEY_BYTES (32 * LARM_KIB)
+#define READ_WEIGHT (4 * LARM_KIB)
 #define EVENTS_PER_PASS 32
 #define SHORTEST_TICK (10 * LARM_MILLISECOND)
 #define LONGEST_TICK (500 * LARM_MILLISECOND)
@@ -171,6 +175,24 @@ static bool serve_sockets(struct larm_tcp_endpoint *endpoint)
     return count > 0;
 }
 
+/* The next message mostly comes where the last did, and reading there saves asking first. */
+static bool receive(struct larm_tcp_endpoint *endpoint, uint64_t now)
+{
+    if (endpoint->latest && endpoint->unsurveyed_bytes < SURVEY_BYTES) {
+        if (larm_tcp_link_receive(endpoint->latest)) {
+            endpoint->unsurveyed_bytes += READ_WEIGHT;
+            return true;
+        }
+        if (now - endpoint->last_survey < SURVEY_PERIOD)
+            return false;
+    }
+    if (!endpoint->listener && larm_list_empty(&endpoint->links))
+        return false;
+    endpoint->last_survey = now;
+    endpoint->unsurveyed_bytes = 0;
+    return serve_sockets(endpoint);
+}
+
 static void keep_house(struct larm_tcp_endpoint *endpoint, uint64_t now)
 {
     uint64_t elapsed = larm_min(now - endpoint->last_tick, LONGEST_GAP);
@@ -192,13 +214,7 @@ static bool progress(struct larm_net_endpoint *handle)
         larm_tcp_dial_timers(endpoint, now);
     if (LARM_UNLIKELY(now - endpoint->last_tick >= endpoint->tick))
         keep_house(endpoint, now);
-    /* The next message mostly comes where the last did, and reading there saves asking first. */
-    if (endpoint->latest && now - endpoint->last_survey < SURVEY_PERIOD) {
-        worked |= larm_tcp_link_receive(endpoint->latest);
-    } else if (endpoint->listener || !larm_list_empty(&endpoint->links)) {
-        endpoint->last_survey = now;
-        worked |= serve_sockets(endpoint);
-    }
+    worked |= receive(endpoint, now);
     worked |= !larm_list_empty(&endpoint->retired);
     free_retired(endpoint);
     return worked;

@@ -325,6 +325,7 @@ bool larm_tcp_link_receive(struct larm_tcp_link *link)
     if (got > 0) {
         in->end += (size_t)got;
         endpoint->latest = link;
+        endpoint->unsurveyed_bytes += (size_t)got;
     }
 
     while ((frame = larm_tcp_reader_next(in, &message, &bytes)) == LARM_TCP_MESSAGE)

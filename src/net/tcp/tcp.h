@@ -109,6 +109,7 @@ struct larm_tcp_endpoint {
     int spare_count;
     struct larm_tcp_link *latest; /* that data came on, or NULL */
     uint64_t last_survey;         /* of all sockets */
+    size_t unsurveyed_bytes;      /* received since */
 
     struct larm_list dials;
     uint64_t dials_due;
