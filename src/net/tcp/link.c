@@ -13,6 +13,8 @@
 /* Linux hands a device packets of up to 64 KiB, less headers, in whole segments. */
 #define LARGEST_PACKET (64 * LARM_KIB - 321)
 #define PACKETS_PER_FRAME 2
+/* After so many reads with no reply, data is taken to flow one way. */
+#define ONE_WAY_READS 8
 
 static struct larm_tcp_link *link_of(struct larm_net_link *handle)
 {
@@ -66,6 +68,8 @@ static void settle(struct larm_tcp_link *link, size_t sent)
     struct larm_tcp_writer *out = &link->out;
 
     out->sent += sent;
+    if (sent > 0)
+        link->unanswered_reads = 0;
     if (link->flow == LARM_TCP_BROKEN)
         out->sent = out->sealed;
     else
@@ -306,6 +310,17 @@ static void on_silent(struct larm_tcp_socket *socket)
 
 /* Input */
 
+/*
+ * Where data flows one way, as a barrier's does, Linux falls to acknowledging every short message,
+ * at nearly the cost of the message. This has it acknowledge every second one, until it next
+ * lapses.
+ */
+static void delay_acknowledgements(struct larm_tcp_link *link)
+{
+    if (++link->unanswered_reads % ONE_WAY_READS == 0)
+        larm_tcp_set_option(link->socket.fd, IPPROTO_TCP, TCP_QUICKACK, 0);
+}
+
 bool larm_tcp_link_receive(struct larm_tcp_link *link)
 {
     struct larm_tcp_endpoint *endpoint = link->socket.endpoint;
@@ -326,6 +341,7 @@ bool larm_tcp_link_receive(struct larm_tcp_link *link)
         in->end += (size_t)got;
         endpoint->latest = link;
         endpoint->unsurveyed_bytes += (size_t)got;
+        delay_acknowledgements(link);
     }
 
     while ((frame = larm_tcp_reader_next(in, &message, &bytes)) == LARM_TCP_MESSAGE)

@@ -73,8 +73,9 @@ struct larm_tcp_link {
     struct larm_tcp_writer out;
     size_t preferred_message; /* the room offered, unless more is asked for; 0 until it starts */
     enum larm_tcp_flow flow;
-    bool leaving; /* disconnect has been called */
-    int error;    /* why it is BROKEN */
+    unsigned unanswered_reads; /* since we last sent anything */
+    bool leaving;              /* disconnect has been called */
+    int error;                 /* why it is BROKEN */
     int rank;
     void *context;
 };
