@@ -134,8 +134,9 @@ void larm_wait_renew(struct larm_wait *wait)
 }
 
 /* At the stall time, then at twice that, four times and so on. */
-static void report_stall(struct larm_wait *wait, uint64_t waited)
+static void report_stall(struct larm_wait *wait)
 {
+    const uint64_t waited = wait->waited;
     char whom[32] = "";
 
     if (larm_settings.stall_time == 0 || (waited >> wait->reports) < larm_settings.stall_time)
@@ -153,14 +154,14 @@ static void report_stall(struct larm_wait *wait, uint64_t waited)
 uint64_t larm_wait_nap(struct larm_wait *wait)
 {
     const uint64_t now = larm_now();
-    const uint64_t waited = now - wait->started;
 
+    wait->waited = now - wait->started;
     if (hooks) {
         hooks->check();
         if (!wait->leaf && hooks->idle)
             hooks->idle(wait->collective);
     }
-    report_stall(wait, waited);
+    report_stall(wait);
     wait->chores_due = now + CHORE_PERIOD;
     if (now < wait->spin_until)
         return 0;
@@ -168,7 +169,7 @@ uint64_t larm_wait_nap(struct larm_wait *wait)
     if (!wait->leaf)
         set_assisting(false);
     /* What only a nap's end can notice is thus late by a fraction of the wait at most. */
-    return larm_min(larm_max(waited / 2, SHORTEST_NAP), LONGEST_NAP);
+    return larm_min(larm_max(wait->waited / 2, SHORTEST_NAP), LONGEST_NAP);
 }
 
 void larm_wait_poll(struct larm_wait *wait)

@@ -22,6 +22,7 @@ struct larm_wait {
     bool assisted;
     uint32_t spins;
     uint64_t started;
+    uint64_t waited; /* as of the last nap */
     uint64_t spin_until;
     uint64_t chores_due;
     uint64_t reports;

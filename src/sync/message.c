@@ -55,24 +55,22 @@ struct watch {
     const struct larm_wait *wait;
     bool (*ready)(void *);
     void *argument;
-    uint64_t next_look;
+    uint64_t next_look; /* in time waited */
 };
 
-/* Returns when to look again. The peer is told the first time, when due is 0. */
-static uint64_t look_for_mismatch(const struct larm_label *label, const struct larm_wait *wait,
-                                  uint64_t due)
+/* The peer is told the first time. */
+static void look_for_mismatch(struct watch *watch)
 {
-    const uint64_t now = larm_now();
+    const struct larm_label *label = watch->label;
+    const int peer = watch->wait->peer;
 
-    if (now < larm_max(due, wait->started + LONG_WAIT))
-        return due;
     larm_lock(&lock);
-    if (due == 0 && wait->peer != LARM_NO_PEER && wait->peer != larm_topology.rank)
-        larm_post_note(wait->peer, envelope_for(label, LARM_LETTER_WAITING, 0), 0);
+    if (watch->next_look == LONG_WAIT && peer != LARM_NO_PEER && peer != larm_topology.rank)
+        larm_post_note(peer, envelope_for(label, LARM_LETTER_WAITING, 0), 0);
     if (label->lane == LARM_LANE_COLLECTIVE)
         larm_mailbox_check_waiters(label);
     larm_unlock(&lock);
-    return now + LOOK_PERIOD;
+    watch->next_look = watch->wait->waited + LOOK_PERIOD;
 }
 
 static inline bool collect_and_test(void *argument)
@@ -82,8 +80,8 @@ static inline bool collect_and_test(void *argument)
     collect();
     if (watch->ready(watch->argument))
         return true;
-    if (watch->wait->started != 0)
-        watch->next_look = look_for_mismatch(watch->label, watch->wait, watch->next_look);
+    if (LARM_UNLIKELY(watch->wait->waited >= watch->next_look))
+        look_for_mismatch(watch);
     return false;
 }
 
@@ -97,7 +95,7 @@ LARM_INLINE void await(const struct larm_label *label, int peer, bool (*ready)(v
 
     wait.collective = label->lane == LARM_LANE_COLLECTIVE;
     larm_wait_until(&wait, &larm_own_inbox()->bell, collect_and_test,
-                    &(struct watch){label, &wait, ready, argument, 0});
+                    &(struct watch){label, &wait, ready, argument, LONG_WAIT});
 }
 
 struct streaming {
