@@ -27,8 +27,7 @@ void larm_reply_with_data(struct larm_client *client, const struct larm_decoded_
 void larm_reply_with_word(struct larm_client *client, enum larm_reply_kind kind, uint8_t verdict,
                           uint64_t cookie);
 
-/* Each sends about one message for each client, so that none holds up the rest. True if any went.
- */
+/* Each sends about one message to a client, so that none holds up the rest. True if any went. */
 bool larm_replies_send(struct larm_client *client);
 bool larm_replies_send_all(void);
 bool larm_replies_are_owed(void);

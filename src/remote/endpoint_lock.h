@@ -1,5 +1,4 @@
-/* Serialises an endpoint. A thread that is ending the job can take it even if it holds it already.
- */
+/* Serialises an endpoint. A thread that is ending the job can take it even if it holds it. */
 #ifndef LARM_REMOTE_ENDPOINT_LOCK_H
 #define LARM_REMOTE_ENDPOINT_LOCK_H
 

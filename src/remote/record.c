@@ -80,14 +80,15 @@ enum larm_record_fate larm_record_write(struct larm_net_link *link,
         memcpy(record + preamble->head_bytes, preamble->parts, preamble->parts_bytes);
     if (gathered) {
         gather(link, header, cargo, data);
-    } else {
-        pack(record + header, cargo, data);
-        larm_net.ops->commit(link, larm_wire_pad(record, length));
+        cargo->from += data;
+        return LARM_RECORD_FLUSHED;
     }
+    pack(record + header, cargo, data);
+    larm_net.ops->commit(link, larm_wire_pad(record, length));
     cargo->from += data;
-    if (!gathered && cargo->from == cargo->to)
+    if (cargo->from == cargo->to)
         return LARM_RECORD_HELD;
-    if (!gathered)
-        larm_net.ops->flush(link);
+    /* It travels while the next is packed. */
+    larm_net.ops->flush(link);
     return LARM_RECORD_FLUSHED;
 }

@@ -70,8 +70,7 @@ void larm_remote_wait_target(int target);
 
 /* Remote completion, of one target's operations or LARM_ALL_TARGETS'. */
 void larm_remote_fence(int target);
-/* Fences all, but for writes that a later operation on the given target is ordered behind anyway.
- */
+/* Fences all, but for writes that a later operation on the given target follows anyway. */
 void larm_remote_fence_before(int target);
 
 /* Sends what is held back and takes in what has come, if no other thread is doing so. */

@@ -149,7 +149,6 @@ void larm_server_stop(void)
 static bool progress(void)
 {
     const bool received_any = larm_net.ops->progress(server.endpoint);
-
     const bool worked = larm_replies_send_all() || received_any;
 
     if (worked)
@@ -167,8 +166,7 @@ bool larm_server_is_busy(uint64_t now)
     return has_worked_within(BUSY_TIME, now);
 }
 
-/* A rank that sleeps in a wait has a core to spare, and serves quicker than a thread woken each
- * time. */
+/* A rank that sleeps in a wait has a core to spare, and serves quicker than a thread that naps. */
 static void call_for_assistance(void)
 {
     if (larm_host_is_crowded())

@@ -23,8 +23,7 @@ void larm_server_begin_assist(void);
 bool larm_server_assist(void);
 void larm_server_end_assist(void);
 bool larm_server_is_busy(uint64_t now);
-/* Whether the background thread has had work since the last call, which a waiter could take over.
- */
+/* Whether the background thread has had work since the last call, for a waiter to take over. */
 bool larm_server_take_call(void);
 
 /* Safe under any lock. */

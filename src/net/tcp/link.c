@@ -312,8 +312,7 @@ static void on_silent(struct larm_tcp_socket *socket)
 
 /*
  * Where data flows one way, as a barrier's does, Linux falls to acknowledging every short message,
- * at nearly the cost of the message. This has it acknowledge every second one, until it next
- * lapses.
+ * at nearly the cost of the message. This has it go back to every second one.
  */
 static void delay_acknowledgements(struct larm_tcp_link *link)
 {
@@ -379,8 +378,7 @@ struct larm_tcp_link *larm_tcp_link_create(struct larm_tcp_endpoint *endpoint, i
     return link;
 }
 
-/* A frame that spilled into one more packet would cost a further pass through both hosts' stacks.
- */
+/* A frame that spilled into one more packet would cost another pass through both stacks. */
 static size_t message_of_whole_packets(int fd)
 {
     struct tcp_info info = {0};
