@@ -44,7 +44,9 @@ pmix_cases() {
     check "$1: ranks sleep while they wait, and report a stall" \
         release_after 'warning: rank 1 .* still waiting' \
         launch 3 env ARMCI_STALL_TIME=500ms "$probe" start late stop
-    check "$1: no socket of PMIx's survives exec" joins PMIx 2 start-sockets report stop
+    # Every job exchanges, as ARMCI_Init does: once a rank has left, Open MPI 4 may never answer
+    # another's PMIx_Init.
+    check "$1: no socket of PMIx's survives exec" joins PMIx 2 start-sockets report exchange stop
     waiting_cases "$1, PMIx"
     check_fails "$1: a failure in the background thread ends the job" 'rank 1 .* on purpose' \
         launch 2 "$probe" start exchange fail-in-thread
