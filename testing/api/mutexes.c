@@ -171,13 +171,13 @@ static void a_release_leaves_with_no_further_call(void)
             ARMCI_Unlock(0, last);
         }
         ARMCI_Lock(0, last);
-        ARMCI_PutValueInt(1, blocks[last], last);
+        ARMCI_Put_flag(blocks[me], blocks[last], 0, blocks[last], 1, last);
         ARMCI_Unlock(0, last);
         spin_until(blocks[0], 2);
     } else if (me == last) {
         spin_until(blocks[last], 1);
         ARMCI_Lock(0, last);
-        ARMCI_PutValueInt(2, blocks[0], 0);
+        ARMCI_Put_flag(blocks[me], blocks[0], 0, blocks[0], 2, 0);
         ARMCI_Unlock(0, last);
     }
     CHECK_EQ(ARMCI_Destroy_mutexes(), 0);
