@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([Longarm], [1.0.0], [], [longarm])
+AC_INIT([Longarm], [1.1.0], [], [longarm])
 AC_CONFIG_SRCDIR([include/armci.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])

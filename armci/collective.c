@@ -111,7 +111,7 @@ void armci_grp_clus_brdcst(void *buffer, int bytes, int first, int count, ARMCI_
     larm_check_buffer(__func__, "buffer", buffer, larm_check_count(__func__, "bytes", bytes));
 
     struct larm_members *members = larm_members_create(all->members->ranks + first, count);
-    struct larm_team *team = larm_team_create(__func__, members);
+    struct larm_team *team = larm_team_create(__func__, all, members);
 
     broadcast(__func__, team, SCOPE_ALL, buffer, bytes, members->ranks[0]);
     larm_team_destroy(team);

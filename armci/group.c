@@ -14,14 +14,16 @@ static struct larm_group *world;
 static struct larm_group *default_group;
 
 /* Takes over members and team. Collective over the members if MPI is to give a communicator. */
-static struct larm_group *add_group(struct larm_members *members, struct larm_team *team)
+static struct larm_group *add_group(const struct larm_group *parent, struct larm_members *members,
+                                    struct larm_team *team)
 {
     struct larm_group *group = larm_malloc(sizeof *group);
 
     group->members = members;
     group->team = team;
     if (team)
-        larm_mpi_comm_create(members->ranks, members->size, &group->comm);
+        larm_mpi_comm_create(members->ranks, members->size, parent == world, team->context,
+                             &group->comm);
     else
         larm_mpi_comm_null(&group->comm);
     larm_lock(&lock);
@@ -42,7 +44,7 @@ static void free_group(struct larm_group *group)
 
 void larm_groups_start(void)
 {
-    world = default_group = add_group(larm_members_share(larm_world->members), larm_world);
+    world = default_group = add_group(NULL, larm_members_share(larm_world->members), larm_world);
 }
 
 static int compare_numbers(const void *a, const void *b)
@@ -100,7 +102,8 @@ static void describe(const struct larm_group *group, ARMCI_Group *out)
 }
 
 /* ranks are world ranks. */
-static void create(const char *call, const int *ranks, int size, ARMCI_Group *out)
+static void create(const char *call, const struct larm_group *parent, const int *ranks, int size,
+                   ARMCI_Group *out)
 {
     struct larm_members *members = larm_members_create(ranks, size);
     const int repeat = larm_members_find_repeat(members);
@@ -109,43 +112,45 @@ static void create(const char *call, const int *ranks, int size, ARMCI_Group *ou
         larm_fatal(call, "ranks[%d] is listed twice, but each must differ", repeat);
     const bool is_member = larm_members_index(members, larm_topology.rank) != LARM_NOT_A_MEMBER;
 
-    describe(add_group(members, is_member ? larm_team_create(call, members) : NULL), out);
+    describe(add_group(parent, members,
+                       is_member ? larm_team_create(call, parent->team, members) : NULL),
+             out);
 }
 
 static void create_child(const char *call, int size, const int *ranks, ARMCI_Group *out,
-                         const struct larm_members *parent)
+                         const struct larm_group *parent)
 {
-    larm_check_range(call, "size", size, 0, parent->size);
+    larm_check_range(call, "size", size, 0, parent->members->size);
     larm_check_buffer(call, "ranks", ranks, (size_t)size);
     larm_check_pointer(call, "group", out);
 
     int *world_ranks = larm_calloc((size_t)size, sizeof *world_ranks);
 
     for (int i = 0; i < size; i++) {
-        larm_check_range(call, "an entry of ranks", ranks[i], 0, parent->size - 1);
-        world_ranks[i] = parent->ranks[ranks[i]];
+        larm_check_range(call, "an entry of ranks", ranks[i], 0, parent->members->size - 1);
+        world_ranks[i] = parent->members->ranks[ranks[i]];
     }
-    create(call, world_ranks, size, out);
+    create(call, parent, world_ranks, size, out);
     free(world_ranks);
 }
 
 void ARMCI_Group_create(int size, int *ranks, ARMCI_Group *group)
 {
     larm_check_running(__func__);
-    create_child(__func__, size, ranks, group, default_group->members);
+    create_child(__func__, size, ranks, group, default_group);
 }
 
 void ARMCI_Group_create_child(int size, int *ranks, ARMCI_Group *group, ARMCI_Group *parent)
 {
-    create_child(__func__, size, ranks, group, larm_group_of(__func__, "parent", parent)->members);
+    create_child(__func__, size, ranks, group, larm_group_of(__func__, "parent", parent));
 }
 
 int ARMCIX_Group_dup(ARMCI_Group *parent, ARMCI_Group *group)
 {
-    const struct larm_members *members = larm_group_of(__func__, "parent", parent)->members;
+    const struct larm_group *original = larm_group_of(__func__, "parent", parent);
 
     larm_check_pointer(__func__, "group", group);
-    create(__func__, members->ranks, members->size, group);
+    create(__func__, original, original->members->ranks, original->members->size, group);
     return 0;
 }
 
@@ -183,7 +188,7 @@ int ARMCIX_Group_split(ARMCI_Group *parent, int color, int key, ARMCI_Group *gro
     for (size_t i = 0; color >= 0 && i < size; i++)
         if (entries[i].color == color)
             ranks[count++] = team->members->ranks[entries[i].index];
-    create(__func__, ranks, count, group);
+    create(__func__, larm_group_of(__func__, "parent", parent), ranks, count, group);
     free(ranks);
     free(entries);
     return 0;

@@ -13,6 +13,7 @@ struct case_name {
 int me;
 int nproc;
 bool mpi_started;
+static bool threads_may_make_groups = true;
 
 static long scale_percent = 100;
 static const char *skip_reason;
@@ -73,8 +74,8 @@ static bool are_known(char **arguments, const struct test_family *const families
     for (; *arguments; arguments++) {
         const char *word = *arguments;
 
-        if (strcmp(word, "--mpi") != 0 && strcmp(word, "--list") != 0 &&
-            !matches_any(word + (*word == '-'), families, count)) {
+        if (strcmp(word, "--mpi") != 0 && strcmp(word, "--mpi-threads") != 0 &&
+            strcmp(word, "--list") != 0 && !matches_any(word + (*word == '-'), families, count)) {
             fprintf(stderr, "%s matches no case; --list shows them\n", word);
             return false;
         }
@@ -109,6 +110,7 @@ static bool applies(unsigned needs)
     offered |= nproc >= 2 ? TWO_RANKS : 0U;
     offered |= nproc >= 3 ? THREE_RANKS : 0U;
     offered |= mpi_started ? WITH_MPI : 0U;
+    offered |= threads_may_make_groups ? THREADED_MPI : 0U;
     return (needs & ~offered) == 0;
 }
 
@@ -157,11 +159,15 @@ static void list_family(const struct test_family *family)
                family->cases[i].needs & BY_NAME ? " (only by name)" : "");
 }
 
-static void start_mpi(void)
+static void start_mpi(bool threaded)
 {
 #if LONGARM_HAVE_MPI
-    mpi_started = MPI_Init(NULL, NULL) == MPI_SUCCESS;
+    const int wanted = threaded ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
+    int level;
+
+    mpi_started = MPI_Init_thread(NULL, NULL, wanted, &level) == MPI_SUCCESS && level >= wanted;
 #endif
+    threads_may_make_groups = threaded;
     REQUIRE(mpi_started);
 }
 
@@ -185,8 +191,8 @@ int ranks_main(int argc, char **argv, const struct test_family *const families[]
     }
     if (scale && *scale)
         scale_percent = strtol(scale, NULL, 10);
-    if (has_option(argv + 1, "--mpi"))
-        start_mpi();
+    if (has_option(argv + 1, "--mpi") || has_option(argv + 1, "--mpi-threads"))
+        start_mpi(has_option(argv + 1, "--mpi-threads"));
     REQUIRE(ARMCI_Init_args(&argc, &argv) == 0);
     me = armci_msg_me();
     nproc = armci_msg_nproc();

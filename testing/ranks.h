@@ -1,10 +1,11 @@
 /*
  * Runs named cases on every rank of a job, and prints one TAP result for each from rank 0.
  *
- *     PROGRAM [--mpi] [--list] [PATTERN...] [-PATTERN...]
+ *     PROGRAM [--mpi | --mpi-threads] [--list] [PATTERN...] [-PATTERN...]
  *
  * A pattern is a family's name or a shell pattern for FAMILY.CASE; a leading minus leaves cases
- * out, and one that matches no case is an error. With --mpi the program starts MPI before ARMCI.
+ * out, and one that matches no case is an error. With --mpi the program starts MPI before ARMCI,
+ * and with --mpi-threads it asks for MPI_THREAD_MULTIPLE.
  * TEST_SCALE sets the amount of work, in percent of the usual, and TEST_SEED the random numbers.
  */
 #ifndef TESTING_RANKS_H
@@ -20,7 +21,8 @@ enum test_needs {
     ONE_NODE = 1 << 2,
     TWO_NODES = 1 << 3,
     WITH_MPI = 1 << 4,
-    BY_NAME = 1 << 5 /* costly or in need of a setting: runs only if named in full */
+    THREADED_MPI = 1 << 5, /* MPI, if it runs, may be called by several threads at once */
+    BY_NAME = 1 << 6       /* costly or in need of a setting: runs only if named in full */
 };
 
 /* run is called on every rank, between barriers, and must leave ARMCI initialised. */

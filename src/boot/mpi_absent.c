@@ -69,9 +69,10 @@ void larm_mpi_comm_place(const void *comm, int *rank, int *size)
     larm_fatal("MPI_Comm_rank", "Longarm was built without MPI; configure it --with-mpi");
 }
 
-void larm_mpi_comm_create(const int *ranks, int count, void *comm)
+void larm_mpi_comm_create(const int *ranks, int count, bool is_child_of_world, uint64_t context,
+                          void *comm)
 {
-    (void)ranks, (void)count;
+    (void)ranks, (void)count, (void)is_child_of_world, (void)context;
     larm_mpi_comm_null(comm);
 }
 

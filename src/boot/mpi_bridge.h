@@ -6,6 +6,7 @@
 #define LARM_BOOT_MPI_BRIDGE_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Started, and not yet ended. */
 bool larm_mpi_running(void);
@@ -20,9 +21,11 @@ void larm_mpi_comm_null(void *comm);
 void larm_mpi_comm_place(const void *comm, int *rank, int *size);
 /*
  * A new communicator for the program's use, of the given ranks of the job in that order, and
- * collective over them alone. MPI_COMM_NULL unless the job was joined through MPI.
+ * collective over them alone. MPI_COMM_NULL unless the job was joined through MPI. Calls with
+ * different contexts may run at once, but only one of them may be for a child of the world.
  */
-void larm_mpi_comm_create(const int *ranks, int count, void *comm);
+void larm_mpi_comm_create(const int *ranks, int count, bool is_child_of_world, uint64_t context,
+                          void *comm);
 /* Frees one of those, unless it is null, and leaves it null. */
 void larm_mpi_comm_free(void *comm);
 

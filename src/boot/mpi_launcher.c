@@ -157,29 +157,40 @@ static bool is_whole_job(const int *ranks, int count)
     return count == job.place.size;
 }
 
-static void create_for_subset(const int *ranks, int count, MPI_Comm *comm)
+/* MPI tells concurrent creations apart by their tags. */
+static int tag_for(uint64_t context)
+{
+    int *highest;
+    int found;
+
+    LARM_MPI(MPI_Comm_get_attr, MPI_COMM_WORLD, MPI_TAG_UB, &highest, &found);
+    return (int)(context % (uint64_t)*highest);
+}
+
+static void create_for_subset(const int *ranks, int count, uint64_t context, MPI_Comm *comm)
 {
     MPI_Group everyone;
     MPI_Group members;
 
     LARM_MPI(MPI_Comm_group, job.comm, &everyone);
     LARM_MPI(MPI_Group_incl, everyone, count, ranks, &members);
-    LARM_MPI(MPI_Comm_create_group, job.comm, members, 0, comm);
+    LARM_MPI(MPI_Comm_create_group, job.comm, members, tag_for(context), comm);
     LARM_MPI(MPI_Group_free, &members);
     LARM_MPI(MPI_Group_free, &everyone);
 }
 
-void larm_mpi_comm_create(const int *ranks, int count, void *comm)
+void larm_mpi_comm_create(const int *ranks, int count, bool is_child_of_world, uint64_t context,
+                          void *comm)
 {
     MPI_Comm *created = comm;
 
     *created = MPI_COMM_NULL;
     if (!job.joined || !larm_mpi_running())
         return;
-    if (is_whole_job(ranks, count))
+    if (is_child_of_world && is_whole_job(ranks, count))
         duplicate(job.comm, created);
     else
-        create_for_subset(ranks, count, created);
+        create_for_subset(ranks, count, context, created);
     if (*created != MPI_COMM_NULL)
         LARM_MPI(MPI_Comm_set_errhandler, *created, job.program_handler);
 }

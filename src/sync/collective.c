@@ -273,15 +273,17 @@ void larm_broadcast(struct larm_collective collective, void *data, size_t bytes,
     }
 }
 
-struct larm_team *larm_team_create(const char *call, struct larm_members *members)
+struct larm_team *larm_team_create(const char *call, const struct larm_team *parent,
+                                   struct larm_members *members)
 {
     /* Relaxed: each value need only be handed out once. */
     static _Atomic int64_t last_number;
     const struct larm_reduction highest = larm_reduction_of(LARM_MAX, LARM_INT64);
-    struct larm_team *team = larm_team_form(members, larm_members_hash(members));
+    struct larm_team *team =
+        larm_team_form(members, larm_mix(larm_members_hash(members), parent->context));
     int64_t number = atomic_fetch_add_explicit(&last_number, 1, memory_order_relaxed) + 1;
 
-    /* Every member's number has risen since these members last did this, so the highest has too. */
+    /* Each member's number has risen since this parent's last such child, so the highest has. */
     larm_allreduce((struct larm_collective){call, team, LARM_FOR_GROUP}, &number, sizeof number,
                    &highest);
     team->context = larm_mix(team->context, (uint64_t)number);

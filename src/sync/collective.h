@@ -29,7 +29,11 @@ void larm_allgather(struct larm_collective collective, void *data, size_t bytes)
 void larm_gather_to_leaders(struct larm_collective collective, void *data, size_t bytes);
 void larm_share_from_leader(struct larm_collective collective, void *data, size_t bytes);
 
-/* Collective over the members alone, who agree on a context that no other team of theirs has. */
-struct larm_team *larm_team_create(const char *call, struct larm_members *members);
+/*
+ * Collective over the members alone, who agree on a context that no other team of theirs has. Teams
+ * with different parents may be created at the same time.
+ */
+struct larm_team *larm_team_create(const char *call, const struct larm_team *parent,
+                                   struct larm_members *members);
 
 #endif

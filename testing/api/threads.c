@@ -141,7 +141,61 @@ static void transfers_go_on_beside_collectives(void)
     release(reader.blocks);
 }
 
+struct founder {
+    ARMCI_Group parent;
+    long number;
+    int *turn;
+};
+
+static void check_sum_over(ARMCI_Group *group, long term)
+{
+    long sum = term;
+
+    armci_msg_group_lgop(&sum, 1, "+", group);
+    CHECK_EQ(sum, term * size_of(group));
+    ARMCI_Group_free(group);
+}
+
+/* Each rank starts its threads in another order, so that different parents' calls meet. */
+static void *found_groups(void *argument)
+{
+    struct founder *founder = argument;
+    const int place = (int)(founder->number + me) % THREADS;
+    ARMCI_Group child;
+
+    spin_until(founder->turn, place);
+    sleep_ms(10);
+    __atomic_store_n(founder->turn, place + 1, __ATOMIC_RELEASE);
+    for (int round = 0; round < scaled(10); round++) {
+        ARMCIX_Group_dup(&founder->parent, &child);
+        check_sum_over(&child, 1000 * founder->number + 1);
+        ARMCIX_Group_split(&founder->parent, me / 2, -me, &child);
+        check_sum_over(&child, 1000 * founder->number + 2);
+    }
+    return NULL;
+}
+
+static void threads_make_groups_from_their_own_parents(void)
+{
+    ARMCI_Group world = world_group();
+    struct founder founders[THREADS];
+    pthread_t threads[THREADS];
+    int turn = 0;
+
+    for (int i = 0; i < THREADS; i++) {
+        founders[i] = (struct founder){.number = i, .turn = &turn};
+        ARMCIX_Group_dup(&world, &founders[i].parent);
+    }
+    for (int i = 0; i < THREADS; i++)
+        REQUIRE(pthread_create(&threads[i], NULL, found_groups, &founders[i]) == 0);
+    for (int i = 0; i < THREADS; i++)
+        REQUIRE(pthread_join(threads[i], NULL) == 0);
+    for (int i = 0; i < THREADS; i++)
+        ARMCI_Group_free(&founders[i].parent);
+}
+
 FAMILY(threads, CASE(the_model_holds_for_each_thread, ANY_JOB),
        CASE(threads_share_accumulates_counters_and_mutexes, ANY_JOB),
        CASE(one_thread_finishes_what_another_began, ANY_JOB),
-       CASE(transfers_go_on_beside_collectives, ANY_JOB));
+       CASE(transfers_go_on_beside_collectives, ANY_JOB),
+       CASE(threads_make_groups_from_their_own_parents, THREADED_MPI));
