@@ -3,8 +3,8 @@
 ACLOCAL_AMFLAGS = -I m4
 
 # Ours come first: Debian's ARMCI-MPI installs an armci.h too.
-AM_CPPFLAGS = -I$(builddir)/include -I$(srcdir)/include -I$(srcdir)/src -I$(srcdir)/testing \
-	-include $(builddir)/config.h -D_GNU_SOURCE $(MPI_CPPFLAGS) $(DEPENDENCY_CPPFLAGS)
+AM_CPPFLAGS = -I$(builddir)/include -I$(srcdir)/include -I$(srcdir)/src -I$(srcdir) \
+	-I$(srcdir)/testing -include $(builddir)/config.h -D_GNU_SOURCE $(MPI_CPPFLAGS) $(DEPENDENCY_CPPFLAGS)
 AM_CFLAGS = $(LARM_CFLAGS) $(SANITIZER_FLAGS)
 AM_FCFLAGS = $(MPI_FCFLAGS) $(SANITIZER_FLAGS)
 # Compile once: the static library is made of the shared one's objects.
@@ -49,17 +49,18 @@ include src/net/verbs/Makefile.inc
 include src/remote/Makefile.inc
 include src/access/Makefile.inc
 include src/sync/Makefile.inc
+include src/core/Makefile.inc
 include armci/Makefile.inc
 include testing/Makefile.inc
 include testing/unit/Makefile.inc
 include testing/tcp/Makefile.inc
 include testing/verbs/Makefile.inc
 include testing/launch/Makefile.inc
-include src/tools/info/Makefile.inc
+include tools/info/Makefile.inc
 include doc/Makefile.inc
 include testing/tools/Makefile.inc
 include testing/fuzz/Makefile.inc
-include src/tools/bench/Makefile.inc
+include tools/bench/Makefile.inc
 include testing/bench/Makefile.inc
 include testing/ga/Makefile.inc
 include testing/faults/Makefile.inc

@@ -5,7 +5,7 @@
 #include "armcix.h"
 #include "base/log.h"
 #include "node/topology.h"
-#include "remote/remote.h"
+#include "remote/origin/origin.h"
 
 /* Follows the definition of a profiling name, and makes the ordinary name its weak alias. */
 #define LARM_WEAK_NAME(name, profiling_name)                                                       \

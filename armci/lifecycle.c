@@ -3,10 +3,10 @@
 #include "base/system.h"
 #include "boot/boot.h"
 #include "boot/mpi_bridge.h"
+#include "core/runtime.h"
 #include "group.h"
 #include "mutex.h"
 #include "report.h"
-#include "sync/runtime.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static size_t references;

@@ -1,7 +1,7 @@
 /* Ways to tell a target that data has come: flags, notices and completion identifiers. */
 #include "access/stopwatch.h"
 #include "sync/completion_queue.h"
-#include "sync/notice.h"
+#include "sync/notification.h"
 #include "transfer.h"
 
 _Static_assert((int)ARMCIX_QUEUE_TARGET == (int)LARM_TARGET_QUEUE, "passed on as it is");

@@ -3,7 +3,7 @@
 #include "access/locate.h"
 #include "access/stopwatch.h"
 #include "base/log.h"
-#include "node/keys.h"
+#include "remote/rkeys.h"
 #include "shape/segments.h"
 
 struct larm_shortcut larm_shortcut;

@@ -8,7 +8,7 @@
 
 #include "node/accumulate.h"
 #include "node/bounds.h"
-#include "remote/remote.h"
+#include "remote/origin/origin.h"
 
 /* What the shortcuts below may touch. Empty unless the library runs, and runs unprofiled. */
 struct larm_shortcut {

@@ -4,8 +4,8 @@
 
 #include "base/log.h"
 #include "node/bounds.h"
-#include "node/keys.h"
-#include "remote/remote.h"
+#include "remote/origin/origin.h"
+#include "remote/rkeys.h"
 
 /* block is the one that the argument points into, or is empty. */
 static _Noreturn void reject(const struct larm_argument *argument, int target,

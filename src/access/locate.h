@@ -2,7 +2,7 @@
 #ifndef LARM_ACCESS_LOCATE_H
 #define LARM_ACCESS_LOCATE_H
 
-#include "node/directory.h"
+#include "remote/origin/directory.h"
 
 /* An argument, for the message if it is wrong. index is into that array, or SIZE_MAX. */
 struct larm_argument {

@@ -1,10 +1,10 @@
 libarmci_core_la_SOURCES += \
-	src/base/bell.c \
-	src/base/bell.h \
 	src/base/clock.c \
 	src/base/clock.h \
 	src/base/counters.c \
 	src/base/counters.h \
+	src/base/eventcount.c \
+	src/base/eventcount.h \
 	src/base/json.c \
 	src/base/json.h \
 	src/base/list.h \

@@ -10,7 +10,7 @@
 #ifndef LARM_BASE_WAIT_H
 #define LARM_BASE_WAIT_H
 
-#include "base/bell.h"
+#include "base/eventcount.h"
 #include "base/profile.h"
 
 struct larm_wait {

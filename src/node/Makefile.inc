@@ -7,10 +7,6 @@ libarmci_core_la_SOURCES += \
 	src/node/bounds.h \
 	src/node/capacity.c \
 	src/node/capacity.h \
-	src/node/courier.c \
-	src/node/courier.h \
-	src/node/directory.c \
-	src/node/directory.h \
 	src/node/health.c \
 	src/node/health.h \
 	src/node/heap.c \
@@ -19,8 +15,8 @@ libarmci_core_la_SOURCES += \
 	src/node/inbox.h \
 	src/node/join.c \
 	src/node/join.h \
-	src/node/keys.c \
-	src/node/keys.h \
+	src/node/local_socket.c \
+	src/node/local_socket.h \
 	src/node/members.c \
 	src/node/members.h \
 	src/node/mutex.c \

@@ -12,8 +12,8 @@
 #include "base/system.h"
 #include "node/bounds.h"
 #include "node/capacity.h"
-#include "node/keys.h"
 #include "node/spinlock.h"
+#include "remote/rkeys.h"
 
 /* Linux's MADV_POPULATE_WRITE, which older headers lack. */
 #define POPULATE_FOR_WRITING 23

@@ -6,7 +6,7 @@
 #ifndef LARM_NODE_INBOX_H
 #define LARM_NODE_INBOX_H
 
-#include "base/bell.h"
+#include "base/eventcount.h"
 
 #define LARM_INBOX_SLOTS 512U
 #define LARM_INBOX_DATA_BYTES (256U * 1024)

@@ -5,7 +5,7 @@
 #ifndef LARM_NODE_MUTEX_H
 #define LARM_NODE_MUTEX_H
 
-#include "base/bell.h"
+#include "base/eventcount.h"
 
 /* All zeroes is a free mutex. */
 struct larm_mutex {

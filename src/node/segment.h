@@ -8,8 +8,8 @@
 
 #include <stdatomic.h>
 
-#include "node/courier.h"
 #include "node/inbox.h"
+#include "node/local_socket.h"
 #include "node/topology.h"
 
 #define LARM_PAGE_SHIFT 12

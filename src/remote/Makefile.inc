@@ -2,33 +2,37 @@ libarmci_core_la_SOURCES += \
 	src/net/net.h \
 	src/remote/background.c \
 	src/remote/background.h \
-	src/remote/client.c \
-	src/remote/client.h \
-	src/remote/completion.c \
-	src/remote/connection.c \
-	src/remote/connection.h \
 	src/remote/endpoint_lock.c \
 	src/remote/endpoint_lock.h \
-	src/remote/execute.c \
-	src/remote/execute.h \
-	src/remote/held_letters.c \
-	src/remote/held_letters.h \
-	src/remote/issue.c \
-	src/remote/mutex_queue.c \
-	src/remote/mutex_queue.h \
 	src/remote/network.c \
 	src/remote/network.h \
-	src/remote/origin.c \
-	src/remote/origin.h \
+	src/remote/origin/completion.c \
+	src/remote/origin/connection.c \
+	src/remote/origin/connection.h \
+	src/remote/origin/directory.c \
+	src/remote/origin/directory.h \
+	src/remote/origin/handle.c \
+	src/remote/origin/handle.h \
+	src/remote/origin/issue.c \
+	src/remote/origin/origin.c \
+	src/remote/origin/origin.h \
+	src/remote/origin/request.c \
+	src/remote/origin/request.h \
+	src/remote/progress.c \
+	src/remote/progress.h \
 	src/remote/record.c \
 	src/remote/record.h \
-	src/remote/remote.c \
-	src/remote/remote.h \
-	src/remote/request.c \
-	src/remote/request.h \
-	src/remote/server.c \
-	src/remote/server.h \
-	src/remote/ticket.c \
-	src/remote/ticket.h \
+	src/remote/rkeys.c \
+	src/remote/rkeys.h \
+	src/remote/server/backlog.c \
+	src/remote/server/backlog.h \
+	src/remote/server/client.c \
+	src/remote/server/client.h \
+	src/remote/server/execute.c \
+	src/remote/server/execute.h \
+	src/remote/server/mutex_queue.c \
+	src/remote/server/mutex_queue.h \
+	src/remote/server/server.c \
+	src/remote/server/server.h \
 	src/remote/wire.c \
 	src/remote/wire.h

@@ -8,11 +8,11 @@
 
 #include "boot/boot.h"
 #include "boot/placement.h"
-#include "node/courier.h"
 #include "node/health.h"
+#include "node/local_socket.h"
 #include "remote/network.h"
-#include "remote/origin.h"
-#include "remote/server.h"
+#include "remote/progress.h"
+#include "remote/server/server.h"
 
 #define TICK (100 * LARM_MILLISECOND)
 /* How long a server with a core to itself waits for the next request before it sleeps. */

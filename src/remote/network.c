@@ -7,12 +7,12 @@
 #include "boot/placement.h"
 #include "node/health.h"
 #include "node/heap.h"
-#include "node/keys.h"
 #include "node/private_heap.h"
 #include "remote/background.h"
-#include "remote/connection.h"
-#include "remote/origin.h"
-#include "remote/server.h"
+#include "remote/origin/connection.h"
+#include "remote/progress.h"
+#include "remote/rkeys.h"
+#include "remote/server/server.h"
 
 #define WHY_BYTES 512
 #define NOBODY (-1)

@@ -5,19 +5,17 @@ libarmci_core_la_SOURCES += \
 	src/sync/collective.h \
 	src/sync/completion_queue.c \
 	src/sync/completion_queue.h \
-	src/sync/mailbox.c \
-	src/sync/mailbox.h \
+	src/sync/matching.c \
+	src/sync/matching.h \
 	src/sync/message.c \
 	src/sync/message.h \
 	src/sync/mutex_set.c \
 	src/sync/mutex_set.h \
-	src/sync/notice.c \
-	src/sync/notice.h \
-	src/sync/post.c \
-	src/sync/post.h \
+	src/sync/notification.c \
+	src/sync/notification.h \
+	src/sync/packet.c \
+	src/sync/packet.h \
 	src/sync/purpose.c \
 	src/sync/purpose.h \
-	src/sync/runtime.c \
-	src/sync/runtime.h \
 	src/sync/team.c \
 	src/sync/team.h

@@ -6,8 +6,8 @@
 #include "base/counters.h"
 #include "base/log.h"
 #include "base/system.h"
-#include "node/directory.h"
 #include "node/heap.h"
+#include "remote/origin/directory.h"
 #include "sync/collective.h"
 
 /* Stands for the address of a block that could not be had. */

@@ -5,7 +5,7 @@
 #include "base/list.h"
 #include "base/system.h"
 #include "base/wait.h"
-#include "remote/remote.h"
+#include "remote/origin/origin.h"
 #include "sync/message.h"
 
 /* Transfers mostly end in the order begun, so a probe need not look further than this. */

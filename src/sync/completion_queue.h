@@ -2,7 +2,7 @@
 #ifndef LARM_SYNC_COMPLETION_QUEUE_H
 #define LARM_SYNC_COMPLETION_QUEUE_H
 
-#include "remote/ticket.h"
+#include "remote/origin/handle.h"
 
 enum larm_queue { LARM_ORIGIN_QUEUE, LARM_TARGET_QUEUE };
 

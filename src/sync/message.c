@@ -4,9 +4,9 @@
 #include "base/system.h"
 #include "base/wait.h"
 #include "node/segment.h"
-#include "remote/remote.h"
-#include "sync/mailbox.h"
-#include "sync/post.h"
+#include "remote/origin/origin.h"
+#include "sync/matching.h"
+#include "sync/packet.h"
 
 /* After this a waiter tells its peer, which finds a mismatch, and a peer that is gone. */
 #define LONG_WAIT (250 * LARM_MILLISECOND)

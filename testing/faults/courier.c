@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "node/courier.h"
+#include "node/local_socket.h"
 #include "tap.h"
 
 #define TOKEN UINT64_C(0x1122334455667788)

@@ -12,7 +12,7 @@ testing_tools_invented_job_LDADD = libarmci_core.la
 testing_tools_manual_lists_LDADD = libarmci_core.la
 testing_tools_workload_LDADD = libarmci.la
 testing_tools_workload_LDFLAGS = -no-install
-testing_tools_faulty_info_SOURCES = src/tools/info/main.c testing/tools/faulty_put.c
+testing_tools_faulty_info_SOURCES = tools/info/main.c testing/tools/faulty_put.c
 testing_tools_faulty_info_LDADD = $(armci_info_LDADD)
 
 # The programs in the README and the tutorial, numbered as they appear there.

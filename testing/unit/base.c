@@ -2,7 +2,7 @@
 #include "base/log.h"
 #include "base/map.h"
 #include "base/siphash.h"
-#include "remote/ticket.h"
+#include "remote/origin/handle.h"
 #include "tap.h"
 
 /* The key and message count up from zero, as in the algorithm's published test values. */

@@ -7,9 +7,9 @@
 
 #include "node/arena.h"
 #include "node/capacity.h"
-#include "node/directory.h"
 #include "node/inbox.h"
 #include "node/topology.h"
+#include "remote/origin/directory.h"
 #include "sync/team.h"
 #include "tap.h"
 

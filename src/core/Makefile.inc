@@ -1,0 +1,3 @@
+libarmci_core_la_SOURCES += \
+	src/core/runtime.c \
+	src/core/runtime.h

@@ -1,0 +1,30 @@
+/* RDMA keys for chunks. Only its server can register a rank's chunk, so the rank asks for that. */
+#ifndef LARM_REMOTE_RKEYS_H
+#define LARM_REMOTE_RKEYS_H
+
+#include "base/util.h"
+
+/* A chunk with no key is reached through the server. A key's low half is the device's. */
+#define LARM_NO_KEY UINT64_C(0)
+
+static inline uint64_t larm_key_from_device(uint32_t key)
+{
+    return UINT64_C(1) << 32 | key;
+}
+
+/* While this is off, no chunk gets a key. */
+void larm_keys_enable(bool enabled);
+
+/* Each waits for the server. The caller makes one request at a time. */
+uint64_t larm_keys_obtain(char *address, size_t bytes);
+void larm_keys_revoke(char *address);
+
+struct larm_key_service {
+    uint64_t (*obtain)(char *address, size_t bytes);
+    void (*revoke)(char *address);
+};
+
+/* In a server: answers what its ranks have asked. */
+void larm_keys_serve(const struct larm_key_service *service);
+
+#endif

@@ -1,0 +1,182 @@
+#include "remote/server/execute.h"
+
+#include "base/counters.h"
+#include "node/accumulate.h"
+#include "node/bounds.h"
+#include "remote/network.h"
+#include "remote/origin/origin.h"
+#include "remote/server/backlog.h"
+#include "remote/server/mutex_queue.h"
+#include "shape/segments.h"
+
+static _Noreturn void reject(const struct larm_client *client, const char *fault)
+{
+    larm_net_reject(client->rank, "request", fault);
+}
+
+static void check_span(const struct larm_client *client, struct larm_span span, int target)
+{
+    const struct larm_bounds bounds = larm_bounds();
+
+    if (LARM_UNLIKELY(!larm_bounds_hold(&bounds, span, target)))
+        larm_fatal(larm_net.ops->name,
+                   "rank %d on %s asked for %zu bytes at %p, which lie in no live allocation of "
+                   "rank %d; fence and synchronise before memory is freed",
+                   client->rank, larm_host_of(client->rank), span.bytes, (void *)span.start,
+                   target);
+}
+
+/* Also finds their span. */
+static void check_segments(const struct larm_client *client, struct larm_decoded_request *request)
+{
+    const struct larm_request_head *head = request->head;
+    const struct larm_bounds bounds = larm_bounds();
+
+    if (head->row > LARM_LONGEST_SEGMENT)
+        reject(client, "too long a segment");
+    request->span = larm_segments_span(request->segments, head->row, head->count);
+    if (larm_bounds_hold(&bounds, request->span, head->target))
+        return;
+    for (size_t i = 0; i < head->count; i++)
+        check_span(client, (struct larm_span){(uintptr_t)request->segments[i], head->row},
+                   head->target);
+}
+
+static void check(const struct larm_client *client, struct larm_decoded_request *request)
+{
+    const int target = request->head->target;
+
+    if (target < 0 || target >= larm_topology.size || !larm_is_near(target) ||
+        larm_server_rank(target) != larm_topology.rank)
+        reject(client, "a target that this server does not serve");
+    if (client->state == LARM_CLIENT_LEAVING)
+        reject(client, "followed a goodbye");
+    if (request->envelope && request->envelope->source != client->rank)
+        reject(client, "another rank as its source");
+    if (request->segments)
+        check_segments(client, request);
+    else if (request->span.bytes > 0)
+        check_span(client, request->span, target);
+}
+
+/* Straight from the message. */
+static void accumulate_patch(const struct larm_decoded_request *request)
+{
+    for (size_t done = 0; done < request->data_bytes;) {
+        const struct larm_run run = larm_layout_run(&request->patch, request->head->offset + done,
+                                                    request->data_bytes - done);
+        const struct larm_rows rows = {run.stride, (ptrdiff_t)run.row, run.row, run.rows};
+
+        larm_accumulate_rows(request->scale, run.at, request->data + done, &rows);
+        done += run.row * run.rows;
+    }
+}
+
+static void accumulate_list(const struct larm_decoded_request *request)
+{
+    const struct larm_request_head *head = request->head;
+    void *sources[LARM_MAX_SEGMENTS];
+
+    for (size_t i = 0; i < head->count; i++)
+        sources[i] = (char *)request->data + i * head->row;
+    larm_accumulate_segments(request->span, request->scale, request->segments, sources, head->row,
+                             head->count);
+}
+
+static uint64_t update_word(const struct larm_request_head *head)
+{
+    return larm_word_apply(
+        (void *)head->address,
+        (struct larm_word_update){head->variant, head->count, head->operand, head->expected});
+}
+
+static void answer_word(struct larm_client *client, const struct larm_request_head *head)
+{
+    const uint64_t old = update_word(head);
+
+    larm_reply_with_value(client, &old, sizeof old);
+}
+
+static void answer_lookup(struct larm_client *client, const struct larm_request_head *head)
+{
+    const struct larm_span block = larm_bounds_block(head->address, head->target);
+
+    larm_reply_with_value(client, &block, sizeof block);
+}
+
+static void execute(struct larm_client *client, const struct larm_decoded_request *request)
+{
+    const struct larm_request_head *head = request->head;
+
+    /* A program that sees this request's effect must see that of the origin's earlier ones. */
+    atomic_thread_fence(memory_order_release);
+    switch (head->kind) {
+    case LARM_REQUEST_PUT:
+        larm_layout_unpack(&request->patch, head->offset, request->data, request->data_bytes);
+        break;
+    case LARM_REQUEST_PUT_LIST:
+        larm_segments_unpack(request->segments, head->row, request->data, head->count);
+        break;
+    case LARM_REQUEST_ACC:
+        accumulate_patch(request);
+        break;
+    case LARM_REQUEST_ACC_LIST:
+        accumulate_list(request);
+        break;
+    case LARM_REQUEST_GET:
+    case LARM_REQUEST_GET_LIST:
+        larm_reply_with_data(client, request);
+        break;
+    case LARM_REQUEST_WORD:
+        answer_word(client, head);
+        break;
+    case LARM_REQUEST_FLAG:
+        update_word(head);
+        break;
+    case LARM_REQUEST_NOTICE:
+        larm_notice_add(head->target, client->rank);
+        break;
+    case LARM_REQUEST_LETTER:
+        larm_deliver_or_hold(head->target, request->envelope, request->data);
+        break;
+    case LARM_REQUEST_LOCK:
+        larm_mutex_queue_lock(client, (void *)head->address, head->variant != 0, head->cookie);
+        break;
+    case LARM_REQUEST_UNLOCK:
+        if (!larm_mutex_queue_unlock(client, (void *)head->address))
+            reject(client, "released a mutex that its sender does not hold");
+        break;
+    case LARM_REQUEST_LOOKUP:
+        answer_lookup(client, head);
+        break;
+    case LARM_REQUEST_BYE:
+        client->state = LARM_CLIENT_LEAVING;
+        larm_mutex_queue_withdraw(client);
+        larm_reply_with_value(client, NULL, 0);
+        break;
+    default:
+        larm_reply_with_value(client, NULL, 0);
+        break;
+    }
+}
+
+void larm_execute_message(struct larm_client *client, const void *message, size_t bytes)
+{
+    int64_t served = 0;
+
+    for (size_t at = 0; at < bytes; served++) {
+        struct larm_decoded_request request;
+        const char *fault;
+
+        at += larm_decode_request((const char *)message + at, bytes - at, &request, &fault);
+        if (fault)
+            reject(client, fault);
+        if (request.head->kind == LARM_REQUEST_ABORT)
+            larm_terminate((int)request.head->status);
+        check(client, &request);
+        execute(client, &request);
+    }
+    larm_count(LARM_COUNTER_SERVED, served);
+    /* Every core must see these writes before an answer can tell the origin that they are done. */
+    atomic_thread_fence(memory_order_seq_cst);
+}

@@ -1,0 +1,10 @@
+/* Checks and carries out a client's requests. Nothing here blocks on a rank or on the network. */
+#ifndef LARM_REMOTE_SERVER_EXECUTE_H
+#define LARM_REMOTE_SERVER_EXECUTE_H
+
+#include "remote/server/client.h"
+
+/* Replies are queued, not sent. */
+void larm_execute_message(struct larm_client *client, const void *message, size_t bytes);
+
+#endif

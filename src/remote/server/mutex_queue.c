@@ -1,0 +1,90 @@
+#include "remote/server/mutex_queue.h"
+
+#include <stdlib.h>
+
+#include "base/system.h"
+
+struct waiter {
+    struct larm_list link;
+    struct larm_client *client;
+    struct larm_mutex *mutex;
+    uint64_t cookie;
+};
+
+static struct larm_list waiters = LARM_LIST_INITIALIZER(waiters);
+
+static struct waiter *waiter_at(struct larm_list *item)
+{
+    return LARM_CONTAINER_OF(item, struct waiter, link);
+}
+
+static struct waiter *first_waiter_for(const struct larm_mutex *mutex)
+{
+    LARM_LIST_FOREACH(item, &waiters)
+        if (waiter_at(item)->mutex == mutex)
+            return waiter_at(item);
+    return NULL;
+}
+
+/* Removes the waiter, and returns whether others wait for its mutex. */
+static bool dismiss(struct waiter *waiter, enum larm_lock_verdict verdict)
+{
+    const struct larm_mutex *mutex = waiter->mutex;
+
+    larm_reply_with_word(waiter->client, LARM_REPLY_LOCK, (uint8_t)verdict, waiter->cookie);
+    larm_list_remove(&waiter->link);
+    free(waiter);
+    return first_waiter_for(mutex) != NULL;
+}
+
+static void grant(struct waiter *waiter)
+{
+    struct larm_mutex *mutex = waiter->mutex;
+    const int rank = waiter->client->rank;
+
+    larm_mutex_pass_to(mutex, rank, dismiss(waiter, LARM_LOCK_GRANTED));
+}
+
+void larm_mutex_queue_lock(struct larm_client *client, struct larm_mutex *mutex, bool may_wait,
+                           uint64_t cookie)
+{
+    const bool taken = larm_mutex_take_for(mutex, client->rank, may_wait);
+
+    if (taken || !may_wait) {
+        larm_reply_with_word(client, LARM_REPLY_LOCK, taken ? LARM_LOCK_GRANTED : LARM_LOCK_BUSY,
+                             cookie);
+        return;
+    }
+    struct waiter *waiter = larm_malloc(sizeof *waiter);
+
+    *waiter = (struct waiter){.client = client, .mutex = mutex, .cookie = cookie};
+    larm_list_append(&waiters, &waiter->link);
+}
+
+bool larm_mutex_queue_unlock(const struct larm_client *client, struct larm_mutex *mutex)
+{
+    if (!larm_mutex_is_held_by(mutex, client->rank))
+        return false;
+    struct waiter *next = first_waiter_for(mutex);
+
+    if (larm_mutex_release_for(mutex) && next)
+        grant(next);
+    return true;
+}
+
+void larm_mutex_queue_collect(void)
+{
+    LARM_LIST_FOREACH(item, &waiters)
+        if (larm_mutex_is_left_for_server(waiter_at(item)->mutex))
+            grant(waiter_at(item));
+}
+
+void larm_mutex_queue_withdraw(struct larm_client *client)
+{
+    LARM_LIST_FOREACH(item, &waiters) {
+        struct larm_mutex *mutex = waiter_at(item)->mutex;
+
+        if (waiter_at(item)->client == client && !dismiss(waiter_at(item), LARM_LOCK_ASK_AGAIN))
+            larm_mutex_forget_queue(mutex);
+    }
+}
