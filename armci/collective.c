@@ -10,7 +10,7 @@ static void barrier(const char *call, struct larm_team *team)
     const uint64_t start = larm_stopwatch_start();
 
     larm_check_running(call);
-    /* The barrier's own letters order the caller's stores. */
+    /* The barrier's own packets order the caller's stores. */
     if (!larm_remote_is_idle())
         larm_remote_fence(LARM_ALL_TARGETS);
     larm_barrier((struct larm_collective){call, team, LARM_FOR_BARRIER});

@@ -35,7 +35,7 @@ static LARM_NOINLINE int await_handle(const armci_hdl_t *handle)
 {
     const uint64_t start = larm_stopwatch_start();
 
-    larm_remote_wait(larm_ticket_in(handle));
+    larm_remote_wait(larm_handle_in(handle));
     larm_stopwatch_stop(start, LARM_ACTIVITY_WAIT, LARM_NO_PEER, 0);
     return 0;
 }
@@ -48,7 +48,7 @@ LARM_PROFILED(ARMCI_Wait);
 
 int PARMCI_Test(armci_hdl_t *handle)
 {
-    return may_be_pending("ARMCI_Test", handle) && !larm_remote_test(larm_ticket_in(handle));
+    return may_be_pending("ARMCI_Test", handle) && !larm_remote_test(larm_handle_in(handle));
 }
 LARM_PROFILED(ARMCI_Test);
 

@@ -7,7 +7,7 @@
 static struct larm_label label_for(const char *call, int tag)
 {
     return (struct larm_label){
-        .call = call, .lane = LARM_LANE_PROGRAM, .tag = tag, .purpose = LARM_FOR_MESSAGE};
+        .call = call, .message_class = LARM_CLASS_PROGRAM, .tag = tag, .purpose = LARM_FOR_MESSAGE};
 }
 
 void armci_msg_snd(int tag, void *buffer, int bytes, int to)

@@ -89,18 +89,18 @@ void armci_msg_reduce_scope(int scope, void *x, int n, const char *op, int type)
     reduce(__func__, larm_world, scope, x, n, op, type);
 }
 
-#define DEFINE_TYPED_CALLS(letters, c_type, type)                                                  \
-    void armci_msg_##letters##gop(c_type x[], int n, const char *op)                               \
+#define DEFINE_TYPED_CALLS(packets, c_type, type)                                                  \
+    void armci_msg_##packets##gop(c_type x[], int n, const char *op)                               \
     {                                                                                              \
         reduce(__func__, larm_world, SCOPE_ALL, x, n, op, type);                                   \
     }                                                                                              \
                                                                                                    \
-    void armci_msg_clus_##letters##gop(c_type x[], int n, const char *op)                          \
+    void armci_msg_clus_##packets##gop(c_type x[], int n, const char *op)                          \
     {                                                                                              \
         reduce(__func__, larm_world, SCOPE_NODE, x, n, op, type);                                  \
     }                                                                                              \
                                                                                                    \
-    void armci_msg_group_##letters##gop(c_type x[], int n, const char *op, ARMCI_Group *group)     \
+    void armci_msg_group_##packets##gop(c_type x[], int n, const char *op, ARMCI_Group *group)     \
     {                                                                                              \
         reduce(__func__, larm_team_of(__func__, "group", group), SCOPE_ALL, x, n, op, type);       \
     }

@@ -1,4 +1,4 @@
-/* Ways to tell a target that data has come: flags, notices and completion identifiers. */
+/* Ways to tell a target that data has come: flags, notifications and completion identifiers. */
 #include "access/stopwatch.h"
 #include "sync/completion_queue.h"
 #include "sync/notification.h"
@@ -57,7 +57,7 @@ int parmci_notify(int proc)
     const uint64_t start = larm_stopwatch_start();
 
     larm_check_rank("armci_notify", "proc", proc);
-    const uint32_t sent = larm_notice_send(proc);
+    const uint32_t sent = larm_notification_send(proc);
 
     larm_stopwatch_stop(start, LARM_ACTIVITY_SEND, proc, 0);
     return (int)sent;
@@ -70,7 +70,7 @@ int parmci_notify_wait(int proc, int *awaited)
     uint32_t number;
 
     larm_check_rank("armci_notify_wait", "proc", proc);
-    const uint32_t received = larm_notice_await(proc, &number);
+    const uint32_t received = larm_notification_await(proc, &number);
 
     if (awaited)
         *awaited = (int)number;
@@ -88,7 +88,7 @@ static int transfer_with_ids(struct larm_call call, const void *src, void *dst, 
     larm_transfer_contiguous(&call, src, dst, bytes);
     if (origin_id != ARMCIX_NO_ID)
         larm_completion_watch((struct larm_completion){origin_id, call.proc},
-                              larm_ticket_in(&handle));
+                              larm_handle_in(&handle));
     if (target_id != ARMCIX_NO_ID)
         larm_completion_send(call.name, (struct larm_completion){target_id, call.proc});
     return 0;

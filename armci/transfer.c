@@ -7,24 +7,24 @@ _Static_assert((int)ARMCI_ACC_LNG == (int)LARM_INT64 && sizeof(long) == 8 &&
                    ARMCI_MAX_STRIDE_LEVEL == LARM_MAX_LEVELS,
                "the API's values are passed on as they are");
 
-/* ticket stands in for the call's handle until end. */
-static struct larm_transfer begin(const struct larm_call *call, struct larm_ticket *ticket)
+/* pending stands in for the call's handle until end. */
+static struct larm_transfer begin(const struct larm_call *call, struct larm_handle *pending)
 {
     larm_check_rank(call->name, "proc", call->proc);
     if (call->direction == LARM_ACC) {
         larm_check_range(call->name, "type", call->type, ARMCI_ACC_INT, ARMCI_ACC_DCP);
         larm_check_pointer(call->name, "scale", call->scale);
     }
-    *ticket = call->handle ? larm_ticket_in(call->handle) : (struct larm_ticket){0};
+    *pending = call->handle ? larm_handle_in(call->handle) : (struct larm_handle){0};
     return (struct larm_transfer){call->name,     call->direction,
                                   call->proc,     {(enum larm_element)call->type, call->scale},
-                                  call->blocking, call->handle ? ticket : NULL};
+                                  call->blocking, call->handle ? pending : NULL};
 }
 
-static int end(const struct larm_call *call, struct larm_ticket ticket)
+static int end(const struct larm_call *call, struct larm_handle pending)
 {
     if (call->handle)
-        *call->handle = (armci_hdl_t){{ticket.slot, ticket.generation}};
+        *call->handle = (armci_hdl_t){{pending.slot, pending.generation}};
     return 0;
 }
 
@@ -51,8 +51,8 @@ static void move(const struct larm_transfer *transfer, const void *src, void *ds
 
 int larm_transfer_contiguous(const struct larm_call *call, const void *src, void *dst, size_t bytes)
 {
-    struct larm_ticket ticket;
-    const struct larm_transfer transfer = begin(call, &ticket);
+    struct larm_handle pending;
+    const struct larm_transfer transfer = begin(call, &pending);
     struct larm_shape shape;
 
     larm_check_range(call->name, "bytes", (int64_t)bytes, 0, (int64_t)LARM_MAX_BYTES);
@@ -61,7 +61,7 @@ int larm_transfer_contiguous(const struct larm_call *call, const void *src, void
     shape.levels = 0;
     if (bytes > 0)
         move(&transfer, src, dst, &shape);
-    return end(call, ticket);
+    return end(call, pending);
 }
 
 size_t larm_check_counts(const char *call, const int *count, int levels)
@@ -85,8 +85,8 @@ size_t larm_check_counts(const char *call, const int *count, int levels)
 int larm_transfer_strided(const struct larm_call *call, const void *src, void *dst,
                           const struct larm_strides *strides)
 {
-    struct larm_ticket ticket;
-    const struct larm_transfer transfer = begin(call, &ticket);
+    struct larm_handle pending;
+    const struct larm_transfer transfer = begin(call, &pending);
     const int *local = call->direction == LARM_GET ? strides->dst : strides->src;
     const int *remote = call->direction == LARM_GET ? strides->src : strides->dst;
     struct larm_shape shape;
@@ -101,7 +101,7 @@ int larm_transfer_strided(const struct larm_call *call, const void *src, void *d
     for (int level = 0; level < strides->levels; level++)
         larm_shape_add_axis(&shape, (size_t)strides->count[level + 1], local[level], remote[level]);
     move(&transfer, src, dst, &shape);
-    return end(call, ticket);
+    return end(call, pending);
 }
 
 static void check_local_segments(const char *call, const char *array, void *const *segments,
@@ -139,17 +139,17 @@ static void move_segments(const struct larm_transfer *transfer, const armci_giov
 
 int larm_transfer_vector(const struct larm_call *call, const armci_giov_t *iov, int iov_len)
 {
-    struct larm_ticket ticket;
-    struct larm_transfer transfer = begin(call, &ticket);
+    struct larm_handle pending;
+    struct larm_transfer transfer = begin(call, &pending);
 
     larm_check_buffer(call->name, "iov", iov, larm_check_count(call->name, "iov_len", iov_len));
     /* Even a blocking call has all its parts under way together. */
     if (call->blocking)
-        transfer.ticket = &ticket;
+        transfer.handle = &pending;
     transfer.blocking = false;
     for (int i = 0; i < iov_len; i++)
         move_segments(&transfer, &iov[i]);
-    if (call->blocking && ticket.slot != 0)
-        larm_remote_wait(ticket);
-    return end(call, ticket);
+    if (call->blocking && pending.slot != 0)
+        larm_remote_wait(pending);
+    return end(call, pending);
 }

@@ -36,9 +36,9 @@ int larm_transfer_vector(const struct larm_call *call, const armci_giov_t *iov, 
 /* Checks levels and count, and returns the number of bytes that they describe. */
 size_t larm_check_counts(const char *call, const int *count, int levels);
 
-static inline struct larm_ticket larm_ticket_in(const armci_hdl_t *handle)
+static inline struct larm_handle larm_handle_in(const armci_hdl_t *handle)
 {
-    return (struct larm_ticket){handle->opaque[0], handle->opaque[1]};
+    return (struct larm_handle){handle->opaque[0], handle->opaque[1]};
 }
 
 /* Whether the arguments of an accumulate, with rows of the given length, need no closer look. */

@@ -82,7 +82,7 @@ static void move_patch(const struct larm_transfer *transfer, void *local, void *
         larm_direct_order();
         move_near_patch(transfer, local, remote, shape);
     } else {
-        larm_remote_patch(transfer, &patches, may_use_rdma ? key : LARM_NO_KEY);
+        larm_remote_patch(transfer, &patches, may_use_rdma ? key : LARM_NO_RKEY);
     }
 }
 

@@ -51,7 +51,7 @@ LARM_INLINE void larm_fence_locally(void)
 /* The shape's sizes are at least 1, and their product at most LARM_MAX_BYTES. */
 void larm_access_patch(const struct larm_transfer *transfer, void *local, void *remote,
                        const struct larm_shape *shape);
-/* Does not wait, even for a blocking transfer: that is left to the owner of the ticket. */
+/* Does not wait, even for a blocking transfer: that is left to the owner of the handle. */
 void larm_access_segments(const struct larm_transfer *transfer, void *const *local,
                           void *const *remote, size_t bytes, size_t count);
 

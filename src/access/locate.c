@@ -33,7 +33,7 @@ struct larm_block larm_locate(const struct larm_argument *argument, int target,
 {
     const struct larm_bounds bounds = larm_bounds();
     const uintptr_t address = (uintptr_t)argument->value;
-    struct larm_block block = {span, LARM_NO_KEY};
+    struct larm_block block = {span, LARM_NO_RKEY};
 
     if (larm_is_near(target)) {
         if (!larm_bounds_hold(&bounds, span, target))

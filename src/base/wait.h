@@ -67,22 +67,22 @@ static inline void larm_wait_end(struct larm_wait *wait)
         larm_wait_stop_assisting();
 }
 
-/* One turn of a wait on something that rings no bell. */
+/* One turn of a wait on something that signals no eventcount. */
 void larm_wait_poll(struct larm_wait *wait);
 
-/* The whole of a wait for ready(argument), whose every change rings bell. */
-LARM_INLINE void larm_wait_until(struct larm_wait *wait, struct larm_bell *bell,
+/* The whole of a wait for ready(argument), whose every change signals event. */
+LARM_INLINE void larm_wait_until(struct larm_wait *wait, struct larm_eventcount *event,
                                  bool (*ready)(void *), void *argument)
 {
     while (!ready(argument)) {
         if (larm_wait_spin(wait))
             continue;
         const uint64_t nap = larm_wait_nap(wait);
-        const uint32_t token = larm_bell_arm(bell);
+        const uint32_t token = larm_eventcount_prepare(event);
 
         if (ready(argument))
             break;
-        larm_bell_sleep(bell, token, nap);
+        larm_eventcount_sleep(event, token, nap);
     }
     larm_wait_end(wait);
 }

@@ -82,7 +82,7 @@ void larm_runtime_start(const void *comm)
     larm_heap_start();
     larm_teams_start();
     larm_messages_start();
-    larm_notices_start();
+    larm_notifications_start();
     larm_profile_start(larm_topology.size);
     if (larm_topology.nodes > 1)
         larm_network_open();
@@ -111,7 +111,7 @@ void larm_runtime_stop(void)
     larm_completions_stop();
     larm_mutex_sets_stop();
     larm_allocations_stop();
-    larm_notices_stop();
+    larm_notifications_stop();
     larm_messages_stop();
     larm_teams_stop();
     larm_profile_stop();

@@ -156,15 +156,15 @@ static bool obtain(struct larm_chunk *chunk, char why[LARM_WHY_BYTES])
         release(chunk);
         return false;
     }
-    chunk->key = larm_keys_obtain(chunk->base, chunk->bytes);
+    chunk->key = larm_rkeys_obtain(chunk->base, chunk->bytes);
     larm_count(LARM_COUNTER_HEAP_BYTES, (int64_t)chunk->bytes);
     return true;
 }
 
 static void give_back(const struct larm_chunk *chunk)
 {
-    if (chunk->key != LARM_NO_KEY)
-        larm_keys_revoke(chunk->base);
+    if (chunk->key != LARM_NO_RKEY)
+        larm_rkeys_revoke(chunk->base);
     release(chunk);
     larm_count(LARM_COUNTER_HEAP_BYTES, -(int64_t)chunk->bytes);
 }

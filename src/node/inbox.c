@@ -82,9 +82,9 @@ bool larm_inbox_deliver(struct larm_inbox *inbox, const struct larm_envelope *en
         larm_move(slot->short_body, body, envelope->bytes);
     slot->envelope = *envelope;
     slot->data_end = data_at(end);
-    /* Publishes the letter, and is sequentially consistent for the bell. */
+    /* Publishes the packet, and is sequentially consistent for the eventcount. */
     atomic_store(&slot->stamp, slots_at(end));
-    larm_bell_ring(&inbox->bell);
+    larm_eventcount_signal(&inbox->event);
     return true;
 }
 
@@ -102,7 +102,7 @@ bool larm_inbox_pop(struct larm_inbox *inbox, const struct larm_inbox_slot *slot
 
     /* Sequentially consistent: a sender that waits sees the room, or we see that it waits. */
     atomic_store(&inbox->taken, position_of(slots, slot->data_end));
-    larm_bell_ring(&inbox->room_bell);
+    larm_eventcount_signal(&inbox->room);
     return atomic_load(&inbox->server_wants_room) &&
            atomic_exchange(&inbox->server_wants_room, false);
 }

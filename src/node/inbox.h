@@ -1,7 +1,7 @@
 /*
- * A rank's queue of letters, in shared memory. Any neighbour, and its server, may deliver; only the
- * rank takes, one thread at a time. A short letter is one cache line, so it costs one transfer
- * between cores. Each sender's letters arrive in the order sent.
+ * A rank's queue of packets, in shared memory. Any neighbour, and its server, may deliver; only the
+ * rank takes, one thread at a time. A short packet is one cache line, so it costs one transfer
+ * between cores. Each sender's packets arrive in the order sent.
  */
 #ifndef LARM_NODE_INBOX_H
 #define LARM_NODE_INBOX_H
@@ -10,7 +10,7 @@
 
 #define LARM_INBOX_SLOTS 512U
 #define LARM_INBOX_DATA_BYTES (256U * 1024)
-#define LARM_LONGEST_LETTER ((size_t)32 * 1024)
+#define LARM_LONGEST_PACKET ((size_t)32 * 1024)
 
 /* Also travels on the wire. Only bytes means anything to the inbox. */
 struct larm_envelope {
@@ -19,13 +19,13 @@ struct larm_envelope {
     int32_t tag;
     uint32_t bytes; /* of the body */
     uint8_t kind;
-    uint8_t lane;
+    uint8_t message_class;
     uint16_t purpose;
 };
 
 struct larm_inbox_slot {
     _Alignas(LARM_CACHE_LINE) _Atomic uint32_t stamp; /* its number plus one, once it is filled */
-    uint32_t data_end;                                /* the data position after this letter */
+    uint32_t data_end;                                /* the data position after this packet */
     struct larm_envelope envelope;
     char short_body[32];
 };
@@ -38,9 +38,9 @@ struct larm_inbox {
     _Alignas(2 * LARM_CACHE_LINE) _Atomic uint64_t reserved;
     _Atomic uint64_t taken_hint; /* the senders' copy of taken, refreshed when it shows no room */
     _Alignas(2 * LARM_CACHE_LINE) _Atomic uint64_t taken;
-    _Alignas(2 *
-             LARM_CACHE_LINE) struct larm_bell bell; /* rung for anything that the rank awaits */
-    struct larm_bell room_bell;
+    _Alignas(2 * LARM_CACHE_LINE) struct larm_eventcount
+        event; /* rung for anything that the rank awaits */
+    struct larm_eventcount room;
     _Atomic bool server_wants_room;
     _Alignas(2 * LARM_CACHE_LINE) struct larm_inbox_slot slots[LARM_INBOX_SLOTS];
     char data[LARM_INBOX_DATA_BYTES];
@@ -50,19 +50,19 @@ struct larm_inbox {
 bool larm_inbox_deliver(struct larm_inbox *inbox, const struct larm_envelope *envelope,
                         const void *body);
 
-/* The oldest letter, or NULL. Safe from any thread as a test; only the taker may look inside. */
+/* The oldest packet, or NULL. Safe from any thread as a test; only the taker may look inside. */
 static inline const struct larm_inbox_slot *larm_inbox_peek(const struct larm_inbox *inbox)
 {
     const uint32_t number = (uint32_t)atomic_load_explicit(&inbox->taken, memory_order_relaxed);
     const struct larm_inbox_slot *slot = &inbox->slots[number % LARM_INBOX_SLOTS];
 
-    /* Acquire: we must see the letter, and all that its sender wrote before it. */
+    /* Acquire: we must see the packet, and all that its sender wrote before it. */
     return atomic_load_explicit(&slot->stamp, memory_order_acquire) == number + 1 ? slot : NULL;
 }
 
 const void *larm_inbox_body(const struct larm_inbox *inbox, const struct larm_inbox_slot *slot);
 
-/* Frees the oldest letter. True if the server now has to be woken, to deliver what it holds. */
+/* Frees the oldest packet. True if the server now has to be woken, to deliver what it holds. */
 bool larm_inbox_pop(struct larm_inbox *inbox, const struct larm_inbox_slot *slot);
 
 #endif

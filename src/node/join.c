@@ -24,10 +24,11 @@
 struct introduction {
     uint64_t version;
     uint64_t kernel_id;
-    uint64_t sharing_id; /* equal for ranks that should be able to reach each other's couriers */
+    uint64_t
+        sharing_id; /* equal for ranks that should be able to reach each other's local sockets */
     struct larm_key key; /* rank 0's becomes the job's */
-    struct larm_segment_offer offer;
-    struct larm_courier_name courier;
+    struct larm_segment_proposal proposal;
+    struct larm_local_socket_name local_socket;
     struct larm_settings_digest settings;
     char host[LARM_HOST_NAME_BYTES];
     cpu_set_t cores;
@@ -64,8 +65,8 @@ static void introduce(struct introduction *me)
         me->sharing_id = larm_mix(me->sharing_id, network.st_ino);
     me->sharing_id |= 1;
     larm_random(&me->key, sizeof me->key);
-    me->offer = larm_segment_offer();
-    me->courier = larm_courier_open();
+    me->proposal = larm_segment_proposal();
+    me->local_socket = larm_local_socket_open();
     me->settings = larm_settings_digest();
     /* Fails only with more processors than the set holds, and then there are enough. */
     if (sched_getaffinity(0, sizeof me->cores, &me->cores) != 0)
@@ -95,21 +96,21 @@ static void propose_nodes(struct gathering *g)
 
         if (entry->number == 0 || members[entry->number - 1] == most)
             entry->number = (uint64_t)rank + 1;
-        g->leader_of[rank] = g->all[rank].courier.length == 0 ? rank : (int)entry->number - 1;
+        g->leader_of[rank] = g->all[rank].local_socket.length == 0 ? rank : (int)entry->number - 1;
         members[g->leader_of[rank]]++;
     }
     free(members);
     larm_map_clear(&latest_leader);
 }
 
-static struct larm_segment_offer common_offer(const struct gathering *g)
+static struct larm_segment_proposal common_proposal(const struct gathering *g)
 {
-    struct larm_segment_offer common = g->all[g->rank].offer;
+    struct larm_segment_proposal common = g->all[g->rank].proposal;
 
     for (int rank = 0; rank < g->size; rank++) {
         if (g->leader_of[rank] == g->leader_of[g->rank]) {
-            common.bytes = larm_min(common.bytes, g->all[rank].offer.bytes);
-            common.places &= g->all[rank].offer.places;
+            common.bytes = larm_min(common.bytes, g->all[rank].proposal.bytes);
+            common.places &= g->all[rank].proposal.places;
         }
     }
     return common;
@@ -126,12 +127,13 @@ static int share_segment(const struct gathering *g, size_t bytes)
     const uint64_t deadline = larm_now() + larm_settings.timeout / 2;
 
     if (g->leader_of[g->rank] != g->rank)
-        return larm_courier_receive_fd(token_for(g, g->rank), deadline);
+        return larm_local_socket_receive_fd(token_for(g, g->rank), deadline);
     const int fd = larm_segment_create(bytes);
 
     for (int rank = g->rank + 1; rank < g->size; rank++)
         if (g->leader_of[rank] == g->rank &&
-            !larm_courier_send_fd(&g->all[rank].courier, fd, token_for(g, rank), deadline))
+            !larm_local_socket_send_fd(&g->all[rank].local_socket, fd, token_for(g, rank),
+                                       deadline))
             larm_info("rank %d cannot be handed this node's heap", rank);
     return fd;
 }
@@ -191,15 +193,15 @@ void larm_node_join(void)
     check_agreement(&g);
     propose_nodes(&g);
 
-    const struct larm_segment_offer agreed = common_offer(&g);
+    const struct larm_segment_proposal agreed = common_proposal(&g);
     const int fd = settle_nodes(&g, agreed.bytes);
 
     larm_topology_build(g.rank, g.size, g.leader_of);
     describe_hosts(&g);
     larm_segment_map(fd, agreed);
-    larm_neighbour(g.rank)->courier = me.courier;
+    larm_neighbour(g.rank)->local_socket = me.local_socket;
     if (larm_topology.nodes == 1)
-        larm_courier_close();
+        larm_local_socket_close();
     free(g.leader_of);
     free(g.all);
 }
@@ -207,7 +209,7 @@ void larm_node_join(void)
 void larm_node_leave(void)
 {
     larm_health_leave();
-    larm_courier_close();
+    larm_local_socket_close();
     larm_segment_unmap();
     larm_topology_destroy();
 }

@@ -18,20 +18,20 @@ union one_descriptor {
     char space[CMSG_SPACE(sizeof(int))];
 };
 
-static int courier = -1;
+static int own_socket = -1;
 
-struct larm_courier_name larm_courier_open(void)
+struct larm_local_socket_name larm_local_socket_open(void)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     socklen_t length = sizeof address;
-    struct larm_courier_name name = {0};
+    struct larm_local_socket_name name = {0};
 
-    courier = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (courier < 0)
+    own_socket = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (own_socket < 0)
         larm_fatal_errno("socket");
     /* Binding to no path has the kernel choose an unused abstract one. */
-    if (bind(courier, (struct sockaddr *)&address, sizeof address.sun_family) != 0 ||
-        getsockname(courier, (struct sockaddr *)&address, &length) != 0) {
+    if (bind(own_socket, (struct sockaddr *)&address, sizeof address.sun_family) != 0 ||
+        getsockname(own_socket, (struct sockaddr *)&address, &length) != 0) {
         larm_warn("bind: %s for a local socket, so this rank cannot share memory with others",
                   larm_strerror(errno));
         return name;
@@ -41,18 +41,18 @@ struct larm_courier_name larm_courier_open(void)
     return name;
 }
 
-void larm_courier_close(void)
+void larm_local_socket_close(void)
 {
-    larm_close(&courier);
+    larm_close(&own_socket);
 }
 
-int larm_courier_fd(void)
+int larm_local_socket_fd(void)
 {
-    return courier;
+    return own_socket;
 }
 
 /* Returns 0 or the error number. */
-static int send_datagram(const struct larm_courier_name *to, uint64_t token, int fd)
+static int send_datagram(const struct larm_local_socket_name *to, uint64_t token, int fd)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     union one_descriptor control = {.header = {.cmsg_len = CMSG_LEN(sizeof fd),
@@ -68,11 +68,11 @@ static int send_datagram(const struct larm_courier_name *to, uint64_t token, int
 
     memcpy(address.sun_path, to->path, to->length);
     memcpy(CMSG_DATA(&control.header), &fd, sizeof fd);
-    return sendmsg(courier, &message, MSG_NOSIGNAL) < 0 ? errno : 0;
+    return sendmsg(own_socket, &message, MSG_NOSIGNAL) < 0 ? errno : 0;
 }
 
-bool larm_courier_send_fd(const struct larm_courier_name *to, int fd, uint64_t token,
-                          uint64_t deadline)
+bool larm_local_socket_send_fd(const struct larm_local_socket_name *to, int fd, uint64_t token,
+                               uint64_t deadline)
 {
     int error = send_datagram(to, token, fd);
 
@@ -98,7 +98,7 @@ static int take_datagram(uint64_t token)
                              .msg_controllen = CMSG_LEN(sizeof(int))};
     int fd = -1;
 
-    if (recvmsg(courier, &message, MSG_CMSG_CLOEXEC) < 0) {
+    if (recvmsg(own_socket, &message, MSG_CMSG_CLOEXEC) < 0) {
         if (errno != EAGAIN && errno != EINTR)
             larm_fatal_errno("recvmsg");
         return -1;
@@ -110,9 +110,9 @@ static int take_datagram(uint64_t token)
     return fd;
 }
 
-int larm_courier_receive_fd(uint64_t token, uint64_t deadline)
+int larm_local_socket_receive_fd(uint64_t token, uint64_t deadline)
 {
-    struct pollfd readable = {.fd = courier, .events = POLLIN};
+    struct pollfd readable = {.fd = own_socket, .events = POLLIN};
     int fd = -1;
 
     for (uint64_t now = larm_now(); fd < 0 && now < deadline; now = larm_now()) {
@@ -125,7 +125,7 @@ int larm_courier_receive_fd(uint64_t token, uint64_t deadline)
     return fd;
 }
 
-void larm_courier_knock(const struct larm_courier_name *to)
+void larm_local_socket_knock(const struct larm_local_socket_name *to)
 {
     const int error = send_datagram(to, 0, -1);
 
@@ -134,12 +134,12 @@ void larm_courier_knock(const struct larm_courier_name *to)
         larm_check("sendmsg", error);
 }
 
-void larm_courier_drain(void)
+void larm_local_socket_drain(void)
 {
     char byte;
 
     for (int i = 0; i < DRAIN_LIMIT; i++) {
-        if (recv(courier, &byte, sizeof byte, 0) >= 0 || errno == EINTR)
+        if (recv(own_socket, &byte, sizeof byte, 0) >= 0 || errno == EINTR)
             continue;
         if (errno != EAGAIN)
             larm_fatal_errno("recv");

@@ -1,6 +1,6 @@
 /*
  * Every change of state is sequentially consistent: the next holder must see the last one's writes,
- * and the bell requires it.
+ * and the eventcount requires it.
  */
 #include "node/mutex.h"
 
@@ -61,7 +61,7 @@ void larm_mutex_await(struct larm_mutex *mutex, int owner)
 
     /* Lowered only while we hold the mutex, so a far holder's server never sees one too many. */
     atomic_fetch_add(&mutex->near_waiters, 1);
-    larm_wait_until(&attempt.wait, &mutex->bell, try_again, &attempt);
+    larm_wait_until(&attempt.wait, &mutex->event, try_again, &attempt);
     atomic_fetch_sub(&mutex->near_waiters, 1);
 }
 
@@ -80,7 +80,7 @@ void larm_mutex_release(struct larm_mutex *mutex, int owner)
     if (state & FAR_QUEUE)
         larm_wake_server_of(owner);
     else
-        larm_bell_ring(&mutex->bell);
+        larm_eventcount_signal(&mutex->event);
 }
 
 bool larm_mutex_take_for(struct larm_mutex *mutex, int rank, bool will_queue)
@@ -105,7 +105,7 @@ bool larm_mutex_release_for(struct larm_mutex *mutex)
         return true;
     /* With a queue, a near waiter is sure to take it and then to leave it for the server. */
     atomic_store(&mutex->state, FREE | queue);
-    larm_bell_ring(&mutex->bell);
+    larm_eventcount_signal(&mutex->event);
     return false;
 }
 
@@ -123,6 +123,6 @@ void larm_mutex_forget_queue(struct larm_mutex *mutex)
 {
     if (holder_in(atomic_fetch_and(&mutex->state, ~FAR_QUEUE)) == LEFT_FOR_SERVER) {
         atomic_store(&mutex->state, FREE);
-        larm_bell_ring(&mutex->bell);
+        larm_eventcount_signal(&mutex->event);
     }
 }

@@ -11,7 +11,7 @@
 struct larm_mutex {
     _Alignas(LARM_CACHE_LINE) _Atomic uint32_t state;
     _Atomic uint32_t near_waiters;
-    struct larm_bell bell;
+    struct larm_eventcount event;
     _Atomic uintptr_t thread; /* of a near holder, to catch it asking again */
 };
 

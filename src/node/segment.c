@@ -61,7 +61,7 @@ static uint64_t size_by_limits(void)
     return larm_min((space.rlim_cur - larm_min(mapped, space.rlim_cur)) / 2, file.rlim_cur);
 }
 
-struct larm_segment_offer larm_segment_offer(void)
+struct larm_segment_proposal larm_segment_proposal(void)
 {
     /* Twice the memory, so that gaps between chunks never limit it. */
     uint64_t bytes = larm_min(2 * larm_physical_memory() + 4 * LARM_GIB, LARGEST_SEGMENT);
@@ -71,7 +71,7 @@ struct larm_segment_offer larm_segment_offer(void)
         const uint64_t found = find_places(bytes);
 
         if (found != 0)
-            return (struct larm_segment_offer){bytes, found};
+            return (struct larm_segment_proposal){bytes, found};
     }
     larm_fatal("mmap", "no room for a shared heap of even %s; raise ulimit -v and ulimit -f",
                larm_size_text(SMALLEST_SEGMENT).text);
@@ -119,7 +119,8 @@ static void lay_out(struct larm_segment *s)
     s->state = carve(&offset, sizeof *s->state);
     s->neighbours = carve(&offset, neighbours * sizeof *s->neighbours);
     s->stripe_locks = carve(&offset, LARM_STRIPE_LOCKS * sizeof *s->stripe_locks);
-    s->notices = carve(&offset, neighbours * (size_t)larm_topology.size * sizeof *s->notices);
+    s->notifications =
+        carve(&offset, neighbours * (size_t)larm_topology.size * sizeof *s->notifications);
     s->chunk_taken = carve(&offset, s->bytes / LARM_CHUNK_UNIT * sizeof *s->chunk_taken);
     s->pages = carve(&offset, s->bytes / LARM_PAGE * sizeof *s->pages);
     offset = larm_round_up(offset, LARM_CHUNK_UNIT);
@@ -130,7 +131,7 @@ static void lay_out(struct larm_segment *s)
     s->heap_bytes = s->bytes - offset;
 }
 
-void larm_segment_map(int fd, struct larm_segment_offer agreed)
+void larm_segment_map(int fd, struct larm_segment_proposal agreed)
 {
     const uintptr_t place = choose_place(agreed.places);
 
@@ -155,5 +156,5 @@ void larm_segment_unmap(void)
 
 void larm_wake_server_of(int rank)
 {
-    larm_courier_knock(&larm_neighbour(larm_server_rank(rank))->courier);
+    larm_local_socket_knock(&larm_neighbour(larm_server_rank(rank))->local_socket);
 }

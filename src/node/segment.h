@@ -22,7 +22,7 @@ struct larm_spinlock {
 };
 
 /* A rank's standing request that its server register or release a chunk. */
-struct larm_key_request {
+struct larm_rkey_request {
     _Atomic uint32_t state;
     char *address;
     size_t bytes;
@@ -32,8 +32,8 @@ struct larm_key_request {
 struct larm_neighbour {
     struct larm_inbox inbox;
     _Alignas(LARM_CACHE_LINE) _Atomic bool has_left; /* it finalised, so its exit is no loss */
-    struct larm_courier_name courier;
-    struct larm_key_request key_request;
+    struct larm_local_socket_name local_socket;
+    struct larm_rkey_request rkey_request;
 };
 
 struct larm_node_state {
@@ -55,9 +55,9 @@ struct larm_segment {
     struct larm_node_state *state;
     struct larm_neighbour *neighbours; /* by local rank */
     struct larm_spinlock *stripe_locks;
-    _Atomic uint32_t *notices; /* by local rank of the target, then by rank of the origin */
-    bool *chunk_taken;         /* by LARM_CHUNK_UNIT of the heap */
-    _Atomic uint64_t *pages;   /* by page of the heap: see bounds.h */
+    _Atomic uint32_t *notifications; /* by local rank of the target, then by rank of the origin */
+    bool *chunk_taken;               /* by LARM_CHUNK_UNIT of the heap */
+    _Atomic uint64_t *pages;         /* by page of the heap: see bounds.h */
     char *heap;
     size_t heap_bytes;
 };
@@ -65,15 +65,15 @@ struct larm_segment {
 extern LARM_HIDDEN struct larm_segment larm_segment;
 
 /* The largest segment that this process can map, and a bit for each address at which it can. */
-struct larm_segment_offer {
+struct larm_segment_proposal {
     uint64_t bytes;
     uint64_t places;
 };
 
-struct larm_segment_offer larm_segment_offer(void);
+struct larm_segment_proposal larm_segment_proposal(void);
 int larm_segment_create(size_t bytes);
 /* Takes over fd, once the topology is built. agreed is what every rank of the node offered. */
-void larm_segment_map(int fd, struct larm_segment_offer agreed);
+void larm_segment_map(int fd, struct larm_segment_proposal agreed);
 void larm_segment_unmap(void);
 
 /* rank is on this node. */

@@ -38,19 +38,19 @@ LARM_INLINE uint64_t larm_word_apply(void *word, struct larm_word_update update)
     return update.expected;
 }
 
-/* The number of notices that origin has sent to target, which is on this node. */
-static inline _Atomic uint32_t *larm_notices(int target, int origin)
+/* The number of notifications that origin has sent to target, which is on this node. */
+static inline _Atomic uint32_t *larm_notifications(int target, int origin)
 {
     const size_t row = (size_t)larm_topology.local_rank_of[target];
 
-    return &larm_segment.notices[row * (size_t)larm_topology.size + (size_t)origin];
+    return &larm_segment.notifications[row * (size_t)larm_topology.size + (size_t)origin];
 }
 
-static inline void larm_notice_add(int target, int origin)
+static inline void larm_notification_add(int target, int origin)
 {
-    /* Publishes the puts before it, and is sequentially consistent for the bell. */
-    atomic_fetch_add(larm_notices(target, origin), 1);
-    larm_bell_ring(&larm_neighbour(target)->inbox.bell);
+    /* Publishes the puts before it, and is sequentially consistent for the eventcount. */
+    atomic_fetch_add(larm_notifications(target, origin), 1);
+    larm_eventcount_signal(&larm_neighbour(target)->inbox.event);
 }
 
 #endif

@@ -18,18 +18,18 @@
 /* How long a server with a core to itself waits for the next request before it sleeps. */
 #define LINGER (100 * LARM_MICROSECOND)
 
-enum source { ORIGIN, SERVER, ORIGIN_ALARM, SERVER_ALARM, TICKER, COURIER, SOURCE_COUNT };
+enum source { ORIGIN, SERVER, ORIGIN_ALARM, SERVER_ALARM, TICKER, LOCAL_SOCKET, SOURCE_COUNT };
 
 enum duty { ATTEND_ORIGIN = 1, ATTEND_SERVER = 2, ATTEND_NEIGHBOURS = 4, KEEP_WATCH = 8 };
 
 /* The tick covers the neighbours too, in case one's socket was too full to knock. */
-static const unsigned duties_of[SOURCE_COUNT] = {[ORIGIN] = ATTEND_ORIGIN,
-                                                 [SERVER] = ATTEND_SERVER,
-                                                 [ORIGIN_ALARM] = ATTEND_ORIGIN,
-                                                 [SERVER_ALARM] = ATTEND_SERVER,
-                                                 [TICKER] = KEEP_WATCH | ATTEND_ORIGIN |
-                                                            ATTEND_SERVER | ATTEND_NEIGHBOURS,
-                                                 [COURIER] = ATTEND_SERVER | ATTEND_NEIGHBOURS};
+static const unsigned duties_of[SOURCE_COUNT] = {
+    [ORIGIN] = ATTEND_ORIGIN,
+    [SERVER] = ATTEND_SERVER,
+    [ORIGIN_ALARM] = ATTEND_ORIGIN,
+    [SERVER_ALARM] = ATTEND_SERVER,
+    [TICKER] = KEEP_WATCH | ATTEND_ORIGIN | ATTEND_SERVER | ATTEND_NEIGHBOURS,
+    [LOCAL_SOCKET] = ATTEND_SERVER | ATTEND_NEIGHBOURS};
 
 static struct {
     pthread_t thread;
@@ -114,7 +114,7 @@ static unsigned do_duties(unsigned duties, uint64_t linger)
     if (duties & KEEP_WATCH)
         keep_watch();
     if (larm_net.serves && (duties & ATTEND_NEIGHBOURS)) {
-        larm_courier_drain();
+        larm_local_socket_drain();
         larm_server_attend_neighbours();
     }
     if (larm_net.serves && (duties & ATTEND_SERVER) && larm_server_attend(linger))
@@ -162,7 +162,7 @@ void larm_background_start(struct larm_net_endpoint *origin, struct larm_net_end
     add_source(TICKER, open_timer(), true);
     if (server) {
         add_source(SERVER, larm_net.ops->fd(server), true);
-        add_source(COURIER, larm_courier_fd(), true);
+        add_source(LOCAL_SOCKET, larm_local_socket_fd(), true);
     }
     set_timer(TICKER, larm_now() + TICK, TICK);
     background.alarm_times[LARM_NET_ORIGIN] = background.alarm_times[LARM_NET_SERVER] = LARM_NEVER;

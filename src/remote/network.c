@@ -185,7 +185,7 @@ static void enable_rdma(bool enabled)
 {
     static const struct larm_pinner pinner = {pin, unpin};
 
-    larm_keys_enable(enabled);
+    larm_rkeys_enable(enabled);
     larm_arena_set_pinner(&larm_heap_arena, enabled ? &pinner : NULL);
     larm_arena_set_pinner(&larm_private_arena, enabled ? &pinner : NULL);
 }

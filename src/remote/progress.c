@@ -29,9 +29,9 @@ static struct {
     size_t waiters;
     bool is_called;   /* the background thread will come within the hold time */
     bool watched;     /* it wakes for the endpoint */
-    bool has_watcher; /* a waiter sleeps on the endpoint, and the others on the bell */
+    bool has_watcher; /* a waiter sleeps on the endpoint, and the others on the eventcount */
     int watcher_event;
-    struct larm_bell bell;
+    struct larm_eventcount event;
 } origin = {.lock = LARM_ENDPOINT_LOCK_INITIALIZER};
 
 void larm_origin_start(struct larm_net_endpoint *endpoint, size_t cap)
@@ -46,7 +46,7 @@ void larm_origin_start(struct larm_net_endpoint *endpoint, size_t cap)
 void larm_origin_stop(void)
 {
     larm_connections_stop();
-    larm_tickets_clear();
+    larm_handles_clear();
     larm_close(&origin.watcher_event);
 }
 
@@ -96,9 +96,9 @@ static void unlock(void)
 {
     if (all->changed && origin.has_watcher)
         larm_event_signal(origin.watcher_event);
-    /* Sleepers arm the bell under the lock, so it needs no other ordering. */
+    /* Sleepers arm the eventcount under the lock, so it needs no other ordering. */
     if (all->changed)
-        larm_bell_ring(&origin.bell);
+        larm_eventcount_signal(&origin.event);
     all->changed = false;
     larm_endpoint_unlock(&origin.lock);
 }
@@ -155,12 +155,12 @@ static void watch_endpoint(uint64_t nap)
     all->changed = true;
 }
 
-static void sleep_on_bell(uint64_t nap)
+static void sleep_on_eventcount(uint64_t nap)
 {
-    const uint32_t token = larm_bell_arm(&origin.bell);
+    const uint32_t token = larm_eventcount_prepare(&origin.event);
 
     larm_endpoint_unlock(&origin.lock);
-    larm_bell_sleep(&origin.bell, token, nap);
+    larm_eventcount_sleep(&origin.event, token, nap);
     larm_origin_enter();
 }
 
@@ -177,7 +177,7 @@ static void await(bool (*done)(const void *), const void *argument, struct larm_
         if (done(argument))
             break;
         if (!worked && nap > 0 && !all->changed) {
-            (origin.has_watcher ? sleep_on_bell : watch_endpoint)(nap);
+            (origin.has_watcher ? sleep_on_eventcount : watch_endpoint)(nap);
             nap = 0;
             continue;
         }
@@ -191,15 +191,15 @@ static void await(bool (*done)(const void *), const void *argument, struct larm_
     larm_wait_end(&wait);
 }
 
-static bool is_complete(const void *ticket)
+static bool is_complete(const void *handle)
 {
-    return !larm_ticket_is_pending(*(const struct larm_ticket *)ticket);
+    return !larm_handle_is_pending(*(const struct larm_handle *)handle);
 }
 
-void larm_origin_await(struct larm_ticket ticket, const char *what, int peer)
+void larm_origin_await(struct larm_handle handle, const char *what, int peer)
 {
-    if (!is_complete(&ticket))
-        await(is_complete, &ticket, larm_wait_for(what, peer));
+    if (!is_complete(&handle))
+        await(is_complete, &handle, larm_wait_for(what, peer));
 }
 
 static bool has_room(const void *unused)
@@ -232,7 +232,7 @@ static void send_or_hold(struct larm_connection *connection)
     }
 }
 
-void larm_origin_submit(struct larm_request *request, struct larm_ticket *ticket)
+void larm_origin_submit(struct larm_request *request, struct larm_handle *handle)
 {
     const int target = request->head.target;
     struct larm_connection *connection = larm_connection_to(target);
@@ -240,8 +240,8 @@ void larm_origin_submit(struct larm_request *request, struct larm_ticket *ticket
     /* Not for a marker, whose caller is walking the list of connections. */
     if (LARM_UNLIKELY(all->requests >= REQUEST_LIMIT) && request->head.kind != LARM_REQUEST_ACK)
         await(has_room, NULL, larm_wait_for("earlier operations to finish", target));
-    if (ticket)
-        request->ticket_slot = larm_ticket_add(ticket);
+    if (handle)
+        request->handle_slot = larm_handle_add(handle);
     const enum larm_request_kind kind = request->head.kind;
 
     follow_releases(connection, request);

@@ -14,9 +14,9 @@ void larm_origin_stop(void);
 /* Everything up to leave needs the lock that enter takes. */
 void larm_origin_enter(void);
 void larm_origin_leave(void);
-/* Takes over the request and counts it on ticket, which may be NULL. Waits if too many are out. */
-void larm_origin_submit(struct larm_request *request, struct larm_ticket *ticket);
-void larm_origin_await(struct larm_ticket ticket, const char *what, int peer);
+/* Takes over the request and counts it on handle, which may be NULL. Waits if too many are out. */
+void larm_origin_submit(struct larm_request *request, struct larm_handle *handle);
+void larm_origin_await(struct larm_handle handle, const char *what, int peer);
 /* Sends what is held back, and takes in what has come. */
 void larm_origin_poll(void);
 

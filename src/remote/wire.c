@@ -76,12 +76,12 @@ static const char *decode_word(struct larm_decoded_request *request)
     return head->address % head->count != 0 ? "a misaligned word" : NULL;
 }
 
-static const char *decode_letter(struct larm_decoded_request *request)
+static const char *decode_packet(struct larm_decoded_request *request)
 {
     request->envelope = take(request, sizeof *request->envelope);
     if (!request->envelope || request->envelope->bytes != request->data_bytes ||
-        request->data_bytes > LARM_LONGEST_LETTER)
-        return "a letter of the wrong length";
+        request->data_bytes > LARM_LONGEST_PACKET)
+        return "a packet of the wrong length";
     return NULL;
 }
 
@@ -102,8 +102,8 @@ static const char *decode_body(struct larm_decoded_request *request)
     case LARM_REQUEST_ACC_LIST:
     case LARM_REQUEST_GET_LIST:
         return decode_list(request, kind != LARM_REQUEST_GET_LIST);
-    case LARM_REQUEST_LETTER:
-        return decode_letter(request);
+    case LARM_REQUEST_PACKET:
+        return decode_packet(request);
     case LARM_REQUEST_GET:
         fault = decode_patch(request);
         break;
@@ -116,7 +116,7 @@ static const char *decode_body(struct larm_decoded_request *request)
         request->span = (struct larm_span){request->head->address, LARM_CACHE_LINE};
         fault = request->span.start % LARM_CACHE_LINE != 0 ? "a misaligned mutex" : NULL;
         break;
-    case LARM_REQUEST_NOTICE:
+    case LARM_REQUEST_NOTIFICATION:
     case LARM_REQUEST_LOOKUP:
     case LARM_REQUEST_ACK:
     case LARM_REQUEST_BYE:

@@ -23,8 +23,8 @@ enum larm_request_kind {
     LARM_REQUEST_GET_LIST, /* addresses; answered with the segments */
     LARM_REQUEST_WORD,     /* answered with the old value, in 8 bytes */
     LARM_REQUEST_FLAG,     /* a word update with no answer */
-    LARM_REQUEST_NOTICE,
-    LARM_REQUEST_LETTER, /* envelope, body */
+    LARM_REQUEST_NOTIFICATION,
+    LARM_REQUEST_PACKET, /* envelope, body */
     LARM_REQUEST_LOCK,   /* gets LARM_REPLY_LOCK, in any order */
     LARM_REQUEST_UNLOCK,
     LARM_REQUEST_LOOKUP, /* answered with the start and size of the block at address */

@@ -23,7 +23,7 @@ struct step {
 
 static struct larm_label begin(struct larm_collective collective)
 {
-    return (struct larm_label){collective.call, LARM_LANE_COLLECTIVE, collective.team->context,
+    return (struct larm_label){collective.call, LARM_CLASS_COLLECTIVE, collective.team->context,
                                (int32_t)(collective.team->sequence++ & INT32_MAX),
                                collective.purpose};
 }
@@ -166,7 +166,7 @@ static void reduce_among(const struct step *step, struct larm_circle circle)
 
 static void reduce_to_leaders(const struct step *step, const struct larm_team *team)
 {
-    /* The others' letters come as we send ours, and would each wake the background thread. */
+    /* The others' packets come as we send ours, and would each wake the background thread. */
     const bool assists = team->node.place == 0 && team->leaders.size > 1;
 
     fan_in(step, team->node);

@@ -14,7 +14,7 @@
 struct watched {
     struct larm_list link;
     struct larm_completion completion;
-    struct larm_ticket ticket;
+    struct larm_handle handle;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -23,14 +23,14 @@ static struct larm_list origin_queue = LARM_LIST_INITIALIZER(origin_queue);
 static struct larm_label label_for(const char *call)
 {
     return (struct larm_label){
-        .call = call, .lane = LARM_LANE_COMPLETION, .purpose = LARM_FOR_COMPLETION};
+        .call = call, .message_class = LARM_CLASS_COMPLETION, .purpose = LARM_FOR_COMPLETION};
 }
 
-void larm_completion_watch(struct larm_completion completion, struct larm_ticket ticket)
+void larm_completion_watch(struct larm_completion completion, struct larm_handle handle)
 {
     struct watched *watched = larm_malloc(sizeof *watched);
 
-    *watched = (struct watched){.completion = completion, .ticket = ticket};
+    *watched = (struct watched){.completion = completion, .handle = handle};
     larm_lock(&lock);
     larm_list_append(&origin_queue, &watched->link);
     larm_unlock(&lock);
@@ -56,7 +56,7 @@ static bool take_finished_locked(struct larm_completion *completion)
             larm_list_append(item, &origin_queue);
             break;
         }
-        if (watched->ticket.slot == 0 || larm_remote_is_complete(watched->ticket)) {
+        if (watched->handle.slot == 0 || larm_remote_is_complete(watched->handle)) {
             *completion = watched->completion;
             larm_list_remove(item);
             free(watched);

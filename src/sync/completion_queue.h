@@ -11,8 +11,8 @@ struct larm_completion {
     int peer;
 };
 
-/* Enters the caller's origin queue once ticket is complete. */
-void larm_completion_watch(struct larm_completion completion, struct larm_ticket ticket);
+/* Enters the caller's origin queue once handle is complete. */
+void larm_completion_watch(struct larm_completion completion, struct larm_handle handle);
 /* Enters the peer's target queue after the caller's earlier operations on it. */
 void larm_completion_send(const char *call, struct larm_completion completion);
 

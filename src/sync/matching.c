@@ -9,7 +9,8 @@
 #include "shape/kernels.h"
 #include "sync/packet.h"
 
-/* What all senders together may leave unexpected in one lane, if each gets at least the least. */
+/* What all senders together may leave unexpected in one message_class, if each gets at least the
+ * least. */
 #define TOTAL_CREDIT (64 * LARM_MIB)
 #define LEAST_CREDIT (4 * LARM_KIB)
 #define MOST_CREDIT (256 * LARM_KIB)
@@ -29,22 +30,22 @@ struct account {
 };
 
 static struct {
-    struct larm_list unexpected[LARM_LANE_COUNT];
+    struct larm_list unexpected[LARM_CLASS_COUNT];
     struct larm_list expected;
     struct larm_list streaming;
     struct larm_list dispatches;
-    struct account (*accounts)[LARM_LANE_COUNT]; /* by rank */
+    struct account (*accounts)[LARM_CLASS_COUNT]; /* by rank */
     size_t credit;
     uint64_t last_offer;
     struct larm_map waiters; /* by rank plus one: its latest WAITING envelope */
 } box;
 
-void larm_mailbox_start(void)
+void larm_matching_start(void)
 {
     const size_t ranks = (size_t)larm_topology.size;
 
-    for (size_t lane = 0; lane < LARM_LANE_COUNT; lane++)
-        larm_list_init(&box.unexpected[lane]);
+    for (size_t message_class = 0; message_class < LARM_CLASS_COUNT; message_class++)
+        larm_list_init(&box.unexpected[message_class]);
     larm_list_init(&box.expected);
     larm_list_init(&box.streaming);
     larm_list_init(&box.dispatches);
@@ -52,11 +53,12 @@ void larm_mailbox_start(void)
     box.credit = larm_min(larm_max(TOTAL_CREDIT / ranks, LEAST_CREDIT), MOST_CREDIT);
 }
 
-void larm_mailbox_stop(void)
+void larm_matching_stop(void)
 {
-    for (size_t lane = 0; lane < LARM_LANE_COUNT; lane++)
-        while (!larm_list_empty(&box.unexpected[lane]))
-            free(LARM_CONTAINER_OF(larm_list_pop(&box.unexpected[lane]), struct unexpected, link));
+    for (size_t message_class = 0; message_class < LARM_CLASS_COUNT; message_class++)
+        while (!larm_list_empty(&box.unexpected[message_class]))
+            free(LARM_CONTAINER_OF(larm_list_pop(&box.unexpected[message_class]), struct unexpected,
+                                   link));
     for (size_t i = 0; i < box.waiters.capacity; i++)
         if (box.waiters.entries[i].key != 0)
             free(box.waiters.entries[i].pointer);
@@ -69,9 +71,9 @@ static uint32_t cost_of(size_t bytes)
     return (uint32_t)(sizeof(struct unexpected) + bytes);
 }
 
-bool larm_mailbox_take_credit(enum larm_lane lane, int to, size_t bytes)
+bool larm_matching_take_credit(enum larm_message_class message_class, int to, size_t bytes)
 {
-    struct account *account = &box.accounts[to][lane];
+    struct account *account = &box.accounts[to][message_class];
 
     if (bytes > larm_min(LONGEST_EAGER, box.credit / 4) ||
         account->spent + cost_of(bytes) > box.credit)
@@ -82,23 +84,24 @@ bool larm_mailbox_take_credit(enum larm_lane lane, int to, size_t bytes)
 
 static void return_credit(const struct larm_envelope *envelope, size_t bytes)
 {
-    struct account *account = &box.accounts[envelope->source][envelope->lane];
+    struct account *account = &box.accounts[envelope->source][envelope->message_class];
 
     if (envelope->source == larm_topology.rank)
         return;
     account->owed += cost_of(bytes);
     if (account->owed < box.credit / 4)
         return;
-    larm_post_note(envelope->source,
-                   (struct larm_envelope){.kind = LARM_LETTER_CREDIT, .lane = envelope->lane},
-                   account->owed);
+    larm_packet_send_control(envelope->source,
+                             (struct larm_envelope){.kind = LARM_PACKET_CREDIT,
+                                                    .message_class = envelope->message_class},
+                             account->owed);
     account->owed = 0;
 }
 
 /* For news that another thread may be asleep for. */
 static void wake_own_threads(void)
 {
-    larm_bell_ring(&larm_own_inbox()->bell);
+    larm_eventcount_signal(&larm_own_inbox()->event);
 }
 
 static void finish(struct larm_reception *reception)
@@ -111,9 +114,9 @@ static void finish(struct larm_reception *reception)
 static void grant_more(struct larm_reception *reception)
 {
     reception->granted = reception->received + GRANT_WINDOW;
-    larm_post_note(
+    larm_packet_send_control(
         reception->source,
-        (struct larm_envelope){.kind = LARM_LETTER_GRANT, .context = reception->offer.id},
+        (struct larm_envelope){.kind = LARM_PACKET_CTS, .context = reception->offer.id},
         reception->granted);
 }
 
@@ -124,7 +127,7 @@ static void check_fit(const struct larm_reception *reception, const struct larm_
 
     if (envelope->purpose != label->purpose)
         larm_report_mismatch(label->call, label->purpose, envelope->source, envelope->purpose);
-    if (label->lane == LARM_LANE_COLLECTIVE && bytes != reception->capacity)
+    if (label->message_class == LARM_CLASS_COLLECTIVE && bytes != reception->capacity)
         larm_fatal(label->call,
                    "mismatched calls: rank %d sent %zu bytes for %s where this rank expects %zu; "
                    "all members must give the same size",
@@ -139,7 +142,7 @@ static void check_fit(const struct larm_reception *reception, const struct larm_
 static void accept_message(struct larm_reception *reception, const struct larm_envelope *envelope,
                            const void *body, size_t bytes)
 {
-    const bool is_offer = envelope->kind == LARM_LETTER_OFFER;
+    const bool is_offer = envelope->kind == LARM_PACKET_RTS;
 
     reception->source = envelope->source;
     reception->offer.bytes = bytes;
@@ -163,7 +166,7 @@ static bool matches(const struct larm_reception *reception, const struct larm_en
     const struct larm_label *label = reception->label;
 
     return envelope->tag == label->tag && envelope->context == label->context &&
-           envelope->lane == label->lane &&
+           envelope->message_class == label->message_class &&
            (envelope->source == reception->source || reception->source == LARM_ANY_SOURCE);
 }
 
@@ -191,17 +194,18 @@ static void open_message(const struct larm_envelope *envelope, const void *body,
     kept->bytes = bytes;
     if (bytes > 0)
         memcpy(kept->body, body, bytes);
-    larm_list_append(&box.unexpected[envelope->lane], &kept->link);
+    larm_list_append(&box.unexpected[envelope->message_class], &kept->link);
 }
 
-void larm_mailbox_send_to_self(const struct larm_envelope *envelope, const void *data, size_t bytes)
+void larm_matching_send_to_self(const struct larm_envelope *envelope, const void *data,
+                                size_t bytes)
 {
     open_message(envelope, data, bytes);
 }
 
-bool larm_mailbox_match(struct larm_reception *reception)
+bool larm_matching_match(struct larm_reception *reception)
 {
-    LARM_LIST_FOREACH(item, &box.unexpected[reception->label->lane]) {
+    LARM_LIST_FOREACH(item, &box.unexpected[reception->label->message_class]) {
         struct unexpected *kept = LARM_CONTAINER_OF(item, struct unexpected, link);
 
         if (matches(reception, &kept->envelope)) {
@@ -214,12 +218,12 @@ bool larm_mailbox_match(struct larm_reception *reception)
     return false;
 }
 
-void larm_mailbox_expect(struct larm_reception *reception)
+void larm_matching_expect(struct larm_reception *reception)
 {
     larm_list_append(&box.expected, &reception->link);
 }
 
-void larm_mailbox_await_grants(struct larm_dispatch *dispatch)
+void larm_matching_await_grants(struct larm_dispatch *dispatch)
 {
     dispatch->id = ++box.last_offer;
     larm_list_append(&box.dispatches, &dispatch->link);
@@ -289,17 +293,17 @@ static bool open_note(const struct larm_envelope *envelope, const void *body)
         return false;
     memcpy(&word, body, sizeof word);
     switch (envelope->kind) {
-    case LARM_LETTER_GRANT:
+    case LARM_PACKET_CTS:
         open_grant(envelope->context, word);
         return true;
-    case LARM_LETTER_CREDIT:
-        box.accounts[envelope->source][envelope->lane].spent -= (uint32_t)word;
+    case LARM_PACKET_CREDIT:
+        box.accounts[envelope->source][envelope->message_class].spent -= (uint32_t)word;
         wake_own_threads();
         return true;
-    case LARM_LETTER_WAITING:
+    case LARM_PACKET_WAITING:
         open_waiting(envelope);
         return true;
-    case LARM_LETTER_LEAVING:
+    case LARM_PACKET_LEAVING:
         open_leaving(envelope->source);
         return true;
     default:
@@ -309,47 +313,47 @@ static bool open_note(const struct larm_envelope *envelope, const void *body)
 
 static bool open_if_valid(const struct larm_envelope *envelope, const void *body)
 {
-    if (envelope->lane >= LARM_LANE_COUNT)
+    if (envelope->message_class >= LARM_CLASS_COUNT)
         return false;
-    if (envelope->kind == LARM_LETTER_WHOLE ||
-        (envelope->kind == LARM_LETTER_OFFER && envelope->bytes == sizeof(struct larm_offer))) {
+    if (envelope->kind == LARM_PACKET_EAGER ||
+        (envelope->kind == LARM_PACKET_RTS && envelope->bytes == sizeof(struct larm_rendezvous))) {
         open_message(envelope, body, envelope->bytes);
         return true;
     }
-    return envelope->kind == LARM_LETTER_PIECE ? open_piece(envelope, body)
-                                               : open_note(envelope, body);
+    return envelope->kind == LARM_PACKET_DATA ? open_piece(envelope, body)
+                                              : open_note(envelope, body);
 }
 
-static void open_letter(const struct larm_envelope *envelope, const void *body)
+static void open_packet(const struct larm_envelope *envelope, const void *body)
 {
     if (LARM_UNLIKELY(!open_if_valid(envelope, body)))
         larm_fatal("messages",
-                   "a letter from rank %d makes no sense; look for memory corruption "
+                   "a packet from rank %d makes no sense; look for memory corruption "
                    "in that rank or this one",
                    envelope->source);
 }
 
-void larm_mailbox_collect(void)
+void larm_matching_collect(void)
 {
-    larm_post_collect(open_letter);
+    larm_packet_collect(open_packet);
 }
 
-void larm_mailbox_check_waiters(const struct larm_label *label)
+void larm_matching_check_waiters(const struct larm_label *label)
 {
     for (size_t i = 0; i < box.waiters.capacity; i++) {
         if (box.waiters.entries[i].key == 0)
             continue;
         struct larm_envelope *waiter = box.waiters.entries[i].pointer;
 
-        if (waiter->purpose == label->purpose || waiter->kind != LARM_LETTER_WAITING)
+        if (waiter->purpose == label->purpose || waiter->kind != LARM_PACKET_WAITING)
             continue;
-        if (waiter->lane == label->lane && waiter->context == label->context &&
+        if (waiter->message_class == label->message_class && waiter->context == label->context &&
             waiter->tag == label->tag)
             larm_report_mismatch(label->call, label->purpose, waiter->source, waiter->purpose);
         /* Its wait may have ended since, which only it can tell. It is told once. */
         if (label->purpose == LARM_FOR_FINALIZE) {
-            waiter->kind = LARM_LETTER_LEAVING;
-            larm_post_note(waiter->source, *waiter, 0);
+            waiter->kind = LARM_PACKET_LEAVING;
+            larm_packet_send_control(waiter->source, *waiter, 0);
         }
     }
 }

@@ -16,37 +16,38 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 void larm_messages_start(void)
 {
-    larm_mailbox_start();
+    larm_matching_start();
 }
 
 void larm_messages_stop(void)
 {
-    larm_post_stop();
-    larm_mailbox_stop();
+    larm_packet_stop();
+    larm_matching_stop();
 }
 
 static void collect(void)
 {
-    if (!larm_post_has_work())
+    if (!larm_packet_has_work())
         return;
     larm_lock(&lock);
-    larm_mailbox_collect();
+    larm_matching_collect();
     larm_unlock(&lock);
 }
 
 void larm_messages_progress(void)
 {
-    if (!larm_post_has_work() || !larm_trylock(&lock))
+    if (!larm_packet_has_work() || !larm_trylock(&lock))
         return;
-    larm_mailbox_collect();
+    larm_matching_collect();
     larm_unlock(&lock);
 }
 
-static struct larm_envelope envelope_for(const struct larm_label *label, enum larm_letter_kind kind,
+static struct larm_envelope envelope_for(const struct larm_label *label, enum larm_packet_kind kind,
                                          size_t bytes)
 {
-    return (struct larm_envelope){label->context,  larm_topology.rank, label->tag,
-                                  (uint32_t)bytes, (uint8_t)kind,      (uint8_t)label->lane,
+    return (struct larm_envelope){label->context, larm_topology.rank,
+                                  label->tag,     (uint32_t)bytes,
+                                  (uint8_t)kind,  (uint8_t)label->message_class,
                                   label->purpose};
 }
 
@@ -66,9 +67,9 @@ static void look_for_mismatch(struct watch *watch)
 
     larm_lock(&lock);
     if (watch->next_look == LONG_WAIT && peer != LARM_NO_PEER && peer != larm_topology.rank)
-        larm_post_note(peer, envelope_for(label, LARM_LETTER_WAITING, 0), 0);
-    if (label->lane == LARM_LANE_COLLECTIVE)
-        larm_mailbox_check_waiters(label);
+        larm_packet_send_control(peer, envelope_for(label, LARM_PACKET_WAITING, 0), 0);
+    if (label->message_class == LARM_CLASS_COLLECTIVE)
+        larm_matching_check_waiters(label);
     larm_unlock(&lock);
     watch->next_look = watch->wait->waited + LOOK_PERIOD;
 }
@@ -93,8 +94,8 @@ LARM_INLINE void await(const struct larm_label *label, int peer, bool (*ready)(v
         return;
     struct larm_wait wait = larm_wait_for(larm_purpose_name(label->purpose), peer);
 
-    wait.collective = label->lane == LARM_LANE_COLLECTIVE;
-    larm_wait_until(&wait, &larm_own_inbox()->bell, collect_and_test,
+    wait.collective = label->message_class == LARM_CLASS_COLLECTIVE;
+    larm_wait_until(&wait, &larm_own_inbox()->event, collect_and_test,
                     &(struct watch){label, &wait, ready, argument, LONG_WAIT});
 }
 
@@ -110,27 +111,28 @@ static bool may_send_more(void *argument)
     return atomic_load(&streaming->dispatch.granted) > streaming->sent;
 }
 
-static void send_by_offer(const struct larm_label *label, int to, const char *data, size_t bytes)
+static void send_by_rendezvous(const struct larm_label *label, int to, const char *data,
+                               size_t bytes)
 {
     struct streaming streaming = {.dispatch = {.label = label, .to = to}};
 
     larm_count(LARM_COUNTER_RENDEZVOUS, 1);
     larm_lock(&lock);
-    larm_mailbox_await_grants(&streaming.dispatch);
+    larm_matching_await_grants(&streaming.dispatch);
     larm_unlock(&lock);
 
-    const struct larm_offer offer = {streaming.dispatch.id, bytes};
-    struct larm_envelope envelope = envelope_for(label, LARM_LETTER_OFFER, sizeof offer);
+    const struct larm_rendezvous offer = {streaming.dispatch.id, bytes};
+    struct larm_envelope envelope = envelope_for(label, LARM_PACKET_RTS, sizeof offer);
 
-    larm_post_send(to, &envelope, &offer, collect);
-    envelope.kind = LARM_LETTER_PIECE;
+    larm_packet_send(to, &envelope, &offer, collect);
+    envelope.kind = LARM_PACKET_DATA;
     envelope.context = offer.id;
     do {
         await(label, to, may_send_more, &streaming);
         envelope.bytes = (uint32_t)larm_min(
             larm_min(bytes, atomic_load(&streaming.dispatch.granted)) - streaming.sent,
-            larm_post_longest(to));
-        larm_post_send(to, &envelope, bytes > 0 ? data + streaming.sent : NULL, collect);
+            larm_packet_longest(to));
+        larm_packet_send(to, &envelope, bytes > 0 ? data + streaming.sent : NULL, collect);
         streaming.sent += envelope.bytes;
     } while (streaming.sent < bytes);
     larm_lock(&lock);
@@ -139,29 +141,29 @@ static void send_by_offer(const struct larm_label *label, int to, const char *da
 }
 
 /* Credit may be lying in the inbox. */
-static bool take_credit_locked(enum larm_lane lane, int to, size_t bytes)
+static bool take_credit_locked(enum larm_message_class message_class, int to, size_t bytes)
 {
-    if (larm_mailbox_take_credit(lane, to, bytes))
+    if (larm_matching_take_credit(message_class, to, bytes))
         return true;
-    larm_mailbox_collect();
-    return larm_mailbox_take_credit(lane, to, bytes);
+    larm_matching_collect();
+    return larm_matching_take_credit(message_class, to, bytes);
 }
 
 /* Called with the lock, which it releases. */
 static void send_and_unlock(const struct larm_label *label, int to, const void *data, size_t bytes)
 {
-    const struct larm_envelope envelope = envelope_for(label, LARM_LETTER_WHOLE, bytes);
+    const struct larm_envelope envelope = envelope_for(label, LARM_PACKET_EAGER, bytes);
 
     if (LARM_UNLIKELY(to == larm_topology.rank)) {
-        larm_mailbox_send_to_self(&envelope, data, bytes);
+        larm_matching_send_to_self(&envelope, data, bytes);
         larm_unlock(&lock);
-    } else if (take_credit_locked(label->lane, to, bytes)) {
+    } else if (take_credit_locked(label->message_class, to, bytes)) {
         larm_unlock(&lock);
-        larm_post_send(to, &envelope, data, collect);
+        larm_packet_send(to, &envelope, data, collect);
         larm_count(LARM_COUNTER_EAGER, 1);
     } else {
         larm_unlock(&lock);
-        send_by_offer(label, to, data, bytes);
+        send_by_rendezvous(label, to, data, bytes);
     }
 }
 
@@ -181,8 +183,8 @@ static void prepare(struct larm_reception *reception, const struct larm_label *l
 
 static void expect_locked(struct larm_reception *reception)
 {
-    if (!larm_mailbox_match(reception))
-        larm_mailbox_expect(reception);
+    if (!larm_matching_match(reception))
+        larm_matching_expect(reception);
 }
 
 static bool is_done(void *argument)
@@ -218,7 +220,7 @@ void larm_exchange(const struct larm_label *label, int peer, const void *data, s
 }
 
 struct credit_wish {
-    enum larm_lane lane;
+    enum larm_message_class message_class;
     int to;
 };
 
@@ -227,7 +229,7 @@ static bool got_credit(void *argument)
     const struct credit_wish *wish = argument;
 
     larm_lock(&lock);
-    const bool got = larm_mailbox_take_credit(wish->lane, wish->to, sizeof(uint64_t));
+    const bool got = larm_matching_take_credit(wish->message_class, wish->to, sizeof(uint64_t));
 
     larm_unlock(&lock);
     return got;
@@ -235,8 +237,8 @@ static bool got_credit(void *argument)
 
 void larm_send_word_behind(const struct larm_label *label, int to, uint64_t word)
 {
-    const struct larm_envelope envelope = envelope_for(label, LARM_LETTER_WHOLE, sizeof word);
-    struct credit_wish wish = {label->lane, to};
+    const struct larm_envelope envelope = envelope_for(label, LARM_PACKET_EAGER, sizeof word);
+    struct credit_wish wish = {label->message_class, to};
 
     if (to == larm_topology.rank) {
         larm_send(label, to, &word, sizeof word);
@@ -244,9 +246,9 @@ void larm_send_word_behind(const struct larm_label *label, int to, uint64_t word
     }
     await(label, to, got_credit, &wish);
     if (larm_is_near(to))
-        larm_post_send(to, &envelope, &word, collect);
+        larm_packet_send(to, &envelope, &word, collect);
     else
-        larm_remote_letter_behind(to, &envelope, &word);
+        larm_remote_packet_behind(to, &envelope, &word);
 }
 
 bool larm_try_receive_word(const struct larm_label *label, uint64_t *word, int *source)
@@ -255,8 +257,8 @@ bool larm_try_receive_word(const struct larm_label *label, uint64_t *word, int *
 
     prepare(&reception, label, LARM_ANY_SOURCE, word, sizeof *word);
     larm_lock(&lock);
-    larm_mailbox_collect();
-    const bool found = larm_mailbox_match(&reception);
+    larm_matching_collect();
+    const bool found = larm_matching_match(&reception);
 
     larm_unlock(&lock);
     *source = reception.source;

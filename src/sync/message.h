@@ -1,7 +1,7 @@
 /*
- * Two-sided messages of any length, matched by lane, context, tag and source in the order sent.
- * Short ones go at once while the sender has credit with the receiver; any other is offered, and
- * sent when the receiver asks for it. Thread-safe.
+ * Two-sided messages of any length, matched by message_class, context, tag and source in the order
+ * sent. Short ones go at once while the sender has credit with the receiver; any other is offered,
+ * and sent when the receiver asks for it. Thread-safe.
  */
 #ifndef LARM_SYNC_MESSAGE_H
 #define LARM_SYNC_MESSAGE_H
@@ -12,11 +12,16 @@
 #define LARM_ANY_SOURCE LARM_NO_PEER
 
 /* Each has credits of its own, so that a flood in one cannot stop another. */
-enum larm_lane { LARM_LANE_PROGRAM, LARM_LANE_COLLECTIVE, LARM_LANE_COMPLETION, LARM_LANE_COUNT };
+enum larm_message_class {
+    LARM_CLASS_PROGRAM,
+    LARM_CLASS_COLLECTIVE,
+    LARM_CLASS_COMPLETION,
+    LARM_CLASS_COUNT
+};
 
 struct larm_label {
     const char *call; /* for messages to the user */
-    enum larm_lane lane;
+    enum larm_message_class message_class;
     uint64_t context;
     int32_t tag;
     uint16_t purpose;

@@ -19,22 +19,22 @@ struct expectation {
     uint32_t received;
 };
 
-void larm_notices_start(void)
+void larm_notifications_start(void)
 {
     tallies = larm_calloc((size_t)larm_topology.size, sizeof *tallies);
 }
 
-void larm_notices_stop(void)
+void larm_notifications_stop(void)
 {
     free(tallies);
 }
 
-uint32_t larm_notice_send(int to)
+uint32_t larm_notification_send(int to)
 {
     if (larm_is_near(to))
-        larm_notice_add(to, larm_topology.rank);
+        larm_notification_add(to, larm_topology.rank);
     else
-        larm_remote_notice(to);
+        larm_remote_notification(to);
     return atomic_fetch_add_explicit(&tallies[to].sent, 1, memory_order_relaxed) + 1;
 }
 
@@ -42,19 +42,19 @@ static bool has_come(void *argument)
 {
     struct expectation *expectation = argument;
 
-    /* Acquire: we must see the puts that came before the notice. */
+    /* Acquire: we must see the puts that came before the notification. */
     expectation->received = atomic_load_explicit(expectation->counter, memory_order_acquire);
     return (int32_t)(expectation->received - expectation->number) >= 0;
 }
 
-uint32_t larm_notice_await(int from, uint32_t *awaited)
+uint32_t larm_notification_await(int from, uint32_t *awaited)
 {
-    struct larm_wait wait = larm_wait_for("a notice", from);
+    struct larm_wait wait = larm_wait_for("a notification", from);
     struct expectation expectation = {
-        .counter = larm_notices(larm_topology.rank, from),
+        .counter = larm_notifications(larm_topology.rank, from),
         .number = atomic_fetch_add_explicit(&tallies[from].awaited, 1, memory_order_relaxed) + 1};
 
-    larm_wait_until(&wait, &larm_own_inbox()->bell, has_come, &expectation);
+    larm_wait_until(&wait, &larm_own_inbox()->event, has_come, &expectation);
     *awaited = expectation.number;
     return expectation.received;
 }

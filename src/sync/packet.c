@@ -25,9 +25,9 @@ struct delivery {
 static struct larm_list unsent_notes = LARM_LIST_INITIALIZER(unsent_notes);
 static atomic_bool has_unsent_notes; /* relaxed: a hint to come and look */
 
-size_t larm_post_longest(int to)
+size_t larm_packet_longest(int to)
 {
-    return larm_is_near(to) ? LARM_LONGEST_LETTER : larm_remote_longest_letter();
+    return larm_is_near(to) ? LARM_LONGEST_PACKET : larm_remote_longest_packet();
 }
 
 static bool try_delivery(void *argument)
@@ -38,11 +38,11 @@ static bool try_delivery(void *argument)
     return larm_inbox_deliver(delivery->inbox, delivery->envelope, delivery->body);
 }
 
-void larm_post_send(int to, const struct larm_envelope *envelope, const void *body,
-                    void (*collect)(void))
+void larm_packet_send(int to, const struct larm_envelope *envelope, const void *body,
+                      void (*collect)(void))
 {
     if (!larm_is_near(to)) {
-        larm_remote_letter(to, envelope, body);
+        larm_remote_packet(to, envelope, body);
         return;
     }
     struct delivery delivery = {&larm_neighbour(to)->inbox, envelope, body, collect};
@@ -50,16 +50,16 @@ void larm_post_send(int to, const struct larm_envelope *envelope, const void *bo
     if (LARM_UNLIKELY(!larm_inbox_deliver(delivery.inbox, envelope, body))) {
         struct larm_wait wait = larm_wait_for("room to send a message", to);
 
-        larm_wait_until(&wait, &delivery.inbox->room_bell, try_delivery, &delivery);
+        larm_wait_until(&wait, &delivery.inbox->room, try_delivery, &delivery);
     }
 }
 
-void larm_post_note(int to, struct larm_envelope envelope, uint64_t word)
+void larm_packet_send_control(int to, struct larm_envelope envelope, uint64_t word)
 {
     envelope.source = larm_topology.rank;
     envelope.bytes = sizeof word;
     if (!larm_is_near(to)) {
-        larm_remote_letter_behind(to, &envelope, &word);
+        larm_remote_packet_behind(to, &envelope, &word);
     } else if (!larm_inbox_deliver(&larm_neighbour(to)->inbox, &envelope, &word)) {
         struct note *note = larm_malloc(sizeof *note);
 
@@ -83,7 +83,7 @@ static void retry_notes(bool give_up)
     atomic_store_explicit(&has_unsent_notes, !larm_list_empty(&unsent_notes), memory_order_relaxed);
 }
 
-void larm_post_collect(void (*open)(const struct larm_envelope *envelope, const void *body))
+void larm_packet_collect(void (*open)(const struct larm_envelope *envelope, const void *body))
 {
     struct larm_inbox *inbox = larm_own_inbox();
     const struct larm_inbox_slot *slot;
@@ -98,12 +98,12 @@ void larm_post_collect(void (*open)(const struct larm_envelope *envelope, const 
         retry_notes(false);
 }
 
-void larm_post_stop(void)
+void larm_packet_stop(void)
 {
     retry_notes(true);
 }
 
-bool larm_post_has_work(void)
+bool larm_packet_has_work(void)
 {
     return larm_inbox_peek(larm_own_inbox()) ||
            atomic_load_explicit(&has_unsent_notes, memory_order_relaxed);

@@ -1,5 +1,5 @@
 /*
- * Letters between any two ranks, in order: straight into a neighbour's inbox, or by way of a far
+ * Packets between any two ranks, in order: straight into a neighbour's inbox, or by way of a far
  * rank's server. What they mean is message.c's business.
  */
 #ifndef LARM_SYNC_PACKET_H
@@ -7,21 +7,21 @@
 
 #include "node/inbox.h"
 
-size_t larm_post_longest(int to);
+size_t larm_packet_longest(int to);
 
 /* Returns once the body may be reused. While it waits for room it calls collect, to make some. */
-void larm_post_send(int to, const struct larm_envelope *envelope, const void *body,
-                    void (*collect)(void));
+void larm_packet_send(int to, const struct larm_envelope *envelope, const void *body,
+                      void (*collect)(void));
 
 /* The rest are for one thread at a time. */
 
-/* A letter of one word that is never waited for, and so may be overtaken by later ones. */
-void larm_post_note(int to, struct larm_envelope envelope, uint64_t word);
-/* Hands each letter that has come to open, and retries notes that found no room. */
-void larm_post_collect(void (*open)(const struct larm_envelope *envelope, const void *body));
-void larm_post_stop(void);
+/* A packet of one word that is never waited for, and so may be overtaken by later ones. */
+void larm_packet_send_control(int to, struct larm_envelope envelope, uint64_t word);
+/* Hands each packet that has come to open, and retries notes that found no room. */
+void larm_packet_collect(void (*open)(const struct larm_envelope *envelope, const void *body));
+void larm_packet_stop(void);
 
 /* Whether collecting would find work. For any thread. */
-bool larm_post_has_work(void);
+bool larm_packet_has_work(void);
 
 #endif

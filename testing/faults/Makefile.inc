@@ -1,7 +1,7 @@
-check_PROGRAMS += testing/faults/courier testing/faults/endurance testing/faults/victim
+check_PROGRAMS += testing/faults/local_socket testing/faults/endurance testing/faults/victim
 FAULT_HELPERS = testing/faults/helpers.c testing/faults/helpers.h
 
-testing_faults_courier_LDADD = testing/libtap.la libarmci_core.la
+testing_faults_local_socket_LDADD = testing/libtap.la libarmci_core.la
 
 testing_faults_endurance_SOURCES = testing/faults/endurance.c testing/api/support/process.c \
 	$(FAULT_HELPERS)
@@ -14,6 +14,6 @@ testing_faults_victim_LDADD = testing/libtap.la libarmci.la
 testing_faults_victim_LDFLAGS = -no-install -export-dynamic
 
 FAULT_TESTS = testing/faults/deaths.test testing/faults/endurance.test testing/faults/networks.test
-TESTS += testing/faults/courier $(FAULT_TESTS)
+TESTS += testing/faults/local_socket $(FAULT_TESTS)
 EXTRA_DIST += $(FAULT_TESTS) testing/faults/conceal testing/faults/losses.sh \
 	testing/faults/overlap.sh

@@ -78,10 +78,10 @@ static void check_request(const struct larm_decoded_request *request, size_t len
     case LARM_REQUEST_UNLOCK:
         MUST(request->span.start == head->address && request->span.bytes > 0);
         break;
-    case LARM_REQUEST_LETTER:
+    case LARM_REQUEST_PACKET:
         check_inside(request->envelope, sizeof *request->envelope, head, length);
         MUST(request->envelope->bytes == request->data_bytes);
-        MUST(request->data_bytes <= LARM_LONGEST_LETTER);
+        MUST(request->data_bytes <= LARM_LONGEST_PACKET);
         break;
     default:
         MUST(request->data_bytes == 0);

@@ -40,20 +40,20 @@ static void map_agrees_with_an_array(void)
 
 static void tickets_count_and_go_stale(void)
 {
-    struct larm_ticket first = {0};
-    struct larm_ticket garbage = {0xdeadbeef, 7};
+    struct larm_handle first = {0};
+    struct larm_handle garbage = {0xdeadbeef, 7};
 
-    CHECK(!larm_ticket_is_pending(first) && !larm_ticket_is_pending(garbage));
-    const uint32_t slot = larm_ticket_add(&first);
+    CHECK(!larm_handle_is_pending(first) && !larm_handle_is_pending(garbage));
+    const uint32_t slot = larm_handle_add(&first);
 
-    CHECK_EQ(larm_ticket_add(&first), slot);
-    larm_ticket_finish_one(slot);
-    CHECK(larm_ticket_is_pending(first));
-    larm_ticket_finish_one(slot);
-    CHECK(!larm_ticket_is_pending(first));
-    CHECK_EQ(larm_ticket_add(&garbage), slot);
-    CHECK(larm_ticket_is_pending(garbage) && !larm_ticket_is_pending(first));
-    larm_tickets_clear();
+    CHECK_EQ(larm_handle_add(&first), slot);
+    larm_handle_finish_one(slot);
+    CHECK(larm_handle_is_pending(first));
+    larm_handle_finish_one(slot);
+    CHECK(!larm_handle_is_pending(first));
+    CHECK_EQ(larm_handle_add(&garbage), slot);
+    CHECK(larm_handle_is_pending(garbage) && !larm_handle_is_pending(first));
+    larm_handles_clear();
 }
 
 static void sizes_read_naturally(void)

@@ -96,7 +96,7 @@ static void arena_blocks_never_overlap_and_chunks_go_back(void)
 static void inbox_keeps_order_across_the_wrap(void)
 {
     static struct larm_inbox inbox;
-    static char body[LARM_LONGEST_LETTER + 256];
+    static char body[LARM_LONGEST_PACKET + 256];
     const uint64_t start = UINT64_C(0xfff00000) << 32 | 0xffffff00;
     int32_t sent = 0;
     size_t refusals = 0;
@@ -125,7 +125,7 @@ static void inbox_keeps_order_across_the_wrap(void)
     CHECK(refusals > 0);
 }
 
-/* Each letter of placement is a rank's node; each digit of servers is that rank's server. */
+/* Each packet of placement is a rank's node; each digit of servers is that rank's server. */
 static void check_placement(const char *placement, int wanted, int domain_size, const char *servers)
 {
     const int size = (int)strlen(placement);

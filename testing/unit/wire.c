@@ -46,7 +46,7 @@ static void bad_requests_are_named(void)
         {{HEAD(40, 7, 0, 2)}, "an unknown atomic operation"},
         {{HEAD(40, 7, 0, 8), 0, 4}, "a misaligned word"},
         {{HEAD(40, 11, 0, 0), 0, 8}, "a misaligned mutex"},
-        {{HEAD(72, 10, 0, 0), 0, 0, 0, 0, 0, 0, 9}, "a letter of the wrong length"},
+        {{HEAD(72, 10, 0, 0), 0, 0, 0, 0, 0, 0, 9}, "a packet of the wrong length"},
     };
 
     for (size_t i = 0; i < COUNT_OF(records); i++) {

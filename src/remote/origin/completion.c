@@ -13,8 +13,8 @@ static void release(struct larm_connection *connection, struct larm_request *req
         connection->read_span = (struct larm_span){0};
     if (request->transient)
         larm_net.ops->deregister_memory(request->region);
-    if (request->ticket_slot != 0)
-        larm_ticket_finish_one(request->ticket_slot);
+    if (request->handle_slot != 0)
+        larm_handle_finish_one(request->handle_slot);
     connection->unfinished -= larm_request_holds_buffer(request);
     all->requests--;
     all->changed = true;

@@ -41,7 +41,7 @@ void larm_connections_stop(void)
 
         if (!connection)
             continue;
-        /* After the last fence only a goodbye, or a letter that nobody awaits, can be left. */
+        /* After the last fence only a goodbye, or a packet that nobody awaits, can be left. */
         free_requests(&connection->queue);
         free_requests(&connection->in_flight);
         free(connection);

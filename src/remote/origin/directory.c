@@ -158,7 +158,7 @@ static bool find_locked(int rank, struct larm_span span, struct larm_block *bloc
     }
     for (size_t i = 0; i < REMEMBERED; i++) {
         if (remembered[i].rank == rank && larm_span_contains(remembered[i].span, span)) {
-            *block = (struct larm_block){remembered[i].span, LARM_NO_KEY};
+            *block = (struct larm_block){remembered[i].span, LARM_NO_RKEY};
             return true;
         }
     }

@@ -14,10 +14,10 @@ static struct slot *slots;
 static uint32_t capacity;
 static uint32_t first_free;
 
-bool larm_ticket_is_pending(struct larm_ticket ticket)
+bool larm_handle_is_pending(struct larm_handle handle)
 {
-    return ticket.slot < capacity && slots[ticket.slot].generation == ticket.generation &&
-           slots[ticket.slot].pending > 0;
+    return handle.slot < capacity && slots[handle.slot].generation == handle.generation &&
+           slots[handle.slot].pending > 0;
 }
 
 static void grow(void)
@@ -31,19 +31,19 @@ static void grow(void)
     first_free = old == 0 ? 1 : old;
 }
 
-uint32_t larm_ticket_add(struct larm_ticket *ticket)
+uint32_t larm_handle_add(struct larm_handle *handle)
 {
-    if (!larm_ticket_is_pending(*ticket)) {
+    if (!larm_handle_is_pending(*handle)) {
         if (first_free == 0)
             grow();
-        *ticket = (struct larm_ticket){first_free, ++slots[first_free].generation};
+        *handle = (struct larm_handle){first_free, ++slots[first_free].generation};
         first_free = slots[first_free].next_free;
     }
-    slots[ticket->slot].pending++;
-    return ticket->slot;
+    slots[handle->slot].pending++;
+    return handle->slot;
 }
 
-void larm_ticket_finish_one(uint32_t slot)
+void larm_handle_finish_one(uint32_t slot)
 {
     if (--slots[slot].pending > 0)
         return;
@@ -51,7 +51,7 @@ void larm_ticket_finish_one(uint32_t slot)
     first_free = slot;
 }
 
-void larm_tickets_clear(void)
+void larm_handles_clear(void)
 {
     free(slots);
     slots = NULL;

@@ -8,15 +8,15 @@
 
 #include "base/util.h"
 
-struct larm_ticket {
+struct larm_handle {
     uint32_t slot; /* 0 names nothing */
     uint32_t generation;
 };
 
-bool larm_ticket_is_pending(struct larm_ticket ticket);
-/* Counts one more operation on the ticket, which is replaced if complete. Returns its slot. */
-uint32_t larm_ticket_add(struct larm_ticket *ticket);
-void larm_ticket_finish_one(uint32_t slot);
-void larm_tickets_clear(void);
+bool larm_handle_is_pending(struct larm_handle handle);
+/* Counts one more operation on the handle, which is replaced if complete. Returns its slot. */
+uint32_t larm_handle_add(struct larm_handle *handle);
+void larm_handle_finish_one(uint32_t slot);
+void larm_handles_clear(void);
 
 #endif

@@ -71,7 +71,7 @@ static bool send_record(struct larm_connection *connection, struct larm_request 
         note_sent(connection);
     request->issued = cargo.from;
     connection->writes_issued += request->writes;
-    /* RDMA may overtake a notice or an unlock, which touch none of the program's memory. */
+    /* RDMA may overtake a notification or an unlock, which touch none of the program's memory. */
     if (request->writes && request->span.bytes > 0)
         connection->last_server_write = connection->writes_issued;
     return true;

@@ -14,21 +14,21 @@
 /* And below this, quicker than registering the buffer. */
 #define SMALLEST_REGISTRATION (512 * LARM_KIB)
 
-static void post(struct larm_request *request, struct larm_ticket *ticket)
+static void post(struct larm_request *request, struct larm_handle *handle)
 {
     larm_origin_enter();
-    larm_origin_submit(request, ticket);
+    larm_origin_submit(request, handle);
     larm_origin_leave();
 }
 
 static void perform(struct larm_request *request, const char *what)
 {
     const int target = request->head.target;
-    struct larm_ticket ticket = {0};
+    struct larm_handle handle = {0};
 
     larm_origin_enter();
-    larm_origin_submit(request, &ticket);
-    larm_origin_await(ticket, what, target);
+    larm_origin_submit(request, &handle);
+    larm_origin_await(handle, what, target);
     larm_origin_leave();
 }
 
@@ -65,7 +65,7 @@ void larm_remote_patch(const struct larm_transfer *transfer, const struct larm_p
 {
     struct larm_request *request = larm_request_for_patch(transfer, patches);
 
-    if (key != LARM_NO_KEY && transfer->direction != LARM_ACC &&
+    if (key != LARM_NO_RKEY && transfer->direction != LARM_ACC &&
         (patches->remote.levels == 0 || patches->remote.row >= SHORTEST_RDMA_ROW)) {
         request->route = LARM_RDMA_IF_IN_ORDER;
         request->key = (uint32_t)key;
@@ -75,7 +75,7 @@ void larm_remote_patch(const struct larm_transfer *transfer, const struct larm_p
     if (transfer->blocking)
         perform(request, transfer->call);
     else
-        post(request, transfer->ticket);
+        post(request, transfer->handle);
 }
 
 void larm_remote_segments(const struct larm_transfer *transfer, void *const *local,
@@ -89,7 +89,7 @@ void larm_remote_segments(const struct larm_transfer *transfer, void *const *loc
     for (size_t first = 0; first < count; first += most)
         post(larm_request_for_segments(transfer, local + first, remote + first, bytes,
                                        larm_min(most, count - first)),
-             transfer->ticket);
+             transfer->handle);
 }
 
 static struct larm_request *create_word(enum larm_request_kind kind, int target, void *word,
@@ -123,13 +123,13 @@ void larm_remote_flag(int target, int32_t *flag, int32_t value)
     perform(create_word(LARM_REQUEST_FLAG, target, flag, update), "room to send a flag");
 }
 
-void larm_remote_notice(int target)
+void larm_remote_notification(int target)
 {
-    struct larm_request *request = create_urgent(LARM_REQUEST_NOTICE, target, 0);
+    struct larm_request *request = create_urgent(LARM_REQUEST_NOTIFICATION, target, 0);
 
     /* So that a fence waits until it has been counted, as it has at once within a node. */
     request->writes = true;
-    perform(request, "room to send a notice");
+    perform(request, "room to send a notification");
 }
 
 bool larm_remote_lock(int target, void *mutex, bool may_wait)
@@ -166,11 +166,11 @@ struct larm_span larm_remote_lookup(int target, uintptr_t address)
     return block;
 }
 
-static struct larm_request *create_letter(int target, const struct larm_envelope *envelope,
+static struct larm_request *create_packet(int target, const struct larm_envelope *envelope,
                                           const void *body)
 {
     struct larm_request *request =
-        larm_request_create(LARM_REQUEST_LETTER, target, sizeof *envelope, 0);
+        larm_request_create(LARM_REQUEST_PACKET, target, sizeof *envelope, 0);
 
     memcpy(request->parts, envelope, sizeof *envelope);
     larm_request_set_data(request, body, envelope->bytes);
@@ -178,57 +178,57 @@ static struct larm_request *create_letter(int target, const struct larm_envelope
     return request;
 }
 
-void larm_remote_letter(int target, const struct larm_envelope *envelope, const void *body)
+void larm_remote_packet(int target, const struct larm_envelope *envelope, const void *body)
 {
-    perform(create_letter(target, envelope, body), "room to send a message");
+    perform(create_packet(target, envelope, body), "room to send a message");
 }
 
-void larm_remote_letter_behind(int target, const struct larm_envelope *envelope, const void *body)
+void larm_remote_packet_behind(int target, const struct larm_envelope *envelope, const void *body)
 {
-    struct larm_request *request = create_letter(target, envelope, body);
+    struct larm_request *request = create_packet(target, envelope, body);
 
     /* As if it wrote everywhere. */
     request->span = (struct larm_span){0, SIZE_MAX};
     post(request, NULL);
 }
 
-size_t larm_remote_longest_letter(void)
+size_t larm_remote_longest_packet(void)
 {
-    return larm_min(LARM_LONGEST_LETTER, larm_net.max_message - sizeof(struct larm_request_head) -
+    return larm_min(LARM_LONGEST_PACKET, larm_net.max_message - sizeof(struct larm_request_head) -
                                              sizeof(struct larm_envelope));
 }
 
-void larm_remote_wait(struct larm_ticket ticket)
+void larm_remote_wait(struct larm_handle handle)
 {
     larm_origin_enter();
-    larm_origin_await(ticket, "a non-blocking operation", LARM_NO_PEER);
+    larm_origin_await(handle, "a non-blocking operation", LARM_NO_PEER);
     larm_origin_leave();
 }
 
-static bool check_ticket(struct larm_ticket ticket, bool drive)
+static bool check_handle(struct larm_handle handle, bool drive)
 {
     larm_origin_enter();
-    if (drive && larm_ticket_is_pending(ticket))
+    if (drive && larm_handle_is_pending(handle))
         larm_origin_poll();
-    const bool complete = !larm_ticket_is_pending(ticket);
+    const bool complete = !larm_handle_is_pending(handle);
 
     larm_origin_leave();
     return complete;
 }
 
-bool larm_remote_test(struct larm_ticket ticket)
+bool larm_remote_test(struct larm_handle handle)
 {
-    return check_ticket(ticket, true);
+    return check_handle(handle, true);
 }
 
-bool larm_remote_is_complete(struct larm_ticket ticket)
+bool larm_remote_is_complete(struct larm_handle handle)
 {
-    return check_ticket(ticket, false);
+    return check_handle(handle, false);
 }
 
-/* Has ticket count what the route asks of the connection's requests so far. */
+/* Has handle count what the route asks of the connection's requests so far. */
 static void mark(struct larm_connection *connection, enum larm_route route,
-                 struct larm_ticket *ticket)
+                 struct larm_handle *handle)
 {
     if (larm_list_empty(&connection->dirty_link) ||
         (route == LARM_MARKER && connection->unfinished == 0))
@@ -236,18 +236,18 @@ static void mark(struct larm_connection *connection, enum larm_route route,
     struct larm_request *marker = create_urgent(LARM_REQUEST_ACK, connection->server_rank, 0);
 
     marker->route = route;
-    larm_origin_submit(marker, ticket);
+    larm_origin_submit(marker, handle);
 }
 
 /* The connection to lenient, if that is a rank, need only be complete locally. */
 static void settle(int target, enum larm_route route, int lenient, const char *what)
 {
-    struct larm_ticket ticket = {0};
+    struct larm_handle handle = {0};
     int peer = target;
 
     larm_origin_enter();
     if (target != LARM_ALL_TARGETS) {
-        mark(larm_connection_to(target), route, &ticket);
+        mark(larm_connection_to(target), route, &handle);
     } else {
         const int lenient_server = lenient == LARM_NO_PEER ? lenient : larm_server_rank(lenient);
 
@@ -255,10 +255,10 @@ static void settle(int target, enum larm_route route, int lenient, const char *w
             struct larm_connection *c = LARM_CONTAINER_OF(item, struct larm_connection, dirty_link);
 
             peer = item == larm_connections.dirty.next ? c->server_rank : LARM_NO_PEER;
-            mark(c, c->server_rank == lenient_server ? LARM_MARKER : route, &ticket);
+            mark(c, c->server_rank == lenient_server ? LARM_MARKER : route, &handle);
         }
     }
-    larm_origin_await(ticket, what, peer);
+    larm_origin_await(handle, what, peer);
     larm_origin_leave();
 }
 

@@ -22,7 +22,7 @@ struct larm_transfer {
     int target;
     struct larm_scale scale; /* of an accumulate */
     bool blocking;
-    struct larm_ticket *ticket; /* that counts a non-blocking one, or NULL */
+    struct larm_handle *handle; /* that counts a non-blocking one, or NULL */
 };
 
 /* Both sides of a contiguous or strided transfer. */
@@ -37,7 +37,7 @@ struct larm_patches {
 /* All that the arguments point to is copied, except the data. A put of 8 bytes or less is too. */
 void larm_remote_patch(const struct larm_transfer *transfer, const struct larm_patches *patches,
                        uint64_t key);
-/* Never blocks: the caller awaits the ticket. */
+/* Never blocks: the caller awaits the handle. */
 void larm_remote_segments(const struct larm_transfer *transfer, void *const *local,
                           void *const *remote, size_t bytes, size_t count);
 /* Longer segments must go one by one. */
@@ -46,7 +46,7 @@ void larm_remote_segments(const struct larm_transfer *transfer, void *const *loc
 uint64_t larm_remote_word(int target, void *word, struct larm_word_update update);
 /* These leave at once, behind earlier operations, and are not waited for. */
 void larm_remote_flag(int target, int32_t *flag, int32_t value);
-void larm_remote_notice(int target);
+void larm_remote_notification(int target);
 void larm_remote_unlock(int target, void *mutex);
 
 /* False only if it is held and may_wait is not set. */
@@ -55,17 +55,17 @@ bool larm_remote_lock(int target, void *mutex, bool may_wait);
 /* The target's block on whose pages address lies, or an empty span. */
 struct larm_span larm_remote_lookup(int target, uintptr_t address);
 
-/* Puts a letter in the target's inbox. Its body is at most larm_remote_longest_letter(). */
-void larm_remote_letter(int target, const struct larm_envelope *envelope, const void *body);
+/* Puts a packet in the target's inbox. Its body is at most larm_remote_longest_packet(). */
+void larm_remote_packet(int target, const struct larm_envelope *envelope, const void *body);
 /* The same once earlier gets have been read, without waiting. Its body is at most 8 bytes. */
-void larm_remote_letter_behind(int target, const struct larm_envelope *envelope, const void *body);
-size_t larm_remote_longest_letter(void);
+void larm_remote_packet_behind(int target, const struct larm_envelope *envelope, const void *body);
+size_t larm_remote_longest_packet(void);
 
 /* Local completion. The test drives progress. */
-void larm_remote_wait(struct larm_ticket ticket);
-bool larm_remote_test(struct larm_ticket ticket);
+void larm_remote_wait(struct larm_handle handle);
+bool larm_remote_test(struct larm_handle handle);
 /* Whether it is complete, without driving progress. */
-bool larm_remote_is_complete(struct larm_ticket ticket);
+bool larm_remote_is_complete(struct larm_handle handle);
 void larm_remote_wait_target(int target);
 
 /* Remote completion, of one target's operations or LARM_ALL_TARGETS'. */

@@ -20,7 +20,7 @@ struct larm_request {
     struct larm_list answer_link; /* among those that await an answer, or a lock */
     struct larm_request_head head;
     enum larm_route route;
-    uint32_t ticket_slot; /* or 0 */
+    uint32_t handle_slot; /* or 0 */
     bool reads;
     bool writes;
     bool urgent;    /* is never held back to share a message */

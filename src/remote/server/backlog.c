@@ -7,7 +7,7 @@
 #include "base/system.h"
 #include "node/segment.h"
 
-struct letter {
+struct packet {
     struct larm_list link;
     struct larm_envelope envelope;
     char body[];
@@ -15,7 +15,7 @@ struct letter {
 
 static struct larm_list *queues; /* by local rank */
 
-void larm_held_letters_start(void)
+void larm_backlog_start(void)
 {
     queues = larm_calloc((size_t)larm_topology.local_size, sizeof *queues);
     for (int local = 0; local < larm_topology.local_size; local++)
@@ -24,10 +24,10 @@ void larm_held_letters_start(void)
 
 static void drop_first(struct larm_list *queue)
 {
-    free(LARM_CONTAINER_OF(larm_list_pop(queue), struct letter, link));
+    free(LARM_CONTAINER_OF(larm_list_pop(queue), struct packet, link));
 }
 
-void larm_held_letters_stop(void)
+void larm_backlog_stop(void)
 {
     for (int local = 0; local < larm_topology.local_size; local++)
         while (!larm_list_empty(&queues[local]))
@@ -41,9 +41,9 @@ static void deliver_queue(int local)
     struct larm_list *queue = &queues[local];
 
     while (!larm_list_empty(queue)) {
-        const struct letter *letter = LARM_CONTAINER_OF(queue->next, struct letter, link);
+        const struct packet *packet = LARM_CONTAINER_OF(queue->next, struct packet, link);
 
-        if (larm_inbox_deliver(inbox, &letter->envelope, letter->body))
+        if (larm_inbox_deliver(inbox, &packet->envelope, packet->body))
             drop_first(queue);
         /* Room made before the rank could see this wish is found by trying once more. */
         else if (atomic_exchange(&inbox->server_wants_room, true))
@@ -58,15 +58,15 @@ void larm_deliver_or_hold(int target, const struct larm_envelope *envelope, cons
     if (larm_list_empty(&queues[local]) &&
         larm_inbox_deliver(&larm_neighbour(target)->inbox, envelope, body))
         return;
-    struct letter *letter = larm_malloc(sizeof *letter + envelope->bytes);
+    struct packet *packet = larm_malloc(sizeof *packet + envelope->bytes);
 
-    letter->envelope = *envelope;
-    memcpy(letter->body, body, envelope->bytes);
-    larm_list_append(&queues[local], &letter->link);
+    packet->envelope = *envelope;
+    memcpy(packet->body, body, envelope->bytes);
+    larm_list_append(&queues[local], &packet->link);
     deliver_queue(local);
 }
 
-void larm_held_letters_retry(void)
+void larm_backlog_retry(void)
 {
     for (int local = 0; local < larm_topology.local_size; local++)
         deliver_queue(local);

@@ -133,10 +133,10 @@ static void execute(struct larm_client *client, const struct larm_decoded_reques
     case LARM_REQUEST_FLAG:
         update_word(head);
         break;
-    case LARM_REQUEST_NOTICE:
-        larm_notice_add(head->target, client->rank);
+    case LARM_REQUEST_NOTIFICATION:
+        larm_notification_add(head->target, client->rank);
         break;
-    case LARM_REQUEST_LETTER:
+    case LARM_REQUEST_PACKET:
         larm_deliver_or_hold(head->target, request->envelope, request->data);
         break;
     case LARM_REQUEST_LOCK:

@@ -129,7 +129,7 @@ void larm_server_start(struct larm_net_endpoint *endpoint, size_t cap)
     server.endpoint = endpoint;
     server.cap = cap;
     larm_list_init(&server.clients);
-    larm_held_letters_start();
+    larm_backlog_start();
 }
 
 void larm_server_stop(void)
@@ -143,7 +143,7 @@ void larm_server_stop(void)
     free(server.refused);
     server.refused = NULL;
     server.refused_count = 0;
-    larm_held_letters_stop();
+    larm_backlog_stop();
 }
 
 static bool progress(void)
@@ -171,9 +171,10 @@ static void call_for_assistance(void)
 {
     if (larm_host_is_crowded())
         return;
-    /* Sequentially consistent for the bell. A missed call is made again at the next request. */
+    /* Sequentially consistent for the eventcount. A missed call is made again at the next request.
+     */
     atomic_store(&server.has_called, true);
-    larm_bell_ring(&larm_neighbour(larm_topology.rank)->inbox.bell);
+    larm_eventcount_signal(&larm_neighbour(larm_topology.rank)->inbox.event);
 }
 
 bool larm_server_take_call(void)
@@ -223,9 +224,9 @@ static uint64_t register_chunk(char *address, size_t bytes)
     /* Registering is slow, and every rank of the slice may be asking. */
     larm_server_attend(0);
     if (!region)
-        return LARM_NO_KEY;
+        return LARM_NO_RKEY;
     larm_map_insert(&server.regions, (uintptr_t)address)->pointer = region;
-    return larm_key_from_device(key);
+    return larm_rkey_from_device(key);
 }
 
 static void deregister_chunk(char *address)
@@ -238,13 +239,13 @@ static void deregister_chunk(char *address)
 
 void larm_server_attend_neighbours(void)
 {
-    static const struct larm_key_service service = {register_chunk, deregister_chunk};
+    static const struct larm_rkey_service service = {register_chunk, deregister_chunk};
 
     larm_endpoint_lock(&server.lock);
-    larm_held_letters_retry();
+    larm_backlog_retry();
     larm_mutex_queue_collect();
     larm_endpoint_unlock(&server.lock);
-    larm_keys_serve(&service);
+    larm_rkeys_serve(&service);
 }
 
 void larm_server_begin_assist(void)

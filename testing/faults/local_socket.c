@@ -13,7 +13,7 @@
 #define TOKEN UINT64_C(0x1122334455667788)
 #define WHOLE sizeof(uint64_t)
 
-static struct larm_courier_name name;
+static struct larm_local_socket_name name;
 static int stranger;
 
 /* Offers the writing end of a pipe, and returns the reading end, which shows when that is closed.
@@ -58,7 +58,7 @@ static void a_heap_without_the_token_is_refused(void)
     const int empty = offer(TOKEN, 0);
     const int genuine = offer(TOKEN, WHOLE);
 
-    CHECK(larm_courier_receive_fd(TOKEN, larm_now() + 60 * LARM_SECOND) >= 0);
+    CHECK(larm_local_socket_receive_fd(TOKEN, larm_now() + 60 * LARM_SECOND) >= 0);
     CHECK(was_discarded(wrong) && was_discarded(partial) && was_discarded(empty));
     CHECK(!was_discarded(genuine));
 }
@@ -68,7 +68,7 @@ static void later_offers_are_discarded_and_nothing_is_sent_back(void)
     const int late = offer(TOKEN, WHOLE);
     char byte;
 
-    larm_courier_drain();
+    larm_local_socket_drain();
     CHECK(was_discarded(late));
     CHECK(recv(stranger, &byte, 1, MSG_DONTWAIT) < 0 && errno == EAGAIN);
 }
@@ -77,12 +77,12 @@ int main(void)
 {
     const struct sockaddr any_name = {.sa_family = AF_UNIX};
 
-    name = larm_courier_open();
+    name = larm_local_socket_open();
     stranger = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     REQUIRE(name.length > 0 && stranger >= 0);
     REQUIRE(bind(stranger, &any_name, sizeof any_name.sa_family) == 0);
     TAP_RUN(a_heap_without_the_token_is_refused);
     TAP_RUN(later_offers_are_discarded_and_nothing_is_sent_back);
-    larm_courier_close();
+    larm_local_socket_close();
     return tap_done();
 }
