@@ -212,7 +212,7 @@ static void check_communicator(const int *ranks, int count, int expected_rank)
     int rank;
     int size;
 
-    larm_mpi_comm_create(ranks, count, &comm);
+    larm_mpi_comm_create(ranks, count, true, 0, &comm);
     larm_mpi_comm_place(&comm, &rank, &size);
     EXPECT(rank == expected_rank && size == count);
     EXPECT(MPI_Comm_get_errhandler(comm, &handler) == MPI_SUCCESS);
