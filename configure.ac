@@ -57,6 +57,7 @@ $PACKAGE_STRING will be built like this:
   MPI         $larm_mpi
   AVX2        $larm_avx2
   sanitizer   $enable_sanitizer
+  assertions  $enable_assertions
 
 For tests and examples only:
 

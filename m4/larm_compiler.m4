@@ -34,6 +34,12 @@ AC_ARG_ENABLE([sanitizer],
     [AS_HELP_STRING([--enable-sanitizer=address|thread],
                     [build with ASan and UBSan, or with TSan])],
     [], [enable_sanitizer=no])
+AC_ARG_ENABLE([assertions],
+    [AS_HELP_STRING([--enable-assertions],
+                    [check the library's own invariants, which is slower @<:@with a sanitizer@:>@])],
+    [], [AS_IF([test "$enable_sanitizer" = no], [enable_assertions=no], [enable_assertions=yes])])
+AS_IF([test "$enable_assertions" = no], [larm_assertions=0], [larm_assertions=1])
+AC_DEFINE_UNQUOTED([LARM_ASSERTIONS], [$larm_assertions], [1 to check invariants, else 0.])
 
 dnl A fused multiply-add would make an accumulate's result depend on the kernel that ran it.
 LARM_CFLAGS="-std=c11 -pthread -ffp-contract=off"

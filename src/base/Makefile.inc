@@ -1,4 +1,5 @@
 libarmci_core_la_SOURCES += \
+	src/base/assert.h \
 	src/base/clock.c \
 	src/base/clock.h \
 	src/base/counters.c \
