@@ -44,8 +44,7 @@ include src/base/Makefile.inc
 include src/boot/Makefile.inc
 include src/shape/Makefile.inc
 include src/node/Makefile.inc
-include src/net/tcp/Makefile.inc
-include src/net/verbs/Makefile.inc
+include src/net/Makefile.inc
 include src/remote/Makefile.inc
 include src/access/Makefile.inc
 include src/sync/Makefile.inc

@@ -164,3 +164,8 @@ void larm_settings_check_digest(const struct larm_settings_digest *digest, int r
                        larm_setting_value(setting, &larm_settings).text, rank, setting->name);
     }
 }
+
+const char *larm_settings_transport(void)
+{
+    return transports[larm_settings.transport];
+}

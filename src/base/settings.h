@@ -41,6 +41,8 @@ extern LARM_HIDDEN struct larm_settings larm_settings;
 
 /* Fills larm_settings from the environment and applies the log level. A bad value is fatal. */
 void larm_settings_load(void);
+/* The value of ARMCI_TRANSPORT in lower case: "auto", or a name for larm_transport_named. */
+const char *larm_settings_transport(void);
 /* Warns once of each ARMCI_ variable that is neither ours nor another back end's. */
 void larm_settings_warn_unknown(void);
 

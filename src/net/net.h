@@ -1,5 +1,6 @@
 /*
- * What a transport offers: reliable, ordered messages on links, and perhaps RDMA.
+ * What a transport offers: reliable messages on links, and perhaps RDMA. It promises no more than
+ * its traits declare, and the protocol derives its routes and guards from those.
  *
  * A process opens one device. On it, every rank has an origin endpoint, which makes links, and a
  * server has a second endpoint, which accepts them. The caller serialises all calls on an endpoint
@@ -19,7 +20,7 @@
 #include "base/siphash.h"
 
 /* Covers the handshakes, the framing and the records inside messages. */
-#define LARM_WIRE_VERSION 1
+#define LARM_WIRE_VERSION 2
 
 /* Every transport carries messages of at least this size. Sizes are multiples of 8. */
 #define LARM_NET_MIN_MESSAGE (16 * LARM_KIB)
@@ -47,18 +48,19 @@ struct larm_net_job {
     const char *(*host_of)(int rank); /* for messages */
 };
 
-/* context is the link's: given to connect, or returned by admit. */
+/* owner is the endpoint's. context is the link's: given to connect, or returned by admit. */
 struct larm_net_events {
     /*
-     * Server: a peer has proved the key. NULL refuses it for now, and it will ask again. This is
-     * where the server makes room, so it is called even if the transport has none.
+     * Server: a peer has proved the job key. NULL refuses it for now, and it will ask again. This
+     * is where the server makes room, so it is called even if the transport has none. Without
+     * connections it comes just before the peer's first message, and never refuses.
      */
-    void *(*admit)(struct larm_net_link *link, int rank);
+    void *(*admit)(void *owner, struct larm_net_link *link, int rank);
     /* Origin: the link can carry data. */
     void (*connected)(void *context);
     /* One whole message, 8-byte aligned, valid until the handler returns. */
     void (*received)(void *context, const void *message, size_t bytes);
-    /* A read or write that was given this cookie is locally complete. */
+    /* A read's data has come, or a write is as far as traits.completion says. In any order. */
     void (*transferred)(void *context, void *cookie);
     /*
      * The link is gone and must not be used again. failure is NULL if either side disconnected or
@@ -69,13 +71,58 @@ struct larm_net_events {
     void (*closed)(void *context, const char *failure);
 };
 
-struct larm_net_limits {
-    size_t max_message; /* the same on every rank */
-    int max_links;      /* what one endpoint can hold, by the device's or the process's limits */
+/* A write or read takes effect as it touches the peer's memory, a message as it is received. */
+enum larm_net_operation { LARM_NET_WRITE, LARM_NET_READ, LARM_NET_MESSAGE, LARM_NET_OPERATIONS };
+
+/* What a write's transferred event proves. Each includes those before it. */
+enum larm_net_completion {
+    LARM_NET_SENT,     /* its source may be reused */
+    LARM_NET_RECEIVED, /* whatever is started on the link from now on takes effect after it */
+    LARM_NET_DELIVERED /* the peer's processors can see its data */
+};
+
+/* How a read or write names its place in a region. */
+enum larm_net_addressing { LARM_NET_VIRTUAL_ADDRESSES, LARM_NET_OFFSETS };
+
+enum larm_net_registration {
+    LARM_NET_PER_DEVICE,  /* registering runs concurrently with the endpoint's other calls */
+    LARM_NET_PER_ENDPOINT /* it is one of those calls, and the caller serialises it with them */
+};
+
+/* Where one way of moving data becomes quicker than another. */
+struct larm_net_costs {
+    uint64_t send;                /* nanoseconds of the caller's time for one flush */
+    size_t shortest_rdma_row;     /* shorter rows are quicker packed by the server */
+    size_t smallest_zero_copy;    /* less is quicker copied than waited for */
+    size_t smallest_registration; /* less is quicker copied than registered */
+    size_t largest_detour;        /* more is quicker after a round trip than through the server */
+};
+
+/* What an endpoint guarantees. A zero is the weakest claim, wherever there is a choice. */
+struct larm_net_traits {
+    /* [later][earlier]: on one link and in one direction, the later takes effect after it. */
+    bool follows[LARM_NET_OPERATIONS][LARM_NET_OPERATIONS];
+    enum larm_net_completion completion;
+    unsigned rkey_bits; /* at most 64; 0 without RDMA */
+    enum larm_net_addressing addressing;
+    enum larm_net_registration registration;
+    bool is_connectionless; /* a link is only an address, so max_links and eviction do not apply */
+    bool can_sleep;         /* fd and arm work; otherwise only progress finds what has come */
+    size_t max_message;     /* the same on every rank, as are rkey_bits and addressing */
+    size_t max_links;       /* what the endpoint can hold, by the device's or process's limits */
+    struct larm_net_costs costs;
+};
+
+/* An open endpoint, with all that its user needs to know. */
+struct larm_transport {
+    const struct larm_net_ops *ops;
+    struct larm_net_endpoint *endpoint;
+    struct larm_net_traits traits;
 };
 
 struct larm_net_ops {
-    const char *name;
+    const char *name;  /* as in ARMCI_TRANSPORT */
+    const char *title; /* as in a sentence */
     enum larm_path path;
 
     /* How many devices this process could use. If none, why says why. Keeps nothing open. */
@@ -90,11 +137,11 @@ struct larm_net_ops {
     /* NULL, with why, if it cannot. address is filled for a server. */
     struct larm_net_endpoint *(*open_endpoint)(struct larm_net_device *device,
                                                enum larm_net_role role,
-                                               const struct larm_net_events *events,
-                                               struct larm_net_limits *limits,
+                                               const struct larm_net_events *events, void *owner,
+                                               struct larm_net_traits *traits,
                                                struct larm_net_address *address, char *why,
                                                size_t capacity);
-    /* Drops any remaining links at once, with no events. */
+    /* Drops any remaining links at once, with no events. Its regions may outlive it. */
     void (*close_endpoint)(struct larm_net_endpoint *endpoint);
 
     /* Starts a link to the server in the given rank. It ends in connected or closed. */
@@ -107,8 +154,8 @@ struct larm_net_ops {
     /*
      * Returns 8-byte aligned space for at least `least` bytes (at most max_message) at the end of
      * the link's open message, and its full size in *room. If the open message has too little, it
-     * is flushed and another begun. NULL means out of buffers or credits: fd will become readable,
-     * and progress will put that right.
+     * is flushed and another begun. NULL means out of buffers or credits: progress will put that
+     * right, and fd becomes readable when it can.
      */
     void *(*reserve)(struct larm_net_link *link, size_t least, size_t *room);
     /* Adds the first bytes of the space just reserved to the open message. */
@@ -126,6 +173,11 @@ struct larm_net_ops {
     bool (*progress)(struct larm_net_endpoint *endpoint);
     /* Whether something flushed, or a handshake, depends on further calls of progress. */
     bool (*needs_progress)(const struct larm_net_endpoint *endpoint);
+    /* Logs pools, credits and links. */
+    void (*dump)(const struct larm_net_endpoint *endpoint, enum larm_log_level level);
+
+    /* These two are for an endpoint that can sleep. */
+
     /* Constant, and fit for poll and epoll. After arm, it is readable when progress has work. */
     int (*fd)(const struct larm_net_endpoint *endpoint);
     /*
@@ -134,36 +186,29 @@ struct larm_net_ops {
      * progress is called several times a second in any case.
      */
     uint64_t (*arm)(struct larm_net_endpoint *endpoint);
-    /* Logs pools, credits and links. */
-    void (*dump)(const struct larm_net_endpoint *endpoint, enum larm_log_level level);
 
-    /* The rest is NULL for a transport without RDMA. */
+    /* The rest is for an endpoint that has RDMA. */
 
     /*
-     * Registers memory for the given role: for peers' reads and writes (*key is set) or as an
-     * origin's local buffer. transient memory is the program's, held for one call. NULL if it
-     * cannot, after at most one warning for each process; the data is then copied instead.
+     * Registers memory: at a server for peers' reads and writes (*rkey is set), and at an origin as
+     * a local buffer. transient memory is the program's, held for one call. NULL if it cannot,
+     * after at most one warning for each process; the data is then copied instead.
      */
-    struct larm_net_region *(*register_memory)(struct larm_net_device *device,
-                                               enum larm_net_role role, void *address, size_t bytes,
-                                               bool transient, uint32_t *key);
+    struct larm_net_region *(*register_memory)(struct larm_net_endpoint *endpoint, void *address,
+                                               size_t bytes, bool transient, uint64_t *rkey);
     void (*deregister_memory)(struct larm_net_region *region);
 
     /*
      * Each starts one transfer of up to `bytes` and returns how many it took; 0 means as NULL from
-     * reserve. It follows the open message, which it closes, and starts no later than flush. With
-     * no region the data is staged through the transport's buffers: such a write is locally
-     * complete on return. Every other transfer raises one transferred event with its cookie.
-     * Messages and reads see earlier writes on their link, but a write may overtake a read.
+     * reserve. It is later than the open message, which it closes, and starts by the next flush.
+     * With no region the data is staged through the transport's buffers, and a write's source may
+     * be reused on return. It raises one transferred event, unless it is a staged write whose
+     * cookie is NULL. The bytes of one transfer move in any order.
      */
     size_t (*write)(struct larm_net_link *link, const void *local, struct larm_net_region *region,
-                    uint64_t remote, uint32_t key, size_t bytes, void *cookie);
+                    uint64_t remote, uint64_t rkey, size_t bytes, void *cookie);
     size_t (*read)(struct larm_net_link *link, void *local, struct larm_net_region *region,
-                   uint64_t remote, uint32_t key, size_t bytes, void *cookie);
+                   uint64_t remote, uint64_t rkey, size_t bytes, void *cookie);
 };
-
-extern const struct larm_net_ops larm_tcp_ops;
-/* In a build without libibverbs it counts no devices, and says so. */
-extern const struct larm_net_ops larm_verbs_ops;
 
 #endif

@@ -1,5 +1,4 @@
 libarmci_core_la_SOURCES += \
-	src/net/net.h \
 	src/remote/background.c \
 	src/remote/background.h \
 	src/remote/endpoint_lock.c \

@@ -5,6 +5,7 @@
 #include "base/settings.h"
 #include "boot/boot.h"
 #include "boot/placement.h"
+#include "net/registry.h"
 #include "node/health.h"
 #include "node/heap.h"
 #include "node/private_heap.h"
@@ -25,7 +26,7 @@ static atomic_bool is_ending;
 
 static struct {
     struct larm_net_endpoint *endpoint;
-    struct larm_net_limits limits;
+    struct larm_net_traits traits;
 } sides[LARM_NET_SERVER + 1];
 
 /* What each rank tells the others, first of its device and then of its server. */
@@ -46,7 +47,7 @@ static bool open_side(enum larm_net_role role, struct attempt *attempt)
 {
     sides[role].endpoint = larm_net.ops->open_endpoint(
         larm_net.device, role, role == LARM_NET_ORIGIN ? &larm_origin_events : &larm_server_events,
-        &sides[role].limits, &attempt->mine.address, attempt->why, sizeof attempt->why);
+        NULL, &sides[role].traits, &attempt->mine.address, attempt->why, sizeof attempt->why);
     return sides[role].endpoint != NULL;
 }
 
@@ -161,7 +162,7 @@ static bool try_transport(const struct larm_net_ops *ops, bool is_last_choice)
 
 static size_t cap_of(enum larm_net_role role)
 {
-    const size_t possible = (size_t)sides[role].limits.max_links;
+    const size_t possible = sides[role].traits.max_links;
 
     return larm_settings.max_connections == LARM_AUTO
                ? possible
@@ -170,10 +171,9 @@ static size_t cap_of(enum larm_net_role role)
 
 static void *pin(void *address, size_t bytes)
 {
-    uint32_t unused_key;
+    uint64_t unused_key;
 
-    return larm_net.ops->register_memory(larm_net.device, LARM_NET_ORIGIN, address, bytes, false,
-                                         &unused_key);
+    return larm_net.ops->register_memory(larm_net.origin, address, bytes, false, &unused_key);
 }
 
 static void unpin(void *region)
@@ -192,17 +192,19 @@ static void enable_rdma(bool enabled)
 
 void larm_network_open(void)
 {
-    const enum larm_transport_choice choice = larm_settings.transport;
+    const struct larm_net_ops *const named = larm_transport_named(larm_settings_transport());
+    const struct larm_net_ops *const only[] = {named, NULL};
+    const struct larm_net_ops *const *choice = named ? only : larm_transports;
 
     larm_placement_load();
-    if (choice == LARM_TRANSPORT_TCP ||
-        !try_transport(&larm_verbs_ops, choice == LARM_TRANSPORT_VERBS))
-        try_transport(&larm_tcp_ops, true);
+    while (!try_transport(choice[0], !choice[1]))
+        choice++;
 }
 
 void larm_network_start(void)
 {
-    larm_net.max_message = sides[LARM_NET_ORIGIN].limits.max_message;
+    larm_net.origin = sides[LARM_NET_ORIGIN].endpoint;
+    larm_net.max_message = sides[LARM_NET_ORIGIN].traits.max_message;
     enable_rdma(larm_net.ops->register_memory != NULL);
     larm_origin_start(sides[LARM_NET_ORIGIN].endpoint, cap_of(LARM_NET_ORIGIN));
     if (larm_net.serves)

@@ -8,6 +8,7 @@
 struct larm_network {
     const struct larm_net_ops *ops; /* NULL in a job of one node */
     struct larm_net_device *device;
+    struct larm_net_endpoint *origin;
     struct larm_net_address *addresses; /* by the number of the server */
     size_t max_message;
     bool serves; /* this rank is a server */

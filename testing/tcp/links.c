@@ -79,8 +79,8 @@ static void commits_gather_into_one_message(void)
     CHECK(tcp->reserve(near.link, 8, &room) == first + 64);
     CHECK_EQ(room, offered - 64);
     CHECK(!is_readable(server, 20));
-    CHECK(tcp->reserve(near.link, origin->limits.max_message, &room) != NULL);
-    CHECK_EQ(room, origin->limits.max_message);
+    CHECK(tcp->reserve(near.link, origin->traits.max_message, &room) != NULL);
+    CHECK_EQ(room, origin->traits.max_message);
     CHECK(is_readable(server, 10000));
 }
 
@@ -288,8 +288,8 @@ static void links_are_limited_by_the_descriptor_limit(void)
     REQUIRE(getrlimit(RLIMIT_NOFILE, &saved) == 0);
     REQUIRE(setrlimit(RLIMIT_NOFILE, &(struct rlimit){256, saved.rlim_max}) == 0);
     open_pair(LONG_TIMEOUT);
-    CHECK_EQ(origin->limits.max_links, 64);
-    CHECK_EQ(server->limits.max_links, 96);
+    CHECK_EQ(origin->traits.max_links, 64);
+    CHECK_EQ(server->traits.max_links, 96);
     REQUIRE(setrlimit(RLIMIT_NOFILE, &saved) == 0);
 }
 

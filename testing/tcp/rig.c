@@ -11,6 +11,7 @@
 #include "base/counters.h"
 #include "base/settings.h"
 #include "net/tcp/frame.h"
+#include "net/tcp/ops.h"
 
 #define MAX_SIDES 128
 
@@ -37,8 +38,9 @@ static const unsigned char *content(uint64_t number)
     return text + number % 256;
 }
 
-static void *on_admit(struct larm_net_link *link, int rank)
+static void *on_admit(void *owner, struct larm_net_link *link, int rank)
 {
+    (void)owner;
     REQUIRE(rank >= 0 && rank < RIG_RANKS);
     if (refusals > 0) {
         refusals--;
@@ -127,8 +129,8 @@ struct side *rig_try_open(enum larm_net_role role, int rank, const struct larm_k
                           .node = current_node};
     if (!side->device)
         return NULL;
-    side->endpoint = tcp->open_endpoint(side->device, role, &events, &side->limits, &side->address,
-                                        rig_why, sizeof rig_why);
+    side->endpoint = tcp->open_endpoint(side->device, role, &events, side, &side->traits,
+                                        &side->address, rig_why, sizeof rig_why);
     if (side->endpoint)
         return side;
     tcp->close_device(side->device);

@@ -30,7 +30,7 @@ struct end {
 struct side {
     struct larm_net_device *device;
     struct larm_net_endpoint *endpoint;
-    struct larm_net_limits limits;
+    struct larm_net_traits traits;
     struct larm_net_address address;
     int node;     /* of net-lab, or RIG_HERE */
     bool stopped; /* is given no progress, as if its process were stopped */

@@ -70,7 +70,7 @@ static void lost_and_repeated_datagrams_change_nothing(void)
 static void a_device_with_one_link_to_give_gives_it_again(void)
 {
     start("pairs=4,srq=0");
-    CHECK_EQ(origin->limits.max_links, 1);
+    CHECK_EQ(origin->traits.max_links, 1);
     connect_and_break(7);
     rig_finish();
 }
@@ -95,7 +95,7 @@ static void a_server_with_no_ring_left_still_asks_whom_to_admit(void)
     larm_settings.verbs_pool_size = 1;
     server = rig_open(LARM_NET_SERVER, SERVER_RANK);
 
-    const int last = server->limits.max_links + 1;
+    const int last = (int)server->traits.max_links + 1;
 
     for (int rank = 1; rank < last; rank++)
         rig_connect(rig_open(LARM_NET_ORIGIN, rank), server);
@@ -371,7 +371,7 @@ static void another_wire_version_is_refused_by_name(void)
     datagram.from_server = true;
     forge(origin, origin, &datagram, &rig_key);
     RUN_UNTIL(end->closes);
-    CHECK_HAS(end->failure, "speaks version 2");
+    CHECK_HAS(end->failure, "speaks version 3");
     rig_finish();
 
     /* A server answers such a request with a refusal, though the real one never comes. */

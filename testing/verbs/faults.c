@@ -121,7 +121,7 @@ static void lose_what_is_sent(void (*send)(void))
 }
 
 static uint64_t words[2];
-static uint32_t words_key;
+static uint64_t words_key;
 
 static void send_one_word(void)
 {
@@ -148,8 +148,8 @@ static void a_lost_last_packet_does_not_wait_for_the_retry_timer(void)
         origin = rig_open(LARM_NET_ORIGIN, 1);
         end = rig_connect(origin, server);
 
-        struct larm_net_region *const region = net.register_memory(
-            server->device, LARM_NET_SERVER, words, sizeof words, false, &words_key);
+        struct larm_net_region *const region =
+            net.register_memory(server->endpoint, words, sizeof words, false, &words_key);
 
         REQUIRE(region);
         words[0] = 0;
@@ -290,16 +290,16 @@ static size_t lie;
 static void exceed_a_limit(void)
 {
     static uint8_t data[64 * LARM_KIB];
-    uint32_t key;
+    uint64_t key;
 
     start_linked("sge=1,inline=0,depth=8,message=20000");
 
     struct larm_verbs_endpoint *const inside = rig_inside(origin);
     const size_t bytes[] = {8, 8, 20000, sizeof data};
     struct larm_net_region *const region =
-        net.register_memory(origin->device, LARM_NET_ORIGIN, data, sizeof data, false, NULL);
+        net.register_memory(origin->endpoint, data, sizeof data, false, NULL);
 
-    REQUIRE(net.register_memory(server->device, LARM_NET_SERVER, data, sizeof data, false, &key));
+    REQUIRE(net.register_memory(server->endpoint, data, sizeof data, false, &key));
     inside->plan.depth += lie == 0;
     inside->max_inline = lie == 1 ? 64 : 0;
     inside->plan.pieces += lie == 2;

@@ -132,7 +132,7 @@ static void a_server_screens_by_serial(void)
 }
 
 static const struct larm_verbs_datagram sample = {
-    .version = 1,
+    .version = LARM_WIRE_VERSION,
     .type = LARM_VERBS_ACKNOWLEDGE,
     .from_server = true,
     .origin = 0x04030201,
@@ -148,7 +148,7 @@ static const struct larm_verbs_datagram sample = {
 static void the_layout_is_fixed(void)
 {
     static const char expected[] =
-        "LARV\x01\0\x01\0\x01\0\0\0\x01\x02\x03\x04"
+        "LARV\x02\0\x01\0\x01\0\0\0\x01\x02\x03\x04"
         "\x11\x12\x13\x14\x15\x16\x17\x18\x21\x22\x23\x24\x25\x26\x27\x28"
         "0123456789abcde\0\x31\x32\x01\x80\x04\0\x01\0\x41\x42\x43\0"
         "\x51\x52\x0c\0\x61\x62\x63\0\x71\x72\x73\0\x04\x10\x20\0"
@@ -204,9 +204,10 @@ static void proved_nonsense_is_refused(void)
         CHECK_THAT(!larm_verbs_decode(bytes, sizeof bytes, &key, &decoded), "number %zu", i);
     }
     /* Another version's terms are not ours to judge. */
-    bad[6].version = 2;
+    bad[6].version = LARM_WIRE_VERSION + 1;
     larm_verbs_encode(&bad[6], &key, bytes);
-    CHECK(larm_verbs_decode(bytes, sizeof bytes, &key, &decoded) && decoded.version == 2);
+    CHECK(larm_verbs_decode(bytes, sizeof bytes, &key, &decoded) &&
+          decoded.version == LARM_WIRE_VERSION + 1);
 }
 
 int main(void)

@@ -130,7 +130,7 @@ static size_t lockable;
 static void work_under_a_limit(void)
 {
     const size_t chunk = lockable / 8;
-    uint32_t key;
+    uint64_t key;
     int chunks = 0;
 
     rig_start("inline=0");
@@ -142,7 +142,7 @@ static void work_under_a_limit(void)
 
     REQUIRE(heap != MAP_FAILED);
     for (int i = 0; i < 10; i++)
-        chunks += !!net.register_memory(server->device, LARM_NET_SERVER, heap, chunk, false, &key);
+        chunks += !!net.register_memory(server->endpoint, heap, chunk, false, &key);
     CHECK_EQ(chunks, 3);
 
     /* The pools can still grow, all the way. */
@@ -191,7 +191,7 @@ static void a_child_keeps_the_programs_memory(void)
         program_memory = strdup("still here");
 
         struct larm_net_region *const region =
-            net.register_memory(origin->device, LARM_NET_ORIGIN, program_memory, 8, true, NULL);
+            net.register_memory(origin->endpoint, program_memory, 8, true, NULL);
 
         CHECK_EQ(region != NULL, round && rig_inside(origin)->device->may_pin_program_memory);
         end->to_send = 20;

@@ -70,8 +70,9 @@ static void received(void *context, const void *message, size_t bytes)
     send_due(end);
 }
 
-static void *admit(struct larm_net_link *link, int rank)
+static void *admit(void *owner, struct larm_net_link *link, int rank)
 {
+    (void)owner;
     if (refusals > 0) {
         refusals--;
         return NULL;
@@ -165,7 +166,7 @@ struct host *rig_try_open(enum larm_net_role role, int rank)
     *host = (struct host){0};
     host->device = net.open_device(&job, host->why, sizeof host->why);
     if (host->device)
-        host->endpoint = net.open_endpoint(host->device, role, &events, &host->limits,
+        host->endpoint = net.open_endpoint(host->device, role, &events, host, &host->traits,
                                            &host->address, host->why, sizeof host->why);
     return host;
 }

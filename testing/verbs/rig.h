@@ -9,6 +9,7 @@
 
 #include "base/counters.h"
 #include "net/verbs/link.h"
+#include "net/verbs/ops.h"
 #include "strict.h"
 #include "tap.h"
 
@@ -34,7 +35,7 @@ struct end {
 struct host {
     struct larm_net_device *device;
     struct larm_net_endpoint *endpoint;
-    struct larm_net_limits limits;
+    struct larm_net_traits traits;
     struct larm_net_address address;
     bool asleep; /* the rig gives it no progress */
     char why[512];

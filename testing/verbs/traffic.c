@@ -15,7 +15,7 @@ struct areas {
     uint8_t *remote;
     struct larm_net_region *local_region;
     struct larm_net_region *remote_region;
-    uint32_t key;
+    uint64_t key;
 };
 
 static struct areas make_areas(struct host *origin, struct host *server, struct end *end)
@@ -23,10 +23,9 @@ static struct areas make_areas(struct host *origin, struct host *server, struct 
     struct areas areas = {
         .end = end, .local = larm_calloc(1, AREA), .remote = larm_calloc(1, AREA)};
 
-    areas.local_region =
-        net.register_memory(origin->device, LARM_NET_ORIGIN, areas.local, AREA, false, NULL);
+    areas.local_region = net.register_memory(origin->endpoint, areas.local, AREA, false, NULL);
     areas.remote_region =
-        net.register_memory(server->device, LARM_NET_SERVER, areas.remote, AREA, false, &areas.key);
+        net.register_memory(server->endpoint, areas.remote, AREA, false, &areas.key);
     REQUIRE(areas.local_region && areas.remote_region);
     return areas;
 }
@@ -50,7 +49,8 @@ static uint64_t transfer(struct areas *areas, bool writes, bool staged, size_t o
         uint8_t *const local = areas->local + offset;
         const uint64_t remote = (uintptr_t)(areas->remote + offset);
         const size_t taken =
-            writes ? net.write(link, local, region, remote, areas->key, end - offset, areas)
+            writes ? net.write(link, local, region, remote, areas->key, end - offset,
+                               staged ? NULL : areas)
                    : net.read(link, local, region, remote, areas->key, end - offset, areas);
 
         if (taken == 0)
@@ -118,7 +118,7 @@ static void carries_everything(void)
     struct end *const end = rig_connect(origin, server);
     struct areas areas = make_areas(origin, server, end);
 
-    rig_exchange(end, 200, origin->limits.max_message);
+    rig_exchange(end, 200, origin->traits.max_message);
     move_data(&areas);
     /* With no replies, credits must come back by themselves. */
     server_ends[1].answers = false;

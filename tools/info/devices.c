@@ -2,7 +2,7 @@
 #include <glob.h>
 
 #include "base/settings.h"
-#include "net/net.h"
+#include "net/registry.h"
 #include "net/verbs/describe.h"
 #include "tools/info/host.h"
 #include "tools/info/text.h"
@@ -16,7 +16,8 @@ static struct verdict judge(void)
 {
     struct verdict verdict = {0};
 
-    verdict.usable = larm_verbs_ops.count_devices(verdict.why_none, sizeof verdict.why_none);
+    verdict.usable =
+        larm_transport_named("verbs")->count_devices(verdict.why_none, sizeof verdict.why_none);
     return verdict;
 }
 
@@ -127,7 +128,7 @@ void examine_interfaces(struct problems *problems)
     char why[512] = "";
 
     if (larm_settings.transport != LARM_TRANSPORT_VERBS &&
-        larm_tcp_ops.count_devices(why, sizeof why) == 0)
+        larm_transport_named("tcp")->count_devices(why, sizeof why) == 0)
         add_problem(problems, larm_settings.transport == LARM_TRANSPORT_TCP ? ERROR : WARNING, NULL,
                     "TCP cannot be used: %s", why);
 }

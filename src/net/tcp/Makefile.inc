@@ -10,6 +10,7 @@ libarmci_core_la_SOURCES += \
 	src/net/tcp/handshake.h \
 	src/net/tcp/link.c \
 	src/net/tcp/listen.c \
+	src/net/tcp/ops.h \
 	src/net/tcp/socket.c \
 	src/net/tcp/tcp.h \
 	src/net/tcp/watch.c

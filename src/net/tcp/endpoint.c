@@ -6,6 +6,7 @@
 
 #include "base/settings.h"
 #include "base/system.h"
+#include "net/tcp/ops.h"
 #include "net/tcp/tcp.h"
 
 /* All sockets are asked this often while the latest link is silent, */
@@ -103,20 +104,20 @@ static void close_endpoint(struct larm_net_endpoint *handle)
  * Probes and callers take at most another eighth, which leaves the program a quarter.
  */
 static void share_descriptors(struct larm_tcp_endpoint *endpoint, enum larm_net_role role,
-                              struct larm_net_limits *limits)
+                              struct larm_net_traits *traits)
 {
     struct rlimit limit;
 
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
         larm_fatal_errno("getrlimit");
     uint64_t total = larm_min(limit.rlim_cur, MAX_DESCRIPTORS);
-    limits->max_links = (int)larm_max(role == LARM_NET_SERVER ? total * 3 / 8 : total / 4, 1);
+    traits->max_links = larm_max(role == LARM_NET_SERVER ? total * 3 / 8 : total / 4, 1);
     endpoint->allowance = (int)larm_min(larm_max(total / 32, 1), MAX_ALLOWANCE);
 }
 
 static struct larm_net_endpoint *
 open_endpoint(struct larm_net_device *device, enum larm_net_role role,
-              const struct larm_net_events *events, struct larm_net_limits *limits,
+              const struct larm_net_events *events, void *owner, struct larm_net_traits *traits,
               struct larm_net_address *address, char *why, size_t capacity)
 {
     int epoll = epoll_create1(EPOLL_CLOEXEC);
@@ -130,6 +131,7 @@ open_endpoint(struct larm_net_device *device, enum larm_net_role role,
 
     endpoint->device = (const struct larm_tcp_device *)device;
     endpoint->events = *events;
+    endpoint->owner = owner;
     endpoint->epoll = epoll;
     endpoint->dials_due = LARM_NEVER;
     endpoint->last_tick = larm_now();
@@ -138,8 +140,11 @@ open_endpoint(struct larm_net_device *device, enum larm_net_role role,
     larm_list_init(&endpoint->retired);
     larm_list_init(&endpoint->dials);
     larm_list_init(&endpoint->watch.sockets);
-    limits->max_message = LARM_TCP_MAX_MESSAGE;
-    share_descriptors(endpoint, role, limits);
+    *traits = (struct larm_net_traits){.follows[LARM_NET_MESSAGE][LARM_NET_MESSAGE] = true,
+                                       .can_sleep = true,
+                                       .max_message = LARM_TCP_MAX_MESSAGE,
+                                       .costs.send = 4 * LARM_MICROSECOND};
+    share_descriptors(endpoint, role, traits);
     if (role == LARM_NET_SERVER && !larm_tcp_listen(endpoint, address, why, capacity)) {
         close_endpoint(handle);
         return NULL;
@@ -264,6 +269,7 @@ static void dump(const struct larm_net_endpoint *handle, enum larm_log_level lev
 
 const struct larm_net_ops larm_tcp_ops = {
     .name = "tcp",
+    .title = "TCP",
     .path = LARM_PATH_TCP,
     .count_devices = count_devices,
     .open_device = open_device,

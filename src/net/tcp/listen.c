@@ -131,7 +131,7 @@ static void on_proof(struct caller *caller)
         return;
     }
     struct larm_tcp_link *link = larm_tcp_link_create(endpoint, (int)caller->terms.origin);
-    link->context = endpoint->events.admit(larm_tcp_handle(link), link->rank);
+    link->context = endpoint->events.admit(endpoint->owner, larm_tcp_handle(link), link->rank);
     if (!link->context) {
         answer(caller, LARM_TCP_BUSY);
         larm_tcp_link_drop(link);

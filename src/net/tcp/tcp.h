@@ -100,6 +100,7 @@ struct larm_tcp_device {
 struct larm_tcp_endpoint {
     const struct larm_tcp_device *device;
     struct larm_net_events events;
+    void *owner;
     int epoll;
     int allowance; /* descriptors for each kind of socket that is not a link */
 

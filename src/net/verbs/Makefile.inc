@@ -1,4 +1,4 @@
-libarmci_core_la_SOURCES += src/net/verbs/describe.h
+libarmci_core_la_SOURCES += src/net/verbs/describe.h src/net/verbs/ops.h
 
 if HAVE_VERBS
 libarmci_core_la_SOURCES += \

@@ -1,8 +1,8 @@
 /* Stands in for this folder in a build without libibverbs. */
 #include <stdio.h>
 
-#include "net/net.h"
 #include "net/verbs/describe.h"
+#include "net/verbs/ops.h"
 
 static int count_devices(char *why, size_t capacity)
 {
@@ -20,6 +20,7 @@ static struct larm_net_device *open_device(const struct larm_net_job *job, char 
 
 const struct larm_net_ops larm_verbs_ops = {
     .name = "verbs",
+    .title = "verbs",
     .path = LARM_PATH_VERBS,
     .count_devices = count_devices,
     .open_device = open_device,

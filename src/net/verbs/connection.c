@@ -289,7 +289,8 @@ static void consider(struct larm_verbs_endpoint *endpoint,
         endpoint, (int)datagram->origin, datagram->serial, datagram->nonce, &datagram->sender);
 
     link->terms = datagram->offer;
-    link->context = endpoint->events.admit((struct larm_net_link *)link, link->rank);
+    link->context =
+        endpoint->events.admit(endpoint->owner, (struct larm_net_link *)link, link->rank);
     if (link->context) {
         endpoint->newest_serials[datagram->origin] = datagram->serial;
         step(link, LARM_HANDSHAKE_ADMIT, NULL);

@@ -7,6 +7,7 @@
 #include "net/verbs/connection.h"
 #include "net/verbs/dump.h"
 #include "net/verbs/memory.h"
+#include "net/verbs/ops.h"
 #include "net/verbs/progress.h"
 #include "net/verbs/receive.h"
 #include "net/verbs/send.h"
@@ -30,7 +31,7 @@ static struct larm_verbs_pool make_pool(const struct larm_verbs_endpoint *endpoi
 
 static struct larm_verbs_endpoint *make_endpoint(struct larm_verbs_device *device,
                                                  enum larm_net_role role,
-                                                 const struct larm_net_events *events)
+                                                 const struct larm_net_events *events, void *owner)
 {
     struct larm_verbs_endpoint *const endpoint = larm_calloc(1, sizeof *endpoint);
     const struct larm_verbs_plan plan = larm_verbs_plan(&device->share, role, &larm_settings);
@@ -38,6 +39,7 @@ static struct larm_verbs_endpoint *make_endpoint(struct larm_verbs_device *devic
     endpoint->device = device;
     endpoint->role = role;
     endpoint->events = *events;
+    endpoint->owner = owner;
     endpoint->plan = plan;
     endpoint->domain = device->domains[role];
     endpoint->now = larm_now();
@@ -171,20 +173,39 @@ static bool set_up(struct larm_verbs_endpoint *endpoint, char *why, size_t capac
                                    endpoint->completions, &endpoint->plan, why, capacity);
 }
 
+/* What holds on every device, adaptive routing included. doc/verbs.md gives the reasons. */
+static struct larm_net_traits traits_of(const struct larm_verbs_endpoint *endpoint)
+{
+    return (struct larm_net_traits){
+        .follows[LARM_NET_MESSAGE] = {[LARM_NET_WRITE] = true, [LARM_NET_MESSAGE] = true},
+        .completion = LARM_NET_RECEIVED,
+        .rkey_bits = 32,
+        .addressing = LARM_NET_VIRTUAL_ADDRESSES,
+        .registration = LARM_NET_PER_DEVICE,
+        .can_sleep = true,
+        .max_message = LARM_VERBS_MAX_MESSAGE,
+        .max_links = endpoint->plan.max_links,
+        .costs = {.send = LARM_MICROSECOND,
+                  .shortest_rdma_row = 4 * LARM_KIB,
+                  .smallest_zero_copy = 8 * LARM_KIB,
+                  .smallest_registration = 512 * LARM_KIB,
+                  .largest_detour = 16 * LARM_KIB},
+    };
+}
+
 static struct larm_net_endpoint *
 open_endpoint(struct larm_net_device *device, enum larm_net_role role,
-              const struct larm_net_events *events, struct larm_net_limits *limits,
+              const struct larm_net_events *events, void *owner, struct larm_net_traits *traits,
               struct larm_net_address *address, char *why, size_t capacity)
 {
     struct larm_verbs_endpoint *const endpoint =
-        make_endpoint(larm_verbs_device(device), role, events);
+        make_endpoint(larm_verbs_device(device), role, events, owner);
 
     if (!set_up(endpoint, why, capacity)) {
         close_endpoint((struct larm_net_endpoint *)endpoint);
         return NULL;
     }
-    *limits = (struct larm_net_limits){.max_message = LARM_VERBS_MAX_MESSAGE,
-                                       .max_links = (int)endpoint->plan.max_links};
+    *traits = traits_of(endpoint);
     if (role == LARM_NET_SERVER) {
         const struct larm_verbs_contact contact = larm_verbs_mailbox_contact(&endpoint->mailbox);
 
@@ -195,6 +216,7 @@ open_endpoint(struct larm_net_device *device, enum larm_net_role role,
 
 const struct larm_net_ops larm_verbs_ops = {
     .name = "verbs",
+    .title = "verbs",
     .path = LARM_PATH_VERBS,
     .count_devices = larm_verbs_count_devices,
     .open_device = larm_verbs_open_device,

@@ -26,8 +26,8 @@ struct larm_verbs_work {
     uint32_t buffer_count; /* 0 if local is used directly, or once it has gone inline */
     struct larm_verbs_buffer *buffers[LARM_VERBS_MAX_PIECES];
     void *local;
-    uint32_t local_key;
-    uint32_t remote_key;
+    uint32_t lkey;
+    uint32_t rkey;
     uint64_t remote;
     bool raises_event;
     void *cookie;
@@ -113,6 +113,7 @@ struct larm_verbs_endpoint {
     struct larm_verbs_device *device;
     enum larm_net_role role;
     struct larm_net_events events;
+    void *owner;
     struct larm_verbs_plan plan;
     uint32_t max_inline;
     uint64_t now; /* as of the last progress */

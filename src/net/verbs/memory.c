@@ -11,6 +11,7 @@
 
 #include "base/counters.h"
 #include "base/system.h"
+#include "net/verbs/link.h"
 
 /* A container's root has every capability, but none that counts here. */
 static bool is_in_user_namespace(void)
@@ -133,11 +134,12 @@ static struct ibv_mr *register_within_limit(struct larm_verbs_device *device,
     return registration;
 }
 
-struct larm_net_region *larm_verbs_register(struct larm_net_device *handle, enum larm_net_role role,
-                                            void *address, size_t bytes, bool transient,
-                                            uint32_t *key)
+struct larm_net_region *larm_verbs_register(struct larm_net_endpoint *handle, void *address,
+                                            size_t bytes, bool transient, uint64_t *rkey)
 {
-    struct larm_verbs_device *const device = larm_verbs_device(handle);
+    /* Neither changes while the endpoint is open, so its lock is not needed. */
+    struct larm_verbs_device *const device = larm_verbs_endpoint(handle)->device;
+    const enum larm_net_role role = larm_verbs_endpoint(handle)->role;
     const size_t lead = (uintptr_t)address % page_size();
     const uint64_t cost = larm_round_up(lead + bytes, page_size());
 
@@ -160,7 +162,7 @@ struct larm_net_region *larm_verbs_register(struct larm_net_device *handle, enum
 
     *region = (struct larm_verbs_region){device, registration, cost};
     if (role == LARM_NET_SERVER)
-        *key = registration->rkey;
+        *rkey = registration->rkey;
     return (struct larm_net_region *)region;
 }
 

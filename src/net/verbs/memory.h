@@ -15,9 +15,8 @@ struct larm_verbs_region {
 struct ibv_mr *larm_verbs_pin_pages(struct ibv_pd *domain, size_t bytes, unsigned access);
 void larm_verbs_unpin_pages(struct ibv_mr *pages);
 
-struct larm_net_region *larm_verbs_register(struct larm_net_device *handle, enum larm_net_role role,
-                                            void *address, size_t bytes, bool transient,
-                                            uint32_t *key);
+struct larm_net_region *larm_verbs_register(struct larm_net_endpoint *handle, void *address,
+                                            size_t bytes, bool transient, uint64_t *rkey);
 void larm_verbs_deregister(struct larm_net_region *handle);
 
 /* The process's one warning that memory could not be pinned. consequence says what follows. */

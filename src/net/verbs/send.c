@@ -116,7 +116,7 @@ static struct larm_verbs_work *begin_transfer(struct larm_verbs_link *link,
     work->bytes = (uint32_t)larm_min(bytes, link->out.max_transfer);
     work->raises_event = region || type == LARM_VERBS_WORK_READ;
     if (region) {
-        work->local_key = ((const struct larm_verbs_region *)region)->registration->lkey;
+        work->lkey = ((const struct larm_verbs_region *)region)->registration->lkey;
     } else {
         work->buffers[work->buffer_count++] = buffer;
         stage(link, work);
@@ -126,14 +126,15 @@ static struct larm_verbs_work *begin_transfer(struct larm_verbs_link *link,
 
 /* Small transfers wait to share a doorbell. A large one starts now, to overlap the next copy. */
 static size_t end_transfer(struct larm_verbs_link *link, struct larm_verbs_work *work,
-                           const void *local, uint64_t remote, uint32_t key, void *cookie)
+                           const void *local, uint64_t remote, uint64_t rkey, void *cookie)
 {
     const size_t bytes = work->bytes;
 
     work->local = (void *)local;
     work->remote = remote;
-    work->remote_key = key;
+    work->rkey = (uint32_t)rkey;
     work->cookie = cookie;
+    work->raises_event |= cookie != NULL;
     if (bytes >= LARM_VERBS_MAX_MESSAGE)
         flush(link);
     else
@@ -142,8 +143,8 @@ static size_t end_transfer(struct larm_verbs_link *link, struct larm_verbs_work 
 }
 
 size_t larm_verbs_write(struct larm_net_link *handle, const void *local,
-                        struct larm_net_region *region, uint64_t remote, uint32_t key, size_t bytes,
-                        void *cookie)
+                        struct larm_net_region *region, uint64_t remote, uint64_t rkey,
+                        size_t bytes, void *cookie)
 {
     struct larm_verbs_link *const link = larm_verbs_link(handle);
     struct larm_verbs_work *const work = begin_transfer(link, LARM_VERBS_WORK_WRITE, region, bytes);
@@ -156,14 +157,14 @@ size_t larm_verbs_write(struct larm_net_link *handle, const void *local,
         memcpy(work->buffers[i]->data, (const char *)local + offset,
                larm_min(work->bytes - offset, LARM_VERBS_MAX_MESSAGE));
     }
-    return end_transfer(link, work, local, remote, key, cookie);
+    return end_transfer(link, work, local, remote, rkey, cookie);
 }
 
 size_t larm_verbs_read(struct larm_net_link *handle, void *local, struct larm_net_region *region,
-                       uint64_t remote, uint32_t key, size_t bytes, void *cookie)
+                       uint64_t remote, uint64_t rkey, size_t bytes, void *cookie)
 {
     struct larm_verbs_link *const link = larm_verbs_link(handle);
     struct larm_verbs_work *const work = begin_transfer(link, LARM_VERBS_WORK_READ, region, bytes);
 
-    return work ? end_transfer(link, work, local, remote, key, cookie) : 0;
+    return work ? end_transfer(link, work, local, remote, rkey, cookie) : 0;
 }

@@ -8,9 +8,9 @@ void *larm_verbs_reserve(struct larm_net_link *handle, size_t least, size_t *roo
 void larm_verbs_commit(struct larm_net_link *handle, size_t bytes);
 void larm_verbs_flush(struct larm_net_link *handle);
 size_t larm_verbs_write(struct larm_net_link *handle, const void *local,
-                        struct larm_net_region *region, uint64_t remote, uint32_t key, size_t bytes,
-                        void *cookie);
+                        struct larm_net_region *region, uint64_t remote, uint64_t rkey,
+                        size_t bytes, void *cookie);
 size_t larm_verbs_read(struct larm_net_link *handle, void *local, struct larm_net_region *region,
-                       uint64_t remote, uint32_t key, size_t bytes, void *cookie);
+                       uint64_t remote, uint64_t rkey, size_t bytes, void *cookie);
 
 #endif

@@ -197,7 +197,7 @@ static void address_work(struct larm_verbs_link *link, const struct larm_verbs_w
     } else {
         request->opcode = work->type == LARM_VERBS_WORK_READ ? IBV_WR_RDMA_READ : IBV_WR_RDMA_WRITE;
         request->wr.rdma.remote_addr = work->remote;
-        request->wr.rdma.rkey = work->remote_key;
+        request->wr.rdma.rkey = work->rkey;
     }
 }
 
@@ -212,7 +212,7 @@ static uint32_t piece_bytes(const struct larm_verbs_work *work, uint32_t piece)
 static int list_pieces(const struct larm_verbs_work *work, struct ibv_sge *pieces)
 {
     if (work->buffer_count == 0) {
-        pieces[0] = (struct ibv_sge){(uintptr_t)work->local, work->bytes, work->local_key};
+        pieces[0] = (struct ibv_sge){(uintptr_t)work->local, work->bytes, work->lkey};
         return work->bytes > 0;
     }
     for (uint32_t i = 0; i < work->buffer_count; i++)
@@ -241,10 +241,12 @@ static void add_to_chain(struct larm_verbs_link *link, struct chain *chain,
                                     .sg_list = pieces,
                                     .num_sge = list_pieces(work, pieces)};
     address_work(link, work, request);
-    if (work->buffer_count > 0 && !work->raises_event && work->bytes <= endpoint->max_inline)
+    if (work->buffer_count > 0 && work->type != LARM_VERBS_WORK_READ &&
+        work->bytes <= endpoint->max_inline)
         request->send_flags = IBV_SEND_INLINE;
     else if (work->type != LARM_VERBS_WORK_UPDATE)
         chain->awaited = true;
+    chain->awaited |= work->raises_event;
     chain->data_requests += work->type <= LARM_VERBS_WORK_READ;
     chain->work[chain->length++] = work;
     push(&link->out.posted, work);

@@ -85,11 +85,12 @@ static bool start_rdma(struct larm_connection *connection, struct larm_request *
     const size_t left = request->total - request->issued;
     const struct larm_run here = larm_layout_run(&request->local, request->issued, left);
     const uint64_t there = (uintptr_t)larm_layout_run(&remote, request->issued, left).at;
-    const size_t taken = request->writes
-                             ? larm_net.ops->write(connection->link, here.at, request->region,
-                                                   there, request->key, here.row, request)
-                             : larm_net.ops->read(connection->link, here.at, request->region, there,
-                                                  request->key, here.row, request);
+    const size_t taken =
+        request->writes
+            ? larm_net.ops->write(connection->link, here.at, request->region, there, request->key,
+                                  here.row, request->region ? request : NULL)
+            : larm_net.ops->read(connection->link, here.at, request->region, there, request->key,
+                                 here.row, request);
 
     if (taken == 0)
         return false;

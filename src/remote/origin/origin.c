@@ -46,7 +46,7 @@ static struct larm_request *create_urgent(enum larm_request_kind kind, int targe
 static void register_local(struct larm_request *request, struct larm_span span)
 {
     void *pin = NULL;
-    uint32_t unused_key;
+    uint64_t unused_key;
 
     if (request->total < SMALLEST_ZERO_COPY)
         return;
@@ -54,8 +54,8 @@ static void register_local(struct larm_request *request, struct larm_span span)
         larm_arena_pin(&larm_heap_arena, span, &pin)) {
         request->region = pin;
     } else if (request->total >= SMALLEST_REGISTRATION && span.bytes <= 2 * request->total) {
-        request->region = larm_net.ops->register_memory(
-            larm_net.device, LARM_NET_ORIGIN, (void *)span.start, span.bytes, true, &unused_key);
+        request->region = larm_net.ops->register_memory(larm_net.origin, (void *)span.start,
+                                                        span.bytes, true, &unused_key);
         request->transient = request->region != NULL;
     }
 }

@@ -63,8 +63,9 @@ static void make_room(size_t wanted)
     }
 }
 
-static void *admit(struct larm_net_link *link, int rank)
+static void *admit(void *owner, struct larm_net_link *link, int rank)
 {
+    (void)owner;
     const size_t place = place_in_line(rank);
 
     if (server.client_count + place >= server.cap) {
@@ -217,16 +218,16 @@ bool larm_server_attend(uint64_t linger)
 
 static uint64_t register_chunk(char *address, size_t bytes)
 {
-    uint32_t key = 0;
-    struct larm_net_region *region = larm_net.ops->register_memory(larm_net.device, LARM_NET_SERVER,
-                                                                   address, bytes, false, &key);
+    uint64_t key = 0;
+    struct larm_net_region *region =
+        larm_net.ops->register_memory(server.endpoint, address, bytes, false, &key);
 
     /* Registering is slow, and every rank of the slice may be asking. */
     larm_server_attend(0);
     if (!region)
         return LARM_NO_RKEY;
     larm_map_insert(&server.regions, (uintptr_t)address)->pointer = region;
-    return larm_rkey_from_device(key);
+    return larm_rkey_from_device((uint32_t)key);
 }
 
 static void deregister_chunk(char *address)
