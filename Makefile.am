@@ -48,6 +48,7 @@ include src/net/Makefile.inc
 include src/remote/Makefile.inc
 include src/access/Makefile.inc
 include src/sync/Makefile.inc
+include src/report/Makefile.inc
 include src/core/Makefile.inc
 include armci/Makefile.inc
 include testing/Makefile.inc

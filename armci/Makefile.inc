@@ -16,13 +16,6 @@ libarmci_core_la_SOURCES += \
 	armci/mutex.h \
 	armci/patch.c \
 	armci/reduction.c \
-	armci/report.c \
-	armci/report.h \
-	armci/report_html.c \
-	armci/report_json.c \
-	armci/report_summary.c \
-	armci/report_summary.h \
-	armci/report_table.c \
 	armci/scope.h \
 	armci/signal.c \
 	armci/strided.c \

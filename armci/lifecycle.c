@@ -6,7 +6,7 @@
 #include "core/runtime.h"
 #include "group.h"
 #include "mutex.h"
-#include "report.h"
+#include "report/report.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static size_t references;

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../../armci/report_summary.h"
 #include "base/settings.h"
+#include "report/summary.h"
 
 static struct larm_report_job job;
 static const char *host;

@@ -2,8 +2,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "../../armci/report_summary.h"
 #include "base/settings.h"
+#include "report/summary.h"
 #include "tap.h"
 
 #define THREADS 4

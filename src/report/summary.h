@@ -1,6 +1,6 @@
 /* What the closing report says. Its size does not depend on the size of the job. */
-#ifndef LARM_ARMCI_REPORT_SUMMARY_H
-#define LARM_ARMCI_REPORT_SUMMARY_H
+#ifndef LARM_REPORT_SUMMARY_H
+#define LARM_REPORT_SUMMARY_H
 
 #include <stdio.h>
 

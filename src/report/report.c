@@ -1,4 +1,4 @@
-#include "report.h"
+#include "report/report.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,7 +10,7 @@
 #include "access/stopwatch.h"
 #include "base/settings_table.h"
 #include "node/topology.h"
-#include "report_summary.h"
+#include "report/summary.h"
 #include "sync/collective.h"
 
 #define MOST_ARGUMENT_BYTES 4096

@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 #include "base/settings_table.h"
-#include "report_summary.h"
+#include "report/summary.h"
 
 /* Raised when a member goes or changes its meaning, but not for a new one. */
 #define FORMAT_VERSION 1

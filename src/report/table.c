@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/log.h"
-#include "report_summary.h"
+#include "report/summary.h"
 
 static void write_row(const struct larm_report *report, FILE *out, const char *operation,
                       const char *path, struct larm_tally tally)

@@ -1,4 +1,4 @@
-#include "report_summary.h"
+#include "report/summary.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
 
 #include "base/settings_table.h"
 #include "base/utf8.h"
-#include "report_summary.h"
+#include "report/summary.h"
 
 static const char style[] =
     ":root{color-scheme:light dark;--ink:#1c2330;--faint:#5a6576;--line:#dde1e8;--page:#f5f6f8;"
