@@ -6,21 +6,15 @@ libarmci_core_la_SOURCES += \
 	armci/contiguous.c \
 	armci/domain.c \
 	armci/group.c \
-	armci/group.h \
 	armci/inquiry.c \
 	armci/lifecycle.c \
-	armci/lifecycle.h \
 	armci/memory.c \
 	armci/message.c \
 	armci/mutex.c \
-	armci/mutex.h \
 	armci/patch.c \
 	armci/reduction.c \
-	armci/scope.h \
 	armci/signal.c \
 	armci/strided.c \
-	armci/transfer.c \
-	armci/transfer.h \
 	armci/vector.c
 
 if HAVE_MPI

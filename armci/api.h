@@ -1,60 +1,44 @@
-/* What every file of the API needs: its declarations, profiling names and checks of arguments. */
+/* What the files of this front end share. */
 #ifndef LARM_ARMCI_API_H
 #define LARM_ARMCI_API_H
 
 #include "armcix.h"
-#include "base/log.h"
-#include "node/topology.h"
-#include "remote/origin/origin.h"
+#include "core/core.h"
 
 /* Follows the definition of a profiling name, and makes the ordinary name its weak alias. */
 #define LARM_WEAK_NAME(name, profiling_name)                                                       \
     extern __typeof__(profiling_name)(name) __attribute__((weak, alias(#profiling_name)))
 #define LARM_PROFILED(name) LARM_WEAK_NAME(name, P##name)
 
-/* Each check ends the job with a message that names call and the argument. */
+_Static_assert((int)ARMCI_ACC_LNG == (int)LARM_INT64 && sizeof(long) == 8 &&
+                   (int)ARMCI_ACC_DCP == (int)LARM_DOUBLE_PAIR &&
+                   ARMCI_MAX_STRIDE_LEVEL == LARM_MAX_LEVELS && ARMCIX_NO_ID == LARM_NO_ID,
+               "the API's values are passed on as they are");
+_Static_assert(sizeof(armci_hdl_t) == 8, "Global Arrays keeps its own data right behind a handle");
+_Static_assert(sizeof(armci_hdl_t) == LARM_HANDLE_BYTES, "a handle is passed on as it is");
 
-static inline void larm_check_running(const char *call)
+/* Both check that the library runs and that the argument called name is a live group. */
+const struct larm_group *larm_group_of(const char *call, const char *name,
+                                       const ARMCI_Group *group);
+/* Also that the caller is a member. */
+const struct larm_group *larm_own_group_of(const char *call, const char *name,
+                                           const ARMCI_Group *group);
+
+static inline struct larm_party larm_party_of(const char *call, const struct larm_group *group,
+                                              int scope)
 {
-    if (LARM_UNLIKELY(larm_topology.size == 0))
-        larm_fatal(call, "the library is not running; call ARMCI_Init first, and make no call "
-                         "after the last ARMCI_Finalize");
+    static const enum larm_selector selectors[] = {[SCOPE_ALL] = LARM_EVERY_MEMBER,
+                                                   [SCOPE_NODE] = LARM_OWN_DOMAIN,
+                                                   [SCOPE_MASTERS] = LARM_FIRST_OF_EACH_DOMAIN};
+
+    larm_check_range(call, "scope", scope, SCOPE_ALL, SCOPE_MASTERS);
+    return (struct larm_party){call, group, selectors[scope]};
 }
 
-static inline void larm_check_range(const char *call, const char *name, int64_t value,
-                                    int64_t lowest, int64_t highest)
+static inline void larm_check_thread_level(const char *call, int level)
 {
-    if (LARM_UNLIKELY(value < lowest || value > highest))
-        larm_fatal(call, "%s is %lld, but must be from %lld to %lld", name, (long long)value,
-                   (long long)lowest, (long long)highest);
-}
-
-/* Also checks that the library runs. */
-static inline void larm_check_rank(const char *call, const char *name, int rank)
-{
-    larm_check_running(call);
-    larm_check_range(call, name, rank, 0, larm_topology.size - 1);
-}
-
-static inline void larm_check_pointer(const char *call, const char *name, const void *pointer)
-{
-    if (LARM_UNLIKELY(!pointer))
-        larm_fatal(call, "%s is NULL, but must be a valid pointer", name);
-}
-
-/* Returns the value as a size. */
-static inline size_t larm_check_count(const char *call, const char *name, int count)
-{
-    larm_check_range(call, name, count, 0, INT32_MAX);
-    return (size_t)count;
-}
-
-/* A buffer may be NULL if it is empty. */
-static inline void larm_check_buffer(const char *call, const char *name, const void *buffer,
-                                     size_t bytes)
-{
-    if (bytes > 0)
-        larm_check_pointer(call, name, buffer);
+    /* MPI_THREAD_SINGLE to MPI_THREAD_MULTIPLE, in Open MPI and MPICH alike. */
+    larm_check_range(call, "level", level, 0, 3);
 }
 
 #endif

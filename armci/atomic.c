@@ -1,23 +1,5 @@
 /* Read-modify-write operations on one word. */
-#include "access/access.h"
 #include "api.h"
-
-static LARM_NOINLINE uint64_t check_and_update(const char *call, void *remote, int proc,
-                                               struct larm_word_update change)
-{
-    larm_check_rank(call, "proc", proc);
-    return larm_access_word(call, "remote", proc, remote, change);
-}
-
-LARM_INLINE uint64_t update(const char *call, void *remote, int proc,
-                            struct larm_word_update change)
-{
-    const struct larm_span word = {(uintptr_t)remote, change.width};
-
-    if (LARM_LIKELY(word.start % change.width == 0 && larm_is_direct(word, proc)))
-        return larm_word_apply(remote, change);
-    return check_and_update(call, remote, proc, change);
-}
 
 /* op and width are constants. *local need not be aligned. */
 LARM_INLINE void read_modify_write(enum larm_word_op op, size_t width, void *local, void *remote,
@@ -28,7 +10,8 @@ LARM_INLINE void read_modify_write(enum larm_word_op op, size_t width, void *loc
     /* The low bytes come first on every machine that the library builds for. */
     if (op == LARM_SWAP)
         memcpy(&value, local, width);
-    value = update("ARMCI_Rmw", remote, proc, (struct larm_word_update){op, width, value, 0});
+    value =
+        larm_core_update("ARMCI_Rmw", remote, proc, (struct larm_word_update){op, width, value, 0});
     memcpy(local, &value, width);
 }
 
@@ -54,7 +37,7 @@ int32_t ARMCIX_Compare_swap32(int32_t *remote, int32_t expected, int32_t desired
     const struct larm_word_update change = {LARM_COMPARE_SWAP, sizeof *remote, (uint32_t)desired,
                                             (uint32_t)expected};
 
-    return (int32_t)update(__func__, remote, proc, change);
+    return (int32_t)larm_core_update(__func__, remote, proc, change);
 }
 
 int64_t ARMCIX_Compare_swap64(int64_t *remote, int64_t expected, int64_t desired, int proc)
@@ -62,12 +45,12 @@ int64_t ARMCIX_Compare_swap64(int64_t *remote, int64_t expected, int64_t desired
     const struct larm_word_update change = {LARM_COMPARE_SWAP, sizeof *remote, (uint64_t)desired,
                                             (uint64_t)expected};
 
-    return (int64_t)update(__func__, remote, proc, change);
+    return (int64_t)larm_core_update(__func__, remote, proc, change);
 }
 
 int64_t ARMCIX_Fetch_add64(int64_t *remote, int64_t increment, int proc)
 {
     const struct larm_word_update change = {LARM_FETCH_ADD, sizeof *remote, (uint64_t)increment, 0};
 
-    return (int64_t)update(__func__, remote, proc, change);
+    return (int64_t)larm_core_update(__func__, remote, proc, change);
 }

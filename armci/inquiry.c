@@ -1,7 +1,5 @@
 /* What the library says about itself. */
-#include "access/stopwatch.h"
 #include "api.h"
-#include "base/counters.h"
 
 const char *ARMCIX_Version(void)
 {
@@ -10,18 +8,15 @@ const char *ARMCIX_Version(void)
 
 const char *ARMCIX_Path(int proc)
 {
-    larm_check_rank(__func__, "proc", proc);
-    return larm_path_name(larm_path_to(proc));
+    return larm_core_path_to(__func__, proc);
 }
 
 int ARMCIX_Counter(const char *name, uint64_t *value)
 {
-    larm_check_pointer(__func__, "name", name);
-    larm_check_pointer(__func__, "value", value);
-    return !larm_counter_read(name, value) && !larm_profile_read(name, value);
+    return !larm_core_read_counter(__func__, name, value);
 }
 
 double armci_timer(void)
 {
-    return (double)larm_now() / (double)LARM_SECOND;
+    return larm_core_seconds();
 }

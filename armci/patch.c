@@ -1,5 +1,5 @@
 /* Local copies and walks of strided patches. None needs ARMCI_Init. */
-#include "transfer.h"
+#include "api.h"
 
 void ARMCI_Copy(void *src, void *dst, int bytes)
 {
@@ -12,45 +12,14 @@ void ARMCI_Copy(void *src, void *dst, int bytes)
     memmove(dst, src, size);
 }
 
-/* Returns the patch's size in bytes. */
-static size_t check_patch(const char *call, const void *patch, int levels, const int *stride,
-                          const int *count)
-{
-    const size_t bytes = larm_check_counts(call, count, levels);
-
-    larm_check_buffer(call, "patch", patch, bytes);
-    larm_check_buffer(call, "stride", stride, (size_t)levels);
-    return bytes;
-}
-
-static void copy_patch(const char *call, bool packs, void *patch, int levels, const int *stride,
-                       const int *count, char *buffer)
-{
-    const size_t bytes = check_patch(call, patch, levels, stride, count);
-    struct larm_shape shape = {.row = (size_t)count[0]};
-
-    if (bytes == 0)
-        return;
-    larm_check_pointer(call, "buffer", buffer);
-    for (int level = 0; level < levels; level++)
-        larm_shape_add_axis(&shape, (size_t)count[level + 1], stride[level], stride[level]);
-
-    const struct larm_layout layout = {patch, shape.row, shape.levels, shape.local};
-
-    if (packs)
-        larm_layout_pack(&layout, 0, buffer, bytes);
-    else
-        larm_layout_unpack(&layout, 0, buffer, bytes);
-}
-
 void armci_write_strided(void *patch, int levels, int stride[], int count[], char *buffer)
 {
-    copy_patch(__func__, true, patch, levels, stride, count, buffer);
+    larm_core_copy_patch(__func__, true, patch, levels, stride, count, buffer);
 }
 
 void armci_read_strided(void *patch, int levels, int stride[], int count[], char *buffer)
 {
-    copy_patch(__func__, false, patch, levels, stride, count, buffer);
+    larm_core_copy_patch(__func__, false, patch, levels, stride, count, buffer);
 }
 
 void armci_stride_info_init(stride_info_t *info, void *patch, int levels, const int *stride,
@@ -58,7 +27,7 @@ void armci_stride_info_init(stride_info_t *info, void *patch, int levels, const 
 {
     larm_check_pointer(__func__, "info", info);
 
-    const size_t bytes = check_patch(__func__, patch, levels, stride, count);
+    const size_t bytes = larm_core_measure_patch(__func__, patch, levels, stride, count);
     const size_t rows = bytes == 0 ? 0 : bytes / (size_t)count[0];
 
     larm_check_range(__func__, "the number of rows in count", (int64_t)rows, 0, INT32_MAX);

@@ -1,35 +1,5 @@
 /* Reductions and selections. */
-#include <stdlib.h>
-
-#include "access/stopwatch.h"
-#include "base/system.h"
-#include "scope.h"
-#include "sync/collective.h"
-
-/* Matched by prefix, since Fortran's strings are not terminated; so "&&" comes before "&". */
-static const struct {
-    char name[8];
-    size_t length;
-    enum larm_operator op;
-} operators[] = {
-    {"+", 1, LARM_SUM},          {"*", 1, LARM_PRODUCT},        {"max", 3, LARM_MAX},
-    {"min", 3, LARM_MIN},        {"absmax", 6, LARM_ABS_MAX},   {"absmin", 6, LARM_ABS_MIN},
-    {"&&", 2, LARM_LOGICAL_AND}, {"land", 4, LARM_LOGICAL_AND}, {"||", 2, LARM_LOGICAL_OR},
-    {"lor", 3, LARM_LOGICAL_OR}, {"&", 1, LARM_BIT_AND},        {"band", 4, LARM_BIT_AND},
-    {"|", 1, LARM_BIT_OR},       {"bor", 3, LARM_BIT_OR},       {"or", 2, LARM_BIT_OR},
-};
-
-static enum larm_operator check_operator(const char *call, const char *op)
-{
-    larm_check_pointer(call, "op", op);
-    for (size_t i = 0; i < LARM_COUNT_OF(operators); i++)
-        if (strncmp(op, operators[i].name, operators[i].length) == 0)
-            return operators[i].op;
-    larm_fatal(call,
-               "op is \"%.16s\", but must be one of + * max min absmax absmin && land || lor "
-               "& band | bor or",
-               op);
-}
+#include "api.h"
 
 static enum larm_element check_type(const char *call, int type)
 {
@@ -43,66 +13,49 @@ static enum larm_element check_type(const char *call, int type)
     return elements[type];
 }
 
-static uint16_t purpose_of(enum larm_purpose purpose, const struct larm_reduction *reduction)
-{
-    return larm_purpose_with(purpose, reduction->op * LARM_ELEMENT_COUNT + reduction->element);
-}
-
-static void reduce(const char *call, struct larm_team *all, int scope, void *x, int n,
+static void reduce(const char *call, const struct larm_group *group, int scope, void *x, int n,
                    const char *op, int type)
 {
-    const uint64_t start = larm_stopwatch_start();
-    struct larm_team *team = larm_team_in_scope(call, all, scope);
-    const struct larm_reduction reduction =
-        larm_reduction_of(check_operator(call, op), check_type(call, type));
-    const size_t bytes = larm_check_count(call, "n", n) * reduction.unit;
+    const struct larm_party party = larm_party_of(call, group, scope);
 
-    larm_check_buffer(call, "x", x, bytes);
-    if (reduction.op >= LARM_BIT_AND && reduction.element >= LARM_FLOAT)
-        larm_fatal(call, "op is \"%.16s\", which is bitwise; it must be given integers", op);
-    if (!team)
-        return;
-    larm_reduction_prepare(&reduction, x, bytes);
-    larm_allreduce((struct larm_collective){call, team, purpose_of(LARM_FOR_REDUCTION, &reduction)},
-                   x, bytes, &reduction);
-    larm_stopwatch_stop(start, LARM_ACTIVITY_REDUCE, LARM_NO_PEER, bytes);
+    larm_core_reduce(&party, x, n, op, check_type(call, type));
 }
 
 void armci_msg_gop_scope(int scope, void *x, int n, const char *op, int type)
 {
-    reduce(__func__, larm_world, scope, x, n, op, type);
+    reduce(__func__, LARM_WORLD, scope, x, n, op, type);
 }
 
 void armci_msg_group_gop_scope(int scope, void *x, int n, const char *op, int type,
                                ARMCI_Group *group)
 {
-    reduce(__func__, larm_team_of(__func__, "group", group), scope, x, n, op, type);
+    reduce(__func__, larm_own_group_of(__func__, "group", group), scope, x, n, op, type);
 }
 
 void armci_msg_reduce(void *x, int n, const char *op, int type)
 {
-    reduce(__func__, larm_world, SCOPE_ALL, x, n, op, type);
+    reduce(__func__, LARM_WORLD, SCOPE_ALL, x, n, op, type);
 }
 
 void armci_msg_reduce_scope(int scope, void *x, int n, const char *op, int type)
 {
-    reduce(__func__, larm_world, scope, x, n, op, type);
+    reduce(__func__, LARM_WORLD, scope, x, n, op, type);
 }
 
-#define DEFINE_TYPED_CALLS(packets, c_type, type)                                                  \
-    void armci_msg_##packets##gop(c_type x[], int n, const char *op)                               \
+#define DEFINE_TYPED_CALLS(prefix, c_type, type)                                                   \
+    void armci_msg_##prefix##gop(c_type x[], int n, const char *op)                                \
     {                                                                                              \
-        reduce(__func__, larm_world, SCOPE_ALL, x, n, op, type);                                   \
+        reduce(__func__, LARM_WORLD, SCOPE_ALL, x, n, op, type);                                   \
     }                                                                                              \
                                                                                                    \
-    void armci_msg_clus_##packets##gop(c_type x[], int n, const char *op)                          \
+    void armci_msg_clus_##prefix##gop(c_type x[], int n, const char *op)                           \
     {                                                                                              \
-        reduce(__func__, larm_world, SCOPE_NODE, x, n, op, type);                                  \
+        reduce(__func__, LARM_WORLD, SCOPE_NODE, x, n, op, type);                                  \
     }                                                                                              \
                                                                                                    \
-    void armci_msg_group_##packets##gop(c_type x[], int n, const char *op, ARMCI_Group *group)     \
+    void armci_msg_group_##prefix##gop(c_type x[], int n, const char *op, ARMCI_Group *group)      \
     {                                                                                              \
-        reduce(__func__, larm_team_of(__func__, "group", group), SCOPE_ALL, x, n, op, type);       \
+        reduce(__func__, larm_own_group_of(__func__, "group", group), SCOPE_ALL, x, n, op, type);  \
     }
 
 DEFINE_TYPED_CALLS(i, int, ARMCI_INT)
@@ -111,34 +64,12 @@ DEFINE_TYPED_CALLS(ll, long long, ARMCI_LONG_LONG)
 DEFINE_TYPED_CALLS(f, float, ARMCI_FLOAT)
 DEFINE_TYPED_CALLS(d, double, ARMCI_DOUBLE)
 
-/* If nobody contributes, every record is left as it is. */
 static void select_record(const char *call, int scope, void *record, int bytes, const char *op,
                           int type, bool contributes)
 {
-    const uint64_t start = larm_stopwatch_start();
-    struct larm_team *team = larm_team_in_scope(call, larm_world, scope);
-    const enum larm_operator choice = check_operator(call, op);
-    const enum larm_element key = check_type(call, type);
+    const struct larm_party party = larm_party_of(call, LARM_WORLD, scope);
 
-    larm_check_pointer(call, "record", record);
-    larm_check_range(call, "bytes", bytes, (int64_t)larm_element_size(key), INT32_MAX);
-    if (choice != LARM_MIN && choice != LARM_MAX)
-        larm_fatal(call, "op is \"%.16s\", but must be min or max", op);
-    if (!team)
-        return;
-    const struct larm_reduction selection = larm_selection_of(choice, key, (size_t)bytes);
-    char *entry = larm_calloc(1, selection.unit);
-
-    if (contributes) {
-        memcpy(entry, record, (size_t)bytes);
-        entry[bytes] = 1;
-    }
-    larm_allreduce((struct larm_collective){call, team, purpose_of(LARM_FOR_SELECTION, &selection)},
-                   entry, selection.unit, &selection);
-    if (entry[bytes])
-        memcpy(record, entry, (size_t)bytes);
-    free(entry);
-    larm_stopwatch_stop(start, LARM_ACTIVITY_REDUCE, LARM_NO_PEER, (size_t)bytes);
+    larm_core_select(&party, record, bytes, op, check_type(call, type), contributes);
 }
 
 void armci_msg_sel(void *record, int bytes, const char *op, int type, int contribute)

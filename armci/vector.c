@@ -1,11 +1,19 @@
 /* Vector puts, gets and accumulates. */
-#include "transfer.h"
+#include "api.h"
+
+#define LIES_LIKE(member, cores)                                                                   \
+    (offsetof(armci_giov_t, member) == offsetof(struct larm_segments, cores))
+
+_Static_assert(sizeof(armci_giov_t) == sizeof(struct larm_segments) &&
+                   LIES_LIKE(src_ptr_array, src) && LIES_LIKE(dst_ptr_array, dst) &&
+                   LIES_LIKE(bytes, bytes) && LIES_LIKE(ptr_array_len, count),
+               "a vector is passed on as it is");
 
 int PARMCI_PutV(armci_giov_t *iov, int iov_len, int proc)
 {
     const struct larm_call call = {"ARMCI_PutV", LARM_PUT, proc, true, NULL, 0, NULL};
 
-    return larm_transfer_vector(&call, iov, iov_len);
+    return larm_core_vector(&call, iov, iov_len);
 }
 LARM_PROFILED(ARMCI_PutV);
 
@@ -13,7 +21,7 @@ int PARMCI_GetV(armci_giov_t *iov, int iov_len, int proc)
 {
     const struct larm_call call = {"ARMCI_GetV", LARM_GET, proc, true, NULL, 0, NULL};
 
-    return larm_transfer_vector(&call, iov, iov_len);
+    return larm_core_vector(&call, iov, iov_len);
 }
 LARM_PROFILED(ARMCI_GetV);
 
@@ -21,7 +29,7 @@ int PARMCI_AccV(int type, void *scale, armci_giov_t *iov, int iov_len, int proc)
 {
     const struct larm_call call = {"ARMCI_AccV", LARM_ACC, proc, true, NULL, type, scale};
 
-    return larm_transfer_vector(&call, iov, iov_len);
+    return larm_core_vector(&call, iov, iov_len);
 }
 LARM_PROFILED(ARMCI_AccV);
 
@@ -29,7 +37,7 @@ int PARMCI_NbPutV(armci_giov_t *iov, int iov_len, int proc, armci_hdl_t *handle)
 {
     const struct larm_call call = {"ARMCI_NbPutV", LARM_PUT, proc, false, handle, 0, NULL};
 
-    return larm_transfer_vector(&call, iov, iov_len);
+    return larm_core_vector(&call, iov, iov_len);
 }
 LARM_PROFILED(ARMCI_NbPutV);
 
@@ -37,7 +45,7 @@ int PARMCI_NbGetV(armci_giov_t *iov, int iov_len, int proc, armci_hdl_t *handle)
 {
     const struct larm_call call = {"ARMCI_NbGetV", LARM_GET, proc, false, handle, 0, NULL};
 
-    return larm_transfer_vector(&call, iov, iov_len);
+    return larm_core_vector(&call, iov, iov_len);
 }
 LARM_PROFILED(ARMCI_NbGetV);
 
@@ -46,6 +54,6 @@ int PARMCI_NbAccV(int type, void *scale, armci_giov_t *iov, int iov_len, int pro
 {
     const struct larm_call call = {"ARMCI_NbAccV", LARM_ACC, proc, false, handle, type, scale};
 
-    return larm_transfer_vector(&call, iov, iov_len);
+    return larm_core_vector(&call, iov, iov_len);
 }
 LARM_PROFILED(ARMCI_NbAccV);

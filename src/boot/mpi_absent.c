@@ -63,6 +63,11 @@ void larm_mpi_comm_null(void *comm)
     *(int *)comm = 0;
 }
 
+bool larm_mpi_comm_is_null(const void *comm)
+{
+    return *(const int *)comm == 0;
+}
+
 void larm_mpi_comm_place(const void *comm, int *rank, int *size)
 {
     (void)comm, (void)rank, (void)size;

@@ -17,6 +17,7 @@ void larm_mpi_finalize(void);
 void larm_mpi_at_finalize(void (*callback)(void));
 
 void larm_mpi_comm_null(void *comm);
+bool larm_mpi_comm_is_null(const void *comm);
 /* The rank and size of a communicator that the program supplied. */
 void larm_mpi_comm_place(const void *comm, int *rank, int *size);
 /*

@@ -149,6 +149,11 @@ void larm_mpi_comm_null(void *comm)
     *(MPI_Comm *)comm = MPI_COMM_NULL;
 }
 
+bool larm_mpi_comm_is_null(const void *comm)
+{
+    return *(const MPI_Comm *)comm == MPI_COMM_NULL;
+}
+
 static bool is_whole_job(const int *ranks, int count)
 {
     for (int i = 0; i < count; i++)

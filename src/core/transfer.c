@@ -1,21 +1,17 @@
-#include "transfer.h"
-
+/* The general paths of puts, gets, accumulates and atomics, and local copies of strided patches. */
 #include <stdio.h>
 
-_Static_assert((int)ARMCI_ACC_LNG == (int)LARM_INT64 && sizeof(long) == 8 &&
-                   (int)ARMCI_ACC_DCP == (int)LARM_DOUBLE_PAIR &&
-                   ARMCI_MAX_STRIDE_LEVEL == LARM_MAX_LEVELS,
-               "the API's values are passed on as they are");
+#include "core/core.h"
 
 /* pending stands in for the call's handle until end. */
 static struct larm_transfer begin(const struct larm_call *call, struct larm_handle *pending)
 {
     larm_check_rank(call->name, "proc", call->proc);
     if (call->direction == LARM_ACC) {
-        larm_check_range(call->name, "type", call->type, ARMCI_ACC_INT, ARMCI_ACC_DCP);
+        larm_check_range(call->name, "type", call->type, 0, LARM_ELEMENT_COUNT - 1);
         larm_check_pointer(call->name, "scale", call->scale);
     }
-    *pending = call->handle ? larm_handle_in(call->handle) : (struct larm_handle){0};
+    *pending = call->handle ? larm_handle_at(call->handle) : (struct larm_handle){0};
     return (struct larm_transfer){call->name,     call->direction,
                                   call->proc,     {(enum larm_element)call->type, call->scale},
                                   call->blocking, call->handle ? pending : NULL};
@@ -24,7 +20,7 @@ static struct larm_transfer begin(const struct larm_call *call, struct larm_hand
 static int end(const struct larm_call *call, struct larm_handle pending)
 {
     if (call->handle)
-        *call->handle = (armci_hdl_t){{pending.slot, pending.generation}};
+        memcpy(call->handle, &pending, sizeof pending);
     return 0;
 }
 
@@ -49,7 +45,7 @@ static void move(const struct larm_transfer *transfer, const void *src, void *ds
     larm_access_patch(transfer, local, is_get ? (void *)src : dst, shape);
 }
 
-int larm_transfer_contiguous(const struct larm_call *call, const void *src, void *dst, size_t bytes)
+int larm_general_contiguous(const struct larm_call *call, const void *src, void *dst, size_t bytes)
 {
     struct larm_handle pending;
     const struct larm_transfer transfer = begin(call, &pending);
@@ -64,13 +60,28 @@ int larm_transfer_contiguous(const struct larm_call *call, const void *src, void
     return end(call, pending);
 }
 
-size_t larm_check_counts(const char *call, const int *count, int levels)
+#define DEFINE_GENERAL_PATH(function, direction_, blocking_)                                       \
+    int function(const void *src, void *dst, size_t bytes, int proc, void *handle,                 \
+                 const char *call)                                                                 \
+    {                                                                                              \
+        return larm_general_contiguous(                                                            \
+            &(struct larm_call){call, direction_, proc, blocking_, handle, 0, NULL}, src, dst,     \
+            bytes);                                                                                \
+    }
+
+DEFINE_GENERAL_PATH(larm_general_put, LARM_PUT, true)
+DEFINE_GENERAL_PATH(larm_general_get, LARM_GET, true)
+DEFINE_GENERAL_PATH(larm_general_nb_put, LARM_PUT, false)
+DEFINE_GENERAL_PATH(larm_general_nb_get, LARM_GET, false)
+
+/* Checks levels and count, and returns the number of bytes that they describe. */
+static size_t check_counts(const char *call, const int *count, int levels)
 {
     static const char *const names[] = {"count[0]", "count[1]", "count[2]", "count[3]", "count[4]",
                                         "count[5]", "count[6]", "count[7]", "count[8]"};
     size_t bytes = 1;
 
-    larm_check_range(call, "levels", levels, 0, ARMCI_MAX_STRIDE_LEVEL);
+    larm_check_range(call, "levels", levels, 0, LARM_MAX_LEVELS);
     larm_check_pointer(call, "count", count);
     for (int level = 0; level <= levels; level++)
         if (__builtin_mul_overflow(bytes, larm_check_count(call, names[level], count[level]),
@@ -82,8 +93,8 @@ size_t larm_check_counts(const char *call, const int *count, int levels)
     return bytes;
 }
 
-int larm_transfer_strided(const struct larm_call *call, const void *src, void *dst,
-                          const struct larm_strides *strides)
+int larm_general_strided(const struct larm_call *call, const void *src, void *dst,
+                         const struct larm_strides *strides)
 {
     struct larm_handle pending;
     const struct larm_transfer transfer = begin(call, &pending);
@@ -91,7 +102,7 @@ int larm_transfer_strided(const struct larm_call *call, const void *src, void *d
     const int *remote = call->direction == LARM_GET ? strides->src : strides->dst;
     struct larm_shape shape;
 
-    if (larm_check_counts(call->name, strides->count, strides->levels) == 0)
+    if (check_counts(call->name, strides->count, strides->levels) == 0)
         return 0;
     shape.row = (size_t)strides->count[0];
     shape.levels = 0;
@@ -102,6 +113,36 @@ int larm_transfer_strided(const struct larm_call *call, const void *src, void *d
         larm_shape_add_axis(&shape, (size_t)strides->count[level + 1], local[level], remote[level]);
     move(&transfer, src, dst, &shape);
     return end(call, pending);
+}
+
+size_t larm_core_measure_patch(const char *call, const void *patch, int levels, const int *stride,
+                               const int *count)
+{
+    const size_t bytes = check_counts(call, count, levels);
+
+    larm_check_buffer(call, "patch", patch, bytes);
+    larm_check_buffer(call, "stride", stride, (size_t)levels);
+    return bytes;
+}
+
+void larm_core_copy_patch(const char *call, bool packs, void *patch, int levels, const int *stride,
+                          const int *count, char *buffer)
+{
+    const size_t bytes = larm_core_measure_patch(call, patch, levels, stride, count);
+    struct larm_shape shape = {.row = (size_t)count[0]};
+
+    if (bytes == 0)
+        return;
+    larm_check_pointer(call, "buffer", buffer);
+    for (int level = 0; level < levels; level++)
+        larm_shape_add_axis(&shape, (size_t)count[level + 1], stride[level], stride[level]);
+
+    const struct larm_layout layout = {patch, shape.row, shape.levels, shape.local};
+
+    if (packs)
+        larm_layout_pack(&layout, 0, buffer, bytes);
+    else
+        larm_layout_unpack(&layout, 0, buffer, bytes);
 }
 
 static void check_local_segments(const char *call, const char *array, void *const *segments,
@@ -119,25 +160,24 @@ static void check_local_segments(const char *call, const char *array, void *cons
     }
 }
 
-static void move_segments(const struct larm_transfer *transfer, const armci_giov_t *iov)
+static void move_segments(const struct larm_transfer *transfer, const struct larm_segments *entry)
 {
     const char *call = transfer->call;
     const bool is_get = transfer->direction == LARM_GET;
-    const size_t bytes = larm_check_count(call, "iov's bytes", iov->bytes);
-    const size_t count = larm_check_count(call, "iov's ptr_array_len", iov->ptr_array_len);
-    void *const *local = is_get ? iov->dst_ptr_array : iov->src_ptr_array;
+    const size_t bytes = larm_check_count(call, "iov's bytes", entry->bytes);
+    const size_t count = larm_check_count(call, "iov's ptr_array_len", entry->count);
+    void *const *local = is_get ? entry->dst : entry->src;
 
     if (bytes == 0 || count == 0)
         return;
     check_whole_elements(transfer, "iov's bytes", bytes);
-    larm_check_pointer(call, "src_ptr_array", iov->src_ptr_array);
-    larm_check_pointer(call, "dst_ptr_array", iov->dst_ptr_array);
+    larm_check_pointer(call, "src_ptr_array", entry->src);
+    larm_check_pointer(call, "dst_ptr_array", entry->dst);
     check_local_segments(call, is_get ? "dst_ptr_array" : "src_ptr_array", local, count);
-    larm_access_segments(transfer, local, is_get ? iov->src_ptr_array : iov->dst_ptr_array, bytes,
-                         count);
+    larm_access_segments(transfer, local, is_get ? entry->src : entry->dst, bytes, count);
 }
 
-int larm_transfer_vector(const struct larm_call *call, const armci_giov_t *iov, int iov_len)
+int larm_core_vector(const struct larm_call *call, const void *iov, int iov_len)
 {
     struct larm_handle pending;
     struct larm_transfer transfer = begin(call, &pending);
@@ -148,8 +188,15 @@ int larm_transfer_vector(const struct larm_call *call, const armci_giov_t *iov, 
         transfer.handle = &pending;
     transfer.blocking = false;
     for (int i = 0; i < iov_len; i++)
-        move_segments(&transfer, &iov[i]);
+        move_segments(&transfer, (const struct larm_segments *)iov + i);
     if (call->blocking && pending.slot != 0)
         larm_remote_wait(pending);
     return end(call, pending);
+}
+
+uint64_t larm_general_update(const char *call, void *remote, int proc,
+                             struct larm_word_update change)
+{
+    larm_check_rank(call, "proc", proc);
+    return larm_access_word(call, "remote", proc, remote, change);
 }

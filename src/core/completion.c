@@ -1,0 +1,68 @@
+/* Waits and fences. */
+#include "access/stopwatch.h"
+#include "core/core.h"
+#include "sync/message.h"
+
+int larm_general_wait(const void *handle)
+{
+    const uint64_t start = larm_stopwatch_start();
+
+    larm_remote_wait(larm_handle_at(handle));
+    larm_stopwatch_stop(start, LARM_ACTIVITY_WAIT, LARM_NO_PEER, 0);
+    return 0;
+}
+
+bool larm_general_is_pending(const void *handle)
+{
+    return !larm_remote_test(larm_handle_at(handle));
+}
+
+static int await_target(int target)
+{
+    const uint64_t start = larm_stopwatch_start();
+
+    if (!larm_remote_is_idle() && (target == LARM_ALL_TARGETS || !larm_is_near(target)))
+        larm_remote_wait_target(target);
+    larm_stopwatch_stop(start, LARM_ACTIVITY_WAIT, target, 0);
+    return 0;
+}
+
+int larm_general_wait_for(int proc, const char *call)
+{
+    larm_check_rank(call, "proc", proc);
+    return await_target(proc);
+}
+
+int larm_general_wait_for_all(const char *call)
+{
+    larm_check_running(call);
+    return await_target(LARM_ALL_TARGETS);
+}
+
+static void fence(int target)
+{
+    const uint64_t start = larm_stopwatch_start();
+
+    larm_access_fence(target);
+    larm_stopwatch_stop(start, LARM_ACTIVITY_FENCE, target, 0);
+}
+
+void larm_general_fence(int proc, const char *call)
+{
+    larm_check_rank(call, "proc", proc);
+    fence(proc);
+}
+
+void larm_general_fence_all(const char *call)
+{
+    larm_check_running(call);
+    fence(LARM_ALL_TARGETS);
+}
+
+void larm_core_progress(const char *call)
+{
+    larm_check_running(call);
+    larm_messages_progress();
+    if (!larm_remote_is_idle())
+        larm_remote_progress();
+}
