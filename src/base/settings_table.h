@@ -11,7 +11,7 @@ enum larm_setting_type {
     LARM_SETTING_SIZE,     /* uint64_t, in bytes */
     LARM_SETTING_DURATION, /* uint64_t, in nanoseconds */
     LARM_SETTING_PORTS,    /* struct larm_port_range */
-    LARM_SETTING_TEXT,     /* char[] */
+    LARM_SETTING_TEXT,     /* char[]; this and those after it are text, the others scalars */
     LARM_SETTING_REPORT    /* char[], a file name that tells the report's format */
 };
 
