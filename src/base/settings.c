@@ -31,9 +31,10 @@ const struct larm_setting larm_setting_table[] = {
      "one for each processor package or RDMA device, whichever are more.",
      MEMBER(servers_per_node), INTEGER(1, INT_MAX), .must_agree = true},
     {"ARMCI_MAX_CONNECTIONS", "auto",
-     "The most connections to servers that a rank keeps open. Past it the least recently used is "
-     "closed, and made again when needed. With auto, it follows from the device's limit or the "
-     "limit on open files.",
+     "The most connections that a rank keeps open to servers, and also the most that a server "
+     "keeps open to ranks. Beyond that the least recently used is closed, and made again when it "
+     "is needed, so a low value slows a large job. With auto, it follows from the device's limit "
+     "or the limit on open files.",
      MEMBER(max_connections), INTEGER(1, INT_MAX)},
     {"ARMCI_STATS", "no",
      "Have rank 0 print calls, bytes and time by operation and path when the job ends.",
