@@ -177,9 +177,9 @@ int ARMCI_PutS_flag(void *src, int src_stride[], void *dst, int dst_stride[], in
 int ARMCI_PutS_flag_dir(void *src, int src_stride[], void *dst, int dst_stride[], int count[],
                         int levels, int *flag, int value, int proc);
 
-/* Counts a notice at proc, behind earlier puts to it. Returns the number sent to proc so far. */
+/* Notifies proc, behind earlier puts to it. Returns the number of notifications sent to it. */
 int armci_notify(int proc);
-/* Awaits proc's next notice and stores its number. Returns the number received so far. */
+/* Awaits proc's next notification and stores its number. Returns the number received so far. */
 int armci_notify_wait(int proc, int *awaited);
 
 /* Local completion. A NULL handle is completed by WaitProc, WaitAll or a fence. */

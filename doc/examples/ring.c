@@ -14,7 +14,7 @@ int main(void)
     const int previous = (me + ranks - 1) % ranks;
     void **slots = malloc((size_t)ranks * sizeof *slots);
     long token = 0;
-    int notice;
+    int notification;
 
     if (!slots || ARMCI_Malloc(slots, sizeof token) != 0) {
         ARMCI_Error("out of memory", 1);
@@ -23,14 +23,14 @@ int main(void)
 
     for (int lap = 0; lap < LAPS; lap++) {
         if (me != 0) {
-            armci_notify_wait(previous, &notice);
+            armci_notify_wait(previous, &notification);
             token = *(long *)slots[me];
         }
         token++;
         ARMCI_Put(&token, slots[next], sizeof token, next);
         armci_notify(next); /* arrives behind the put, so no fence is needed */
         if (me == 0) {
-            armci_notify_wait(previous, &notice);
+            armci_notify_wait(previous, &notification);
             token = *(long *)slots[me];
         }
     }
