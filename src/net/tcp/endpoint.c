@@ -93,8 +93,7 @@ static void close_endpoint(struct larm_net_endpoint *handle)
     LARM_LIST_FOREACH(item, &endpoint->links)
         larm_tcp_link_drop(LARM_CONTAINER_OF(item, struct larm_tcp_link, item));
     free_retired(endpoint);
-    while (endpoint->spare_count > 0)
-        free(endpoint->spare_buffers[--endpoint->spare_count]);
+    larm_tcp_free_buffers(&endpoint->buffers);
     larm_close(&endpoint->epoll);
     free(endpoint);
 }
@@ -203,6 +202,7 @@ static void keep_house(struct larm_tcp_endpoint *endpoint, uint64_t now)
     uint64_t elapsed = larm_min(now - endpoint->last_tick, LONGEST_GAP);
 
     endpoint->last_tick = now;
+    larm_tcp_trim_buffers(&endpoint->buffers);
     larm_tcp_watch_tick(endpoint, now, elapsed);
     if (endpoint->listener)
         larm_tcp_listen_tick(endpoint->listener, now, elapsed);
@@ -263,8 +263,8 @@ static void dump(const struct larm_net_endpoint *handle, enum larm_log_level lev
                      role, link->rank, endpoint->device->job.host_of(link->rank), flows[link->flow],
                      unsent, partial, (double)link->socket.unanswered / (double)LARM_SECOND);
     }
-    larm_log(level, "tcp %s: %d links, idle unless listed; %d spare buffers", role, links,
-             endpoint->spare_count);
+    larm_log(level, "tcp %s: %d links, idle unless listed; %zu spare buffers", role, links,
+             endpoint->buffers.count);
 }
 
 const struct larm_net_ops larm_tcp_ops = {

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -19,21 +18,6 @@
 static struct larm_tcp_link *link_of(struct larm_net_link *handle)
 {
     return (struct larm_tcp_link *)handle;
-}
-
-static unsigned char *take_buffer(struct larm_tcp_endpoint *endpoint)
-{
-    if (LARM_LIKELY(endpoint->spare_count > 0))
-        return endpoint->spare_buffers[--endpoint->spare_count];
-    return larm_malloc(LARM_TCP_BUFFER);
-}
-
-static void return_buffer(struct larm_tcp_endpoint *endpoint, unsigned char *buffer)
-{
-    if (buffer && endpoint->spare_count < LARM_TCP_SPARE_BUFFERS)
-        endpoint->spare_buffers[endpoint->spare_count++] = buffer;
-    else
-        free(buffer);
 }
 
 static void set_flow(struct larm_tcp_link *link, enum larm_tcp_flow flow)
@@ -75,7 +59,7 @@ static void settle(struct larm_tcp_link *link, size_t sent)
     else
         set_flow(link, out->sent < out->sealed ? LARM_TCP_BLOCKED : LARM_TCP_FLOWING);
     if (out->sent == out->sealed && out->open == 0) {
-        return_buffer(link->socket.endpoint, out->buffer);
+        larm_tcp_give_buffer(&link->socket.endpoint->buffers, out->buffer);
         *out = (struct larm_tcp_writer){0};
     }
 }
@@ -151,7 +135,7 @@ void *larm_tcp_reserve(struct larm_net_link *handle, size_t least, size_t *room)
             return NULL;
     }
     if (!out->buffer)
-        out->buffer = take_buffer(link->socket.endpoint);
+        out->buffer = larm_tcp_take_buffer(&link->socket.endpoint->buffers);
     *room = room_in(out);
     if (out->open + least <= link->preferred_message)
         *room = larm_min(*room, link->preferred_message - out->open);
@@ -213,7 +197,7 @@ static void say_goodbye(struct larm_tcp_link *link)
     struct larm_tcp_writer *out = &link->out;
 
     if (!out->buffer)
-        out->buffer = take_buffer(link->socket.endpoint);
+        out->buffer = larm_tcp_take_buffer(&link->socket.endpoint->buffers);
     if (out->open > 0)
         seal(out, LARM_TCP_MESSAGE);
     seal(out, LARM_TCP_GOODBYE);
@@ -245,8 +229,8 @@ static void destroy(struct larm_tcp_link *link)
     if (endpoint->latest == link)
         endpoint->latest = NULL;
     larm_tcp_socket_close(&link->socket);
-    return_buffer(endpoint, link->in.buffer);
-    return_buffer(endpoint, link->out.buffer);
+    larm_tcp_give_buffer(&endpoint->buffers, link->in.buffer);
+    larm_tcp_give_buffer(&endpoint->buffers, link->out.buffer);
     larm_tcp_retire(endpoint, &link->item);
 }
 
@@ -264,10 +248,10 @@ void larm_tcp_link_drop(struct larm_tcp_link *link)
             say_goodbye(link);
         transmit(link);
         /* Closing with input unread would reset the connection, and discard what has yet to go. */
-        unsigned char *unread = take_buffer(link->socket.endpoint);
+        unsigned char *unread = larm_tcp_take_buffer(&link->socket.endpoint->buffers);
         if (recv(link->socket.fd, unread, LARM_TCP_BUFFER, 0) < 0 && errno != EAGAIN)
             larm_debug("tcp: closing the link to rank %d: %s", link->rank, larm_strerror(errno));
-        return_buffer(link->socket.endpoint, unread);
+        larm_tcp_give_buffer(&link->socket.endpoint->buffers, unread);
     }
     destroy(link);
 }
@@ -329,7 +313,7 @@ bool larm_tcp_link_receive(struct larm_tcp_link *link)
     size_t bytes;
 
     if (!in->buffer)
-        in->buffer = take_buffer(endpoint);
+        in->buffer = larm_tcp_take_buffer(&endpoint->buffers);
     size_t room = larm_tcp_reader_room(in);
     ssize_t got = recv(link->socket.fd, in->buffer + in->end, room, 0);
     if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR)) {
@@ -350,7 +334,7 @@ bool larm_tcp_link_receive(struct larm_tcp_link *link)
     } else if (frame == LARM_TCP_MALFORMED) {
         fail(link, "carried a malformed frame", "the network or that process has corrupted it");
     } else if (in->start == in->end) {
-        return_buffer(endpoint, in->buffer);
+        larm_tcp_give_buffer(&endpoint->buffers, in->buffer);
         *in = (struct larm_tcp_reader){0};
     }
     return got > 0;

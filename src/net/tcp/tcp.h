@@ -16,10 +16,9 @@
 #include "base/clock.h"
 #include "base/list.h"
 #include "net/tcp/address.h"
-#include "net/tcp/frame.h"
+#include "net/tcp/buffers.h"
 #include "net/tcp/handshake.h"
 
-#define LARM_TCP_SPARE_BUFFERS 8
 #define LARM_TCP_MAX_PROBES 16
 
 struct larm_tcp_socket;
@@ -107,8 +106,7 @@ struct larm_tcp_endpoint {
     struct larm_list links;
     int unsettled; /* blocked links, leaving links and handshakes with members of the job */
     struct larm_list retired;
-    unsigned char *spare_buffers[LARM_TCP_SPARE_BUFFERS];
-    int spare_count;
+    struct larm_tcp_buffers buffers;
     struct larm_tcp_link *latest; /* that data came on, or NULL */
     uint64_t last_survey;         /* of all sockets */
     size_t unsurveyed_bytes;      /* received since */
