@@ -69,7 +69,7 @@ static void set_item(const char *name, const char *value)
                  {"pairs", &p->pairs}, {"depth", &p->depth},         {"message", &p->message},
                  {"mtu", &p->mtu},     {"reads", &p->reads},         {"fork", &p->fork},
                  {"slow", &p->slow},   {"drop", &p->drop},           {"repeat", &p->repeat},
-                 {"hurry", &p->hurry}};
+                 {"hurry", &p->hurry}, {"reverse", &p->reverse}};
 
     for (size_t i = 0; i < sizeof items / sizeof items[0]; i++) {
         if (strcmp(name, items[i].name) == 0) {

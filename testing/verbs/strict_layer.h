@@ -9,7 +9,8 @@
 #define STRICT_UNSET INT_MAX
 
 struct strict_profile {
-    int srq, inline_bytes, sge, pairs, depth, message, mtu, reads, fork, slow, drop, repeat, hurry;
+    int srq, inline_bytes, sge, pairs, depth, message, mtu, reads, fork, slow, drop, repeat, hurry,
+        reverse;
 };
 extern struct strict_profile strict_profile;
 
@@ -28,5 +29,15 @@ void strict_require(bool condition, const char *format, ...) __attribute__((form
 
 /* Replaces the calls that go through the context's table. */
 void strict_watch_queues(struct ibv_context *context);
+
+/* calloc that never fails, with room for one more. */
+void *strict_allocate(size_t count, size_t size);
+
+typedef int strict_post_send(struct ibv_qp *, struct ibv_send_wr *, struct ibv_send_wr **);
+/* Posts a chain through post, now or later, in another order. It takes twice the queue's depth. */
+void strict_post_reversed(strict_post_send *post, struct ibv_qp *queue_pair,
+                          const struct ibv_send_wr *first);
+/* Forgets what a queue pair that is being stopped has yet to post. */
+void strict_drop_held(const struct ibv_qp *queue_pair);
 
 #endif

@@ -31,6 +31,7 @@ struct queue_pair {
     struct ibv_device_attr device;
     struct ibv_port_attr port;
     enum ibv_qp_state state;
+    bool reverses;
     uint32_t receives;
     uint64_t sends;
     uint64_t sends_freed;
@@ -50,7 +51,7 @@ static struct accounts shared_queues, completion_queues, queue_pairs;
 static struct ibv_context_ops real;
 static unsigned dice = 1;
 
-static void *allocate(size_t count, size_t size)
+void *strict_allocate(size_t count, size_t size)
 {
     void *const memory = calloc(count + 1, size);
 
@@ -108,7 +109,7 @@ struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_cont
                                                                            channel, comp_vector);
 
     if (cq) {
-        struct completion_queue *const account = allocate(0, sizeof *account);
+        struct completion_queue *const account = strict_allocate(0, sizeof *account);
 
         *account = (struct completion_queue){.object = cq, .size = (uint64_t)cqe};
         open_account(&completion_queues, account);
@@ -133,9 +134,9 @@ struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *srq_
         strict_fails(__func__) ? NULL : REAL(ibv_create_srq)(pd, srq_init_attr);
 
     if (srq) {
-        struct shared_queue *const account = allocate(0, sizeof *account);
+        struct shared_queue *const account = strict_allocate(0, sizeof *account);
 
-        *account = (struct shared_queue){srq, depth, 0, allocate(depth, sizeof(uint64_t))};
+        *account = (struct shared_queue){srq, depth, 0, strict_allocate(depth, sizeof(uint64_t))};
         open_account(&shared_queues, account);
     }
     return strict_made(srq);
@@ -173,20 +174,25 @@ static bool can_create(const struct ibv_qp_cap *cap)
 struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
 {
     const struct ibv_qp_cap asked = qp_init_attr->cap;
+    const bool reverses = strict_profile.reverse && qp_init_attr->qp_type == IBV_QPT_RC;
+
+    qp_init_attr->cap.max_send_wr *= reverses ? 2 : 1;
+
     struct ibv_qp *const qp = can_create(&asked) ? REAL(ibv_create_qp)(pd, qp_init_attr) : NULL;
 
+    /* Grant not a byte more than was asked for. */
+    qp_init_attr->cap = asked;
     if (!qp)
         return NULL;
 
-    struct queue_pair *const account = allocate(0, sizeof *account);
+    struct queue_pair *const account = strict_allocate(0, sizeof *account);
 
     strict_require(qp->send_cq == qp->recv_cq, "this layer expects one completion queue");
-    /* Grant not a byte more than was asked for. */
-    qp_init_attr->cap = asked;
     account->object = qp;
+    account->reverses = reverses;
     account->cap = asked;
     account->queue = account_of(&completion_queues, qp->send_cq);
-    account->signals = allocate(asked.max_send_wr, sizeof(uint64_t));
+    account->signals = strict_allocate(asked.max_send_wr, sizeof(uint64_t));
     if (qp->srq)
         account->queue->shared = account_of(&shared_queues, qp->srq);
     open_account(&queue_pairs, account);
@@ -206,6 +212,7 @@ int ibv_destroy_qp(struct ibv_qp *qp)
 {
     struct queue_pair *const account = close_account(&queue_pairs, qp);
 
+    strict_drop_held(qp);
     write_off(account);
     free(account->signals);
     free(account);
@@ -246,6 +253,8 @@ int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
         changed.timeout = (uint8_t)strict_profile.hurry;
         changed.retry_cnt = 7;
     }
+    if (attr->qp_state == IBV_QPS_ERR)
+        strict_drop_held(qp);
 
     const int error = REAL(ibv_modify_qp)(qp, &changed, attr_mask);
 
@@ -329,6 +338,10 @@ static int post_send(struct ibv_qp *qp, struct ibv_send_wr *first, struct ibv_se
         pair->sends++;
         if (request->send_flags & IBV_SEND_SIGNALED)
             pair->signals[pair->signals_posted++ % pair->cap.max_send_wr] = pair->sends;
+    }
+    if (pair->reverses) {
+        strict_post_reversed(real.post_send, qp, first);
+        return 0;
     }
     return qp->qp_type == IBV_QPT_UD && first ? post_datagram(qp, first, rejected)
                                               : real.post_send(qp, first, rejected);
