@@ -1,6 +1,5 @@
-/* The TCP transport through net.h, over loopback. */
+/* What the TCP transport does beyond the contract, over loopback. */
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -17,187 +16,132 @@
 
 static struct side *server;
 static struct side *origin;
-static struct end near;
-static struct end *const far = &admitted[ORIGIN];
+static struct end *const near = &origin_ends[ORIGIN];
+static struct end *const far = &server_ends[ORIGIN];
 
 static void open_pair(uint64_t timeout)
 {
-    rig_end();
-    rig_begin(timeout, true);
-    server = rig_open(LARM_NET_SERVER, RIG_SERVER);
+    rig_start(timeout);
+    server = rig_open(LARM_NET_SERVER, SERVER_RANK);
     origin = rig_open(LARM_NET_ORIGIN, ORIGIN);
 }
 
 static void connect_pair(uint64_t timeout)
 {
     open_pair(timeout);
-    rig_connect(origin, server, &near);
+    rig_connect(origin, server);
 }
 
-static void await_delivery(void)
+static bool is_readable(const struct side *side, uint64_t milliseconds)
 {
-    RIG_AWAIT((far->received == near.sent && near.received == far->sent) || near.closes);
-    CHECK_TEXT(near.failure, "");
-    CHECK_EQ(far->received_bytes, near.sent_bytes);
-    CHECK_EQ(near.received_bytes, far->sent_bytes);
+    return rig_wakes(side, larm_now() + milliseconds * LARM_MILLISECOND);
 }
 
-static bool is_readable(const struct side *side, int milliseconds)
-{
-    struct pollfd fd = {.fd = tcp->fd(side->endpoint), .events = POLLIN};
-
-    return poll(&fd, 1, milliseconds) == 1;
-}
-
-static void messages_of_every_size_arrive_in_order(void)
-{
-    uint64_t state = tap_seed();
-
-    connect_pair(LONG_TIMEOUT);
-    for (int i = 0; i < 6000; i++) {
-        uint64_t ceiling = larm_min(UINT64_C(8) << tap_random(&state) % 17, LARM_TCP_MAX_MESSAGE);
-        size_t bytes = tap_random(&state) % 8 ? 8 + tap_random(&state) % (ceiling - 7) : ceiling;
-        enum rig_method method = tap_random(&state) % 2 ? BY_COMMIT : BY_COMMIT_WITH;
-        struct end *end = tap_random(&state) % 2 ? &near : far;
-
-        while (!rig_send(end, bytes, method))
-            rig_step();
-    }
-    await_delivery();
-}
-
-static void commits_gather_into_one_message(void)
+static void messages_fill_whole_packets(void)
 {
     size_t offered;
     size_t room;
 
     connect_pair(LONG_TIMEOUT);
-    unsigned char *first = tcp->reserve(near.link, 8, &offered);
+    unsigned char *first = net->reserve(near->link, 8, &offered);
     /* Two packets of just under 64 KiB. The longest message must be asked for. */
     CHECK(offered > 120 * LARM_KIB && offered + LARM_TCP_HEADER < 128 * LARM_KIB);
-    tcp->commit(near.link, 64);
-    CHECK(tcp->reserve(near.link, 8, &room) == first + 64);
+    net->commit(near->link, 64);
+    CHECK(net->reserve(near->link, 8, &room) == first + 64);
     CHECK_EQ(room, offered - 64);
     CHECK(!is_readable(server, 20));
-    CHECK(tcp->reserve(near.link, origin->traits.max_message, &room) != NULL);
+    CHECK(net->reserve(near->link, origin->traits.max_message, &room) != NULL);
     CHECK_EQ(room, origin->traits.max_message);
     CHECK(is_readable(server, 10000));
 }
 
-static void sleepers_are_woken_and_idle_endpoints_are_not(void)
+static void a_full_socket_needs_progress_and_wakes_when_it_drains(void)
 {
     connect_pair(LONG_TIMEOUT);
-    rig_run_for(10 * LARM_MILLISECOND);
-    CHECK(!tcp->progress(origin->endpoint) && !tcp->progress(server->endpoint));
-    CHECK(!tcp->needs_progress(origin->endpoint) && !tcp->needs_progress(server->endpoint));
-    CHECK(tcp->arm(origin->endpoint) == LARM_NEVER);
-    CHECK(!is_readable(origin, 0) && !is_readable(server, 0));
-
+    CHECK(net->arm(origin->endpoint) == LARM_NEVER);
     server->stopped = true;
-    rig_fill(&near);
-    CHECK(tcp->needs_progress(origin->endpoint));
+    rig_fill(near);
+    CHECK(net->needs_progress(origin->endpoint));
     CHECK(!is_readable(origin, 0));
     while (is_readable(server, 20))
-        tcp->progress(server->endpoint);
+        rig_progress(server);
     CHECK(is_readable(origin, 10000));
-    server->stopped = false;
-    await_delivery();
-    CHECK(!tcp->needs_progress(origin->endpoint));
 }
 
 static void a_busy_link_does_not_hold_up_another(void)
 {
-    struct end quiet;
-
     connect_pair(LONG_TIMEOUT);
-    rig_connect(rig_open(LARM_NET_ORIGIN, 2), server, &quiet);
+    struct end *quiet = rig_connect(rig_open(LARM_NET_ORIGIN, 2), server);
     server->stopped = true;
-    rig_fill(&near);
-    rig_send(&quiet, 8, BY_COMMIT);
+    rig_fill(near);
+    rig_send(quiet, 8, BY_COMMIT);
     rig_run_for(20 * LARM_MILLISECOND);
-    tcp->progress(server->endpoint);
-    CHECK_EQ(admitted[2].received, 1);
-    CHECK(far->received <= 1 && near.sent > 1);
+    rig_progress(server);
+    CHECK_EQ(server_ends[2].received, 1);
+    CHECK(far->received <= 1 && near->sent > 1);
+}
+
+static size_t spare_buffers(const struct side *side)
+{
+    return ((const struct larm_tcp_endpoint *)side->endpoint)->buffers.count;
 }
 
 static void idle_links_hold_no_buffer(void)
 {
-    static struct end ends[64];
-
     open_pair(LONG_TIMEOUT);
-    for (int i = 0; i < (int)COUNT_OF(ends); i++) {
-        struct end *peer = &admitted[2 + i];
+    for (int i = 0; i < 64; i++) {
+        struct end *peer = &server_ends[2 + i];
 
-        rig_connect(rig_open(LARM_NET_ORIGIN, 2 + i), server, &ends[i]);
-        rig_send(&ends[i], LARM_TCP_MAX_MESSAGE, BY_COMMIT);
+        struct end *end = rig_connect(rig_open(LARM_NET_ORIGIN, 2 + i), server);
+        rig_send(end, LARM_TCP_MAX_MESSAGE, BY_COMMIT);
         rig_send(peer, LARM_TCP_MAX_MESSAGE, BY_COMMIT);
-        RIG_AWAIT(peer->received && ends[i].received);
+        RUN_UNTIL(peer->received && end->received);
         const struct larm_tcp_link *link = (const struct larm_tcp_link *)peer->link;
         CHECK(!link->in.buffer && !link->out.buffer);
     }
-    CHECK(((const struct larm_tcp_endpoint *)server->endpoint)->spare_count <= 2);
+    CHECK(spare_buffers(server) <= 2);
 }
 
-static void a_refused_origin_asks_until_admitted(void)
+static void spare_buffers_are_freed_after_a_burst(void)
+{
+    enum { LINKS = 24 };
+
+    open_pair(SHORT_TIMEOUT);
+    for (int rank = 2; rank < 2 + LINKS; rank++) {
+        rig_connect(rig_open(LARM_NET_ORIGIN, rank), server);
+        rig_send(&server_ends[rank], 8, WITHOUT_FLUSH);
+    }
+    for (int rank = 2; rank < 2 + LINKS; rank++)
+        net->flush(server_ends[rank].link);
+    CHECK(spare_buffers(server) >= LINKS);
+    RUN_UNTIL(spare_buffers(server) < 8);
+}
+
+static void a_refused_origin_backs_off_and_outlasts_the_timeout(void)
 {
     open_pair(SHORT_TIMEOUT);
     refusals = 1000;
-    rig_dial(origin, &server->address, &near);
+    rig_dial(origin, &server->address);
     rig_run_for(2 * SHORT_TIMEOUT);
-    CHECK(near.connects == 0 && near.closes == 0);
-    CHECK(tcp->needs_progress(origin->endpoint));
+    CHECK(near->connects == 0 && near->closes == 0);
+    CHECK(net->needs_progress(origin->endpoint));
     CHECK_THAT(refusals < 999 && refusals > 970, "it backs off: %d tries", 1000 - refusals);
     refusals = 0;
-    RIG_AWAIT(near.connects);
+    RUN_UNTIL(near->connects);
 }
 
-static void either_side_may_disconnect(void)
-{
-    open_pair(LONG_TIMEOUT);
-    int descriptors = count_descriptors();
-    for (int who = 1; who <= 3; who++) {
-        rig_connect(origin, server, &near);
-        rig_send(who == 2 ? far : &near, 64, BY_COMMIT);
-        if (who & 1)
-            tcp->disconnect(near.link);
-        if (who & 2)
-            tcp->disconnect(far->link);
-        CHECK_EQ(near.closes + far->closes, 0);
-        RIG_AWAIT(near.closes && far->closes);
-        CHECK_TEXT(near.failure, "");
-        CHECK_TEXT(far->failure, "");
-        CHECK_EQ(near.received + far->received, 1);
-        CHECK(!tcp->needs_progress(origin->endpoint) && !tcp->needs_progress(server->endpoint));
-    }
-    CHECK_EQ(count_descriptors(), descriptors);
-}
-
-static void a_handshake_may_be_abandoned_at_any_step(void)
-{
-    for (int steps = 0; steps < 8; steps++) {
-        open_pair(LONG_TIMEOUT);
-        rig_dial(origin, &server->address, &near);
-        for (int i = 0; i < steps; i++)
-            tcp->progress(i % 2 ? origin->endpoint : server->endpoint);
-        tcp->disconnect(near.link);
-        RIG_AWAIT(near.closes && !far->link && !tcp->needs_progress(server->endpoint));
-        CHECK_TEXT(near.failure, "");
-        CHECK_TEXT(far->failure, "");
-    }
-}
-
-static void closing_an_endpoint_is_no_failure(void)
+static void a_reset_does_not_hide_a_goodbye(void)
 {
     connect_pair(LONG_TIMEOUT);
     rig_send(far, 64, BY_COMMIT);
-    rig_send(&near, 64, BY_COMMIT);
+    rig_send(near, 64, BY_COMMIT);
     rig_close(server);
     /* The second of these meets a reset, which must neither raise SIGPIPE nor hide the goodbye. */
     for (int i = 0; i < 4; i++)
-        CHECK(rig_send(&near, 4096, i % 2 ? BY_COMMIT : BY_COMMIT_WITH));
-    RIG_AWAIT(near.closes);
-    CHECK_TEXT(near.failure, "");
-    CHECK_EQ(near.received, 1);
+        CHECK(rig_send(near, 4096, i % 2 ? BY_COMMIT : BY_COMMIT_WITH));
+    RUN_UNTIL(near->closes);
+    CHECK_TEXT(near->failure, "");
+    CHECK_EQ(near->received, 1);
 }
 
 static void a_killed_peer_is_a_failure(void)
@@ -207,10 +151,10 @@ static void a_killed_peer_is_a_failure(void)
     REQUIRE(child >= 0);
     if (child == 0) {
         server->stopped = origin->stopped = true;
-        rig_connect(rig_open(LARM_NET_ORIGIN, ORIGIN), server, &near);
+        rig_connect(rig_open(LARM_NET_ORIGIN, ORIGIN), server);
         raise(SIGKILL);
     }
-    RIG_AWAIT(far->closes);
+    RUN_UNTIL(far->closes);
     CHECK(strstr(far->failure, "closed without notice"));
     CHECK_EQ(waitpid(child, NULL, 0), child);
 }
@@ -220,46 +164,43 @@ static void a_dead_server_is_found_at_once(void)
     open_pair(2 * RIG_PATIENCE);
     const struct larm_net_address address = server->address;
     server->stopped = true;
-    rig_dial(origin, &address, &near);
+    rig_dial(origin, &address);
     rig_run_for(10 * LARM_MILLISECOND);
     rig_close(server);
-    RIG_AWAIT(near.closes);
-    CHECK(strstr(near.failure, "refused") && strstr(near.failure, "127.0.0.1:"));
+    RUN_UNTIL(near->closes);
+    CHECK(strstr(near->failure, "refused") && strstr(near->failure, "127.0.0.1:"));
 }
 
 static void a_stopped_peer_is_waited_for(void)
 {
-    struct end unanswered;
-    struct end idle;
-
     connect_pair(SHORT_TIMEOUT);
-    rig_connect(rig_open(LARM_NET_ORIGIN, 2), server, &idle);
+    const struct end *idle = rig_connect(rig_open(LARM_NET_ORIGIN, 2), server);
     server->stopped = true;
-    rig_dial(rig_open(LARM_NET_ORIGIN, 3), &server->address, &unanswered);
-    rig_fill(&near);
+    const struct end *unanswered = rig_dial(rig_open(LARM_NET_ORIGIN, 3), &server->address);
+    rig_fill(near);
     rig_run_for(6 * SHORT_TIMEOUT);
-    CHECK_EQ(near.closes + idle.closes + unanswered.closes + unanswered.connects, 0);
+    CHECK_EQ(near->closes + idle->closes + unanswered->closes + unanswered->connects, 0);
     server->stopped = false;
-    await_delivery();
-    RIG_AWAIT(unanswered.connects);
+    rig_await_delivery(near);
+    RUN_UNTIL(unanswered->connects);
 
     origin->stopped = true;
     rig_fill(far);
     rig_run_for(4 * SHORT_TIMEOUT);
     origin->stopped = false;
-    await_delivery();
-    CHECK_EQ(far->closes + idle.closes, 0);
+    rig_await_delivery(near);
+    CHECK_EQ(far->closes + idle->closes, 0);
 }
 
 static void an_origin_stopped_in_its_handshake_starts_again(void)
 {
     open_pair(SHORT_TIMEOUT);
-    rig_dial(origin, &server->address, &near);
+    rig_dial(origin, &server->address);
     origin->stopped = true;
     rig_run_for(2 * SHORT_TIMEOUT);
     origin->stopped = false;
-    RIG_AWAIT(near.connects || near.closes);
-    CHECK_TEXT(near.failure, "");
+    RUN_UNTIL(near->connects || near->closes);
+    CHECK_TEXT(near->failure, "");
 }
 
 static void servers_keep_to_the_port_range(void)
@@ -267,17 +208,17 @@ static void servers_keep_to_the_port_range(void)
     open_pair(LONG_TIMEOUT);
     uint16_t port = rig_place(server).port;
     larm_settings.tcp_ports = (struct larm_port_range){port, port};
-    CHECK(!rig_try_open(LARM_NET_SERVER, RIG_SERVER, &rig_key));
-    CHECK(strstr(rig_why, "ARMCI_TCP_PORTS"));
+    const struct side *second = rig_try_open(LARM_NET_SERVER, SERVER_RANK, &rig_job_key);
+    CHECK(!second->endpoint);
+    CHECK_HAS(second->why, "ARMCI_TCP_PORTS");
 
     rig_close(server);
     for (int job = 0; job < 2; job++) {
-        server = rig_open(LARM_NET_SERVER, RIG_SERVER);
+        server = rig_open(LARM_NET_SERVER, SERVER_RANK);
         CHECK_EQ(rig_place(server).port, port);
-        far->link = NULL;
-        rig_connect(origin, server, &near);
+        rig_connect(origin, server);
         rig_close(server);
-        RIG_AWAIT(near.closes);
+        RUN_UNTIL(near->closes);
     }
 }
 
@@ -304,21 +245,23 @@ static void descriptors_survive_neither_exec_nor_closing(void)
     connect_pair(LONG_TIMEOUT);
     for (int fd = 0; fd < (int)COUNT_OF(inherited); fd++)
         CHECK(inherited[fd] || fcntl(fd, F_GETFD) != 0);
+    int linked = count_descriptors();
+    net->disconnect(near->link);
+    RUN_UNTIL(near->closes && far->closes);
+    CHECK_EQ(count_descriptors(), linked - 2);
     rig_end();
     CHECK_EQ(count_descriptors(), descriptors);
 }
 
 int main(void)
 {
-    TAP_RUN(messages_of_every_size_arrive_in_order);
-    TAP_RUN(commits_gather_into_one_message);
-    TAP_RUN(sleepers_are_woken_and_idle_endpoints_are_not);
+    TAP_RUN(messages_fill_whole_packets);
+    TAP_RUN(a_full_socket_needs_progress_and_wakes_when_it_drains);
     TAP_RUN(a_busy_link_does_not_hold_up_another);
     TAP_RUN(idle_links_hold_no_buffer);
-    TAP_RUN(a_refused_origin_asks_until_admitted);
-    TAP_RUN(either_side_may_disconnect);
-    TAP_RUN(a_handshake_may_be_abandoned_at_any_step);
-    TAP_RUN(closing_an_endpoint_is_no_failure);
+    TAP_RUN(spare_buffers_are_freed_after_a_burst);
+    TAP_RUN(a_refused_origin_backs_off_and_outlasts_the_timeout);
+    TAP_RUN(a_reset_does_not_hide_a_goodbye);
     TAP_RUN(a_killed_peer_is_a_failure);
     TAP_RUN(a_dead_server_is_found_at_once);
     TAP_RUN(a_stopped_peer_is_waited_for);

@@ -17,12 +17,12 @@ enum state { IDLE, SENDING, BOTH_SENDING, WINDOW_SHUT, UNANSWERED, DIALLING, STA
 
 static const char *const state_names[] = {"idle",        "sending",    "both sending",
                                           "window shut", "unanswered", "dialling"};
-static struct end near[STATES];
+static struct end *const near = &origin_ends[1];
 static struct side *stopped_server;
 
 static struct end *far(int state)
 {
-    return &admitted[state + 1];
+    return &server_ends[state + 1];
 }
 
 static void set_wire(char *action)
@@ -40,18 +40,15 @@ static uint64_t cut_links_in_every_state(void)
 {
     struct side *origins[STATES];
 
-    rig_end();
-    rig_begin(TIMEOUT, false);
-    rig_enter(1);
-    const struct side *server = rig_open(LARM_NET_SERVER, RIG_SERVER);
-    stopped_server = rig_open(LARM_NET_SERVER, RIG_SERVER);
-    rig_enter(0);
+    rig_start_in_lab(TIMEOUT);
+    const struct side *server = rig_open(LARM_NET_SERVER, SERVER_RANK);
+    stopped_server = rig_open(LARM_NET_SERVER, SERVER_RANK);
     for (int state = 0; state < STATES; state++)
         origins[state] = rig_open(LARM_NET_ORIGIN, state + 1);
     for (int state = 0; state <= WINDOW_SHUT; state++)
-        rig_connect(origins[state], state == WINDOW_SHUT ? stopped_server : server, &near[state]);
+        rig_connect(origins[state], state == WINDOW_SHUT ? stopped_server : server);
     stopped_server->stopped = true;
-    rig_dial(origins[UNANSWERED], &stopped_server->address, &near[UNANSWERED]);
+    rig_dial(origins[UNANSWERED], &stopped_server->address);
     rig_fill(&near[WINDOW_SHUT]);
 
     set_wire("cut");
@@ -59,7 +56,7 @@ static uint64_t cut_links_in_every_state(void)
     rig_send(&near[SENDING], 4096, BY_COMMIT);
     rig_send(&near[BOTH_SENDING], 4096, BY_COMMIT);
     rig_send(far(BOTH_SENDING), 4096, BY_COMMIT);
-    rig_dial(origins[DIALLING], &server->address, &near[DIALLING]);
+    rig_dial(origins[DIALLING], &server->address);
     return cut;
 }
 
@@ -79,7 +76,7 @@ static void a_short_outage_loses_nothing(void)
     rig_run_for(TIMEOUT);
     stopped_server->stopped = false;
     for (int state = 0; state < STATES; state++) {
-        RIG_AWAIT(is_settled(state));
+        RUN_UNTIL(is_settled(state));
         CHECK_THAT(!near[state].closes && !far(state)->closes, "%s: %s%s", state_names[state],
                    near[state].failure, far(state)->failure);
     }
@@ -90,7 +87,7 @@ static void a_cut_is_found_in_every_state(void)
     uint64_t cut = cut_links_in_every_state();
 
     for (int state = 0; state < STATES; state++) {
-        RIG_AWAIT(near[state].closes && (state > BOTH_SENDING || far(state)->closes));
+        RUN_UNTIL(near[state].closes && (state > BOTH_SENDING || far(state)->closes));
         CHECK_THAT(strstr(near[state].failure, "ARMCI_TIMEOUT"), "%s: %s", state_names[state],
                    near[state].failure);
     }

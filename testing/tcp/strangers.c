@@ -18,16 +18,15 @@
 #define CROWD 100
 
 static const struct larm_key other_key = {{1, 2}};
-static const struct larm_tcp_terms fresh = {.origin = 2, .server = RIG_SERVER, .origin_nonce = 7};
+static const struct larm_tcp_terms fresh = {.origin = 2, .server = SERVER_RANK, .origin_nonce = 7};
 static struct side *server;
 static struct side *origin;
-static struct end near;
+static struct end *const near = &origin_ends[ORIGIN];
 
 static void begin(uint64_t timeout)
 {
-    rig_end();
-    rig_begin(timeout, true);
-    server = rig_open(LARM_NET_SERVER, RIG_SERVER);
+    rig_start(timeout);
+    server = rig_open(LARM_NET_SERVER, SERVER_RANK);
     origin = rig_open(LARM_NET_ORIGIN, ORIGIN);
 }
 
@@ -63,7 +62,7 @@ static bool has_news(int fd)
 /* False if the connection is closed instead. */
 static bool hear(int fd, struct larm_tcp_greeting *greeting)
 {
-    RIG_AWAIT(has_news(fd));
+    RUN_UNTIL(has_news(fd));
     return recv(fd, greeting, sizeof *greeting, MSG_WAITALL) == sizeof *greeting;
 }
 
@@ -77,23 +76,24 @@ static void check_dropped(int fd)
 
 static void check_job_works(void)
 {
-    struct end *far = &admitted[ORIGIN];
+    struct end *far = &server_ends[ORIGIN];
 
-    rig_connect(origin, server, &near);
-    rig_send(&near, 64, BY_COMMIT);
+    rig_connect(origin, server);
+    rig_send(near, 64, BY_COMMIT);
     rig_send(far, 64, BY_COMMIT);
-    RIG_AWAIT(near.received && far->received);
+    RUN_UNTIL(near->received && far->received);
 }
 
 /* Plays an origin as far as the challenge. */
 static int get_challenge(struct larm_tcp_terms *terms)
 {
-    struct larm_tcp_greeting greeting = larm_tcp_sign(&rig_key, LARM_TCP_HELLO, &fresh);
+    struct larm_tcp_greeting greeting = larm_tcp_sign(&rig_job_key, LARM_TCP_HELLO, &fresh);
     int fd = call_server(&greeting, sizeof greeting);
 
     *terms = fresh;
     REQUIRE(hear(fd, &greeting));
-    CHECK_EQ(larm_tcp_check_answer(&rig_key, LARM_TCP_HELLO, &greeting, terms), LARM_TCP_CHALLENGE);
+    CHECK_EQ(larm_tcp_check_answer(&rig_job_key, LARM_TCP_HELLO, &greeting, terms),
+             LARM_TCP_CHALLENGE);
     return fd;
 }
 
@@ -128,12 +128,13 @@ static void a_hello_is_bound_to_key_ranks_and_version(void)
 {
     begin(LONG_TIMEOUT);
     check_rejected(larm_tcp_sign(&other_key, LARM_TCP_HELLO, &fresh));
-    check_rejected(larm_tcp_sign(&rig_key, LARM_TCP_PROOF, &fresh));
-    check_rejected(larm_tcp_sign(&rig_key, LARM_TCP_HELLO, &(struct larm_tcp_terms){.server = 3}));
+    check_rejected(larm_tcp_sign(&rig_job_key, LARM_TCP_PROOF, &fresh));
     check_rejected(
-        larm_tcp_sign(&rig_key, LARM_TCP_HELLO, &(struct larm_tcp_terms){.origin = RIG_RANKS}));
+        larm_tcp_sign(&rig_job_key, LARM_TCP_HELLO, &(struct larm_tcp_terms){.server = 3}));
+    check_rejected(
+        larm_tcp_sign(&rig_job_key, LARM_TCP_HELLO, &(struct larm_tcp_terms){.origin = RIG_RANKS}));
     for (size_t byte = 4; byte < LARM_TCP_GREETING_BYTES; byte++) {
-        struct larm_tcp_greeting hello = larm_tcp_sign(&rig_key, LARM_TCP_HELLO, &fresh);
+        struct larm_tcp_greeting hello = larm_tcp_sign(&rig_job_key, LARM_TCP_HELLO, &fresh);
 
         hello.bytes[byte] ^= 1;
         check_rejected(hello);
@@ -147,7 +148,7 @@ static void a_recorded_handshake_cannot_be_replayed(void)
 
     begin(LONG_TIMEOUT);
     int fd = get_challenge(&terms);
-    const struct larm_tcp_greeting recorded = larm_tcp_sign(&rig_key, LARM_TCP_PROOF, &terms);
+    const struct larm_tcp_greeting recorded = larm_tcp_sign(&rig_job_key, LARM_TCP_PROOF, &terms);
     close(fd);
 
     fd = get_challenge(&terms);
@@ -155,10 +156,11 @@ static void a_recorded_handshake_cannot_be_replayed(void)
     check_dropped(fd);
 
     fd = get_challenge(&terms);
-    const struct larm_tcp_greeting reflected = larm_tcp_sign(&rig_key, LARM_TCP_CHALLENGE, &terms);
+    const struct larm_tcp_greeting reflected =
+        larm_tcp_sign(&rig_job_key, LARM_TCP_CHALLENGE, &terms);
     say(fd, &reflected, sizeof reflected);
     check_dropped(fd);
-    CHECK_EQ(admitted[fresh.origin].connects, 0);
+    CHECK_EQ(server_ends[fresh.origin].connects, 0);
     CHECK_EQ(strangers(), 2);
 }
 
@@ -169,19 +171,19 @@ static void a_malformed_frame_ends_its_link_only(void)
                                    {0, LARM_TCP_MESSAGE},
                                    {8, LARM_TCP_GOODBYE},
                                    {8, 0}};
-    const struct end *far = &admitted[fresh.origin];
+    const struct end *far = &server_ends[fresh.origin];
 
     begin(LONG_TIMEOUT);
     for (size_t i = 0; i < COUNT_OF(headers); i++) {
         struct larm_tcp_terms terms;
         unsigned char header[LARM_TCP_HEADER];
         int fd = get_challenge(&terms);
-        struct larm_tcp_greeting greeting = larm_tcp_sign(&rig_key, LARM_TCP_PROOF, &terms);
+        struct larm_tcp_greeting greeting = larm_tcp_sign(&rig_job_key, LARM_TCP_PROOF, &terms);
 
         /* A byte at a time, as a stream may deliver it. */
         for (size_t byte = 0; byte < sizeof greeting; byte++) {
             say(fd, &greeting.bytes[byte], 1);
-            tcp->progress(server->endpoint);
+            rig_progress(server);
         }
         CHECK(hear(fd, &greeting) && far->link);
         larm_tcp_write_header(header, (enum larm_tcp_frame)headers[i][1], headers[i][0]);
@@ -202,16 +204,16 @@ static void a_crowd_takes_few_descriptors_and_displaces_no_member(void)
     int before = count_descriptors();
     for (int i = 0; i < CROWD; i++) {
         crowd[i] = call_server("LARM", (size_t)(1 + i % 4));
-        rig_step();
+        rig_step(RIG_NAP);
         CHECK(count_descriptors() - before - (i + 1) <= ALLOWANCE);
     }
-    RIG_AWAIT(strangers() == CROWD - ALLOWANCE);
+    RUN_UNTIL(strangers() == CROWD - ALLOWANCE);
 
-    struct larm_tcp_greeting greeting = larm_tcp_sign(&rig_key, LARM_TCP_PROOF, &terms);
+    struct larm_tcp_greeting greeting = larm_tcp_sign(&rig_job_key, LARM_TCP_PROOF, &terms);
     say(member, &greeting, sizeof greeting);
-    CHECK(hear(member, &greeting) && admitted[fresh.origin].link);
+    CHECK(hear(member, &greeting) && server_ends[fresh.origin].link);
     check_job_works();
-    CHECK(!tcp->needs_progress(server->endpoint));
+    CHECK(!net->needs_progress(server->endpoint));
     close(member);
     for (int i = 0; i < CROWD; i++)
         close(crowd[i]);
@@ -236,18 +238,19 @@ static void idle_and_half_open_connections_expire(void)
 
 static void a_burst_of_members_is_admitted_in_turn(void)
 {
-    static struct end ends[5 * ALLOWANCE];
+    enum { MEMBERS = 5 * ALLOWANCE };
+    const struct end *ends = &origin_ends[2];
 
     begin(LONG_TIMEOUT);
-    for (int i = 0; i < (int)COUNT_OF(ends); i++) {
+    for (int i = 0; i < MEMBERS; i++) {
         struct side *side = rig_open(LARM_NET_ORIGIN, 2 + i);
 
-        rig_dial(side, &server->address, &ends[i]);
+        rig_dial(side, &server->address);
     }
-    for (size_t i = 0; i < COUNT_OF(ends); i++)
-        tcp->progress(server->endpoint);
-    for (size_t i = 0; i < COUNT_OF(ends); i++) {
-        RIG_AWAIT(ends[i].connects || ends[i].closes);
+    for (size_t i = 0; i < MEMBERS; i++)
+        rig_progress(server);
+    for (size_t i = 0; i < MEMBERS; i++) {
+        RUN_UNTIL(ends[i].connects || ends[i].closes);
         CHECK_TEXT(ends[i].failure, "");
     }
     CHECK_EQ(strangers(), 0);
@@ -259,16 +262,15 @@ static void a_server_outlasts_a_shortage_of_descriptors(void)
     int count = 0;
 
     begin(LONG_TIMEOUT);
-    rig_dial(origin, &server->address, &near);
+    rig_dial(origin, &server->address);
     while (count < DESCRIPTORS && (hoard[count] = fcntl(1, F_DUPFD_CLOEXEC, 0)) >= 0)
         count++;
     rig_run_for(20 * LARM_MILLISECOND);
-    CHECK_EQ(near.connects + near.closes, 0);
-    CHECK(!tcp->progress(server->endpoint) || !tcp->progress(server->endpoint) ||
-          !tcp->progress(server->endpoint));
+    CHECK_EQ(near->connects + near->closes, 0);
+    CHECK(!rig_progress(server) || !rig_progress(server) || !rig_progress(server));
     while (count > 0)
         close(hoard[--count]);
-    RIG_AWAIT(near.connects);
+    RUN_UNTIL(near->connects);
 }
 
 /* A listener of our own, which has no key. */
@@ -290,7 +292,7 @@ static void dial_places(const struct larm_tcp_places *places)
     struct larm_net_address address;
 
     larm_tcp_pack(places, &address);
-    rig_dial(origin, &address, &near);
+    rig_dial(origin, &address);
 }
 
 static void an_origin_tells_an_impostor_nothing_more(void)
@@ -303,12 +305,12 @@ static void an_origin_tells_an_impostor_nothing_more(void)
     dial_places(&places);
     int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
     REQUIRE(fd >= 0 && hear(fd, &hello));
-    CHECK(!memmem(&hello, sizeof hello, &rig_key.words[0], 8));
-    CHECK(!memmem(&hello, sizeof hello, &rig_key.words[1], 8));
+    CHECK(!memmem(&hello, sizeof hello, &rig_job_key.words[0], 8));
+    CHECK(!memmem(&hello, sizeof hello, &rig_job_key.words[1], 8));
     say(fd, &hello, sizeof hello);
     check_dropped(fd);
-    RIG_AWAIT(near.closes);
-    CHECK(near.connects == 0 && strstr(near.failure, "does not have this job's key"));
+    RUN_UNTIL(near->closes);
+    CHECK(near->connects == 0 && strstr(near->failure, "does not have this job's key"));
     close(listener);
 }
 
@@ -317,30 +319,30 @@ static void an_origin_passes_over_wrong_addresses(void)
     struct larm_tcp_places places = {.count = 1};
 
     begin(LONG_TIMEOUT);
-    const struct side *other_job = rig_try_open(LARM_NET_SERVER, RIG_SERVER, &other_key);
-    REQUIRE(other_job);
+    const struct side *other_job = rig_try_open(LARM_NET_SERVER, SERVER_RANK, &other_key);
+    REQUIRE(other_job->endpoint);
     places.at[0] = rig_place(other_job);
     dial_places(&places);
-    RIG_AWAIT(near.closes);
-    CHECK(strstr(near.failure, "another job"));
+    RUN_UNTIL(near->closes);
+    CHECK(strstr(near->failure, "another job"));
 
     int mute = open_impostor(&places.at[1]);
     places.at[2] = rig_place(rig_open(LARM_NET_SERVER, 5));
     places.at[3] = rig_place(server);
     places.count = 4;
     dial_places(&places);
-    RIG_AWAIT(near.connects || near.closes);
-    CHECK_TEXT(near.failure, "");
+    RUN_UNTIL(near->connects || near->closes);
+    CHECK_TEXT(near->failure, "");
     CHECK_EQ(strangers(), 3);
 
     /* The next link starts with the address that worked. */
-    tcp->disconnect(near.link);
-    RIG_AWAIT(near.closes);
+    net->disconnect(near->link);
+    RUN_UNTIL(near->closes);
     dial_places(&places);
     server->stopped = origin->stopped = true;
     rig_run_for(20 * LARM_MILLISECOND);
     CHECK_EQ(strangers(), 3);
-    CHECK(tcp->progress(server->endpoint));
+    CHECK(rig_progress(server));
     close(mute);
 }
 

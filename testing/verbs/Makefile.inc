@@ -23,7 +23,8 @@ VERBS_STRICT_FILES = \
 	testing/verbs/strict.h \
 	testing/verbs/strict_device.c \
 	testing/verbs/strict_layer.h \
-	testing/verbs/strict_queues.c
+	testing/verbs/strict_queues.c \
+	testing/verbs/strict_reverse.c
 
 # The strict layer, to be preloaded. -rpath makes Libtool build a shared object.
 check_LTLIBRARIES += testing/verbs/strict.la
@@ -35,14 +36,15 @@ testing_verbs_strict_la_LIBADD = -ldl
 check_PROGRAMS += testing/verbs/transport
 testing_verbs_transport_SOURCES = $(VERBS_STRICT_FILES) \
 	testing/verbs/connections.c \
+	testing/verbs/contract.c \
 	testing/verbs/faults.c \
 	testing/verbs/resources.c \
 	testing/verbs/rig.c \
 	testing/verbs/rig.h \
 	testing/verbs/traffic.c \
 	testing/verbs/transport.c
-testing_verbs_transport_LDADD = testing/libtap.la libarmci_core.la -ldl
-testing_verbs_transport_LDFLAGS = -no-install
+testing_verbs_transport_LDADD = $(HOST_FIXTURE_LIBS) -ldl
+testing_verbs_transport_LDFLAGS = $(HOST_FIXTURE_FLAGS)
 
 check_PROGRAMS += testing/verbs/costs
 testing_verbs_costs_LDADD = testing/api/libsupport.la testing/libranks.la libarmci.la $(MPI_LIBS)

@@ -3,8 +3,8 @@
 
 #include "rig.h"
 
-static struct host *server;
-static struct host *origin;
+static struct side *server;
+static struct side *origin;
 
 static void start(const char *profile)
 {
@@ -28,13 +28,13 @@ static void connect_and_break(int rounds)
 
     for (int round = 0; round < rounds; round++) {
         if (round % 4 == 3) {
-            net.disconnect(rig_dial(origin, &server->address)->link);
+            net->disconnect(rig_dial(origin, &server->address)->link);
             await_clean_close(&origin_ends[1], far);
             CHECK_EQ(origin_ends[1].connects, 0);
             continue;
         }
 
-        struct end *const near = rig_connect(origin, server);
+        struct end *const near = rig_establish(origin, server);
 
         rig_exchange(near, 3, 1024);
         /* What was flushed before the break must still arrive. */
@@ -42,9 +42,9 @@ static void connect_and_break(int rounds)
         (round % 4 == 1 ? far : near)->to_send += 5;
         rig_step(0);
         if (round % 4 != 1)
-            net.disconnect(near->link);
+            net->disconnect(near->link);
         if (round % 4 != 0)
-            net.disconnect(far->link);
+            net->disconnect(far->link);
         await_clean_close(near, far);
         CHECK(near->connects == 1 && far->closes == 1);
         CHECK_EQ(near->received + far->received, 11);
@@ -52,19 +52,12 @@ static void connect_and_break(int rounds)
     CHECK_EQ(COUNTER(QUEUE_PAIRS), 2);
 }
 
-static void links_break_from_either_side(void)
-{
-    start("");
-    connect_and_break(8);
-    rig_finish();
-}
-
 static void lost_and_repeated_datagrams_change_nothing(void)
 {
     start("drop=35,repeat=35");
     connect_and_break(16);
     CHECK(COUNTER(RESENDS) > 0);
-    rig_finish();
+    rig_end();
 }
 
 static void a_device_with_one_link_to_give_gives_it_again(void)
@@ -72,7 +65,7 @@ static void a_device_with_one_link_to_give_gives_it_again(void)
     start("pairs=4,srq=0");
     CHECK_EQ(origin->traits.max_links, 1);
     connect_and_break(7);
-    rig_finish();
+    rig_end();
 }
 
 static void a_busy_server_is_asked_for_longer_than_the_timeout(void)
@@ -81,11 +74,11 @@ static void a_busy_server_is_asked_for_longer_than_the_timeout(void)
     larm_settings.timeout = 400 * LARM_MILLISECOND;
     refusals = 30;
 
-    struct end *const end = rig_connect(origin, server);
+    struct end *const end = rig_establish(origin, server);
 
     CHECK(refusals == 0 && admissions == 1 && end->connects == 1);
     CHECK_EQ(COUNTER(QUEUE_PAIRS), 4);
-    rig_finish();
+    rig_end();
 }
 
 /* Else the layer above would never learn that it must evict someone. */
@@ -98,17 +91,17 @@ static void a_server_with_no_ring_left_still_asks_whom_to_admit(void)
     const int last = (int)server->traits.max_links + 1;
 
     for (int rank = 1; rank < last; rank++)
-        rig_connect(rig_open(LARM_NET_ORIGIN, rank), server);
+        rig_establish(rig_open(LARM_NET_ORIGIN, rank), server);
 
     struct end *const late = rig_dial(rig_open(LARM_NET_ORIGIN, last), &server->address);
 
     RUN_UNTIL(admissions == last);
-    rig_run_for(RIG_NAP);
+    rig_run_for(RIG_MOMENT);
     CHECK_EQ(late->connects, 0);
-    net.disconnect(origin_ends[1].link);
+    net->disconnect(origin_ends[1].link);
     RUN_UNTIL(late->connects);
     rig_exchange(late, 3, 64);
-    rig_finish();
+    rig_end();
 }
 
 static void the_smaller_mtu_is_used(void)
@@ -118,8 +111,8 @@ static void the_smaller_mtu_is_used(void)
     rig_set_profile("");
     origin = rig_open(LARM_NET_ORIGIN, 1);
     CHECK(rig_inside(origin)->device->mtu > rig_inside(server)->device->mtu);
-    rig_exchange(rig_connect(origin, server), 20, 8192);
-    rig_finish();
+    rig_exchange(rig_establish(origin, server), 20, 8192);
+    rig_end();
 }
 
 static void ends_with_and_without_a_shared_queue_talk(void)
@@ -130,24 +123,9 @@ static void ends_with_and_without_a_shared_queue_talk(void)
         rig_set_profile(round ? "" : "srq=0");
         origin = rig_open(LARM_NET_ORIGIN, 1);
         rig_set_profile("");
-        rig_exchange(rig_connect(origin, server), 40, LARM_VERBS_MAX_MESSAGE);
+        rig_exchange(rig_establish(origin, server), 40, LARM_VERBS_MAX_MESSAGE);
         CHECK_EQ(COUNTER(RING_MESSAGES), 40);
-        rig_finish();
-    }
-}
-
-static void closing_an_endpoint_closes_its_peers_links(void)
-{
-    for (int round = 0; round < 2; round++) {
-        start("");
-        rig_exchange(rig_connect(origin, server), 2, 64);
-        rig_close(round ? origin : server);
-
-        const struct end *const survivor = round ? &server_ends[1] : &origin_ends[1];
-
-        RUN_UNTIL(survivor->closes);
-        CHECK_TEXT(survivor->failure, "");
-        rig_finish();
+        rig_end();
     }
 }
 
@@ -186,11 +164,11 @@ static void a_silent_or_unreachable_server_is_reported(void)
     failure = failure_of_dialling(&address);
     CHECK_HAS(failure, "ARMCI_VERBS_PKEY");
     CHECK_EQ(admissions, 0);
-    rig_finish();
+    rig_end();
 }
 
 /* Sends raw bytes to an endpoint from another's UD queue pair, which has a route there. */
-static void send_raw(struct host *from, const struct host *to, const void *bytes, size_t length)
+static void send_raw(struct side *from, const struct side *to, const void *bytes, size_t length)
 {
     struct larm_verbs_endpoint *const inside = rig_inside(from);
     const struct larm_verbs_contact contact = larm_verbs_mailbox_contact(&rig_inside(to)->mailbox);
@@ -220,7 +198,7 @@ static void send_raw(struct host *from, const struct host *to, const void *bytes
     REQUIRE(ibv_destroy_ah(handle) == 0);
 }
 
-static void forge(struct host *from, const struct host *to,
+static void forge(struct side *from, const struct side *to,
                   const struct larm_verbs_datagram *datagram, const struct larm_key *key)
 {
     uint8_t bytes[LARM_VERBS_DATAGRAM_BYTES];
@@ -254,8 +232,8 @@ static void strangers_are_counted_and_ignored(void)
 
     start("");
 
-    struct host *const stranger = rig_open(LARM_NET_ORIGIN, 2);
-    struct end *const end = rig_connect(origin, server);
+    struct side *const stranger = rig_open(LARM_NET_ORIGIN, 2);
+    struct end *const end = rig_establish(origin, server);
     const size_t mtu = (size_t)128 << rig_inside(origin)->device->mtu;
     const size_t lengths[] = {0, 1, 103, 104, 105, 200, mtu};
     struct larm_verbs_datagram datagram = request_of(end);
@@ -277,8 +255,8 @@ static void strangers_are_counted_and_ignored(void)
     CHECK_EQ(COUNTER(STRANGERS), sent);
     CHECK_EQ(admissions, 1);
     rig_exchange(end, 5, 64);
-    rig_exchange(rig_connect(stranger, server), 5, 64);
-    rig_finish();
+    rig_exchange(rig_establish(stranger, server), 5, 64);
+    rig_end();
 }
 
 static void a_swamped_server_answers_everyone(void)
@@ -286,19 +264,19 @@ static void a_swamped_server_answers_everyone(void)
     enum { CROWD = 4 * LARM_VERBS_POLL_BATCH };
 
     start("");
-    server->asleep = true;
+    server->stopped = true;
 
     struct larm_verbs_datagram datagram = request_of(rig_dial(origin, &server->address));
 
     for (datagram.origin = 2; datagram.origin < 2 + CROWD; datagram.origin++)
-        forge(origin, server, &datagram, &rig_key);
-    origin->asleep = true;
-    server->asleep = false;
+        forge(origin, server, &datagram, &rig_job_key);
+    origin->stopped = true;
+    server->stopped = false;
     RUN_UNTIL(rig_inside(server)->mailbox.completed > CROWD);
     CHECK(admissions > 0 && admissions < CROWD);
-    origin->asleep = false;
+    origin->stopped = false;
     RUN_UNTIL(origin_ends[1].connects);
-    rig_finish();
+    rig_end();
 }
 
 /* Else one at its cap could admit nobody for as long as it was busy. */
@@ -310,58 +288,58 @@ static void a_server_that_is_never_idle_frees_closed_links(void)
     start("");
 
     struct larm_verbs_endpoint *const inside = rig_inside(server);
-    struct end *const end = rig_connect(origin, server);
+    struct end *const end = rig_establish(origin, server);
     uint64_t sent = 0;
 
     /* No more than this will be in its completion queue, and it makes the test short. */
     inside->plan.completions = (uint32_t)lap;
-    net.disconnect(end->link);
+    net->disconnect(end->link);
     RUN_UNTIL(server_ends[1].closes);
-    server->asleep = true;
+    server->stopped = true;
     CHECK_EQ(inside->link_count, 1);
-    rig_run_for(RIG_NAP);
+    rig_run_for(RIG_MOMENT);
     while (inside->link_count > 0 && COUNTER(STRANGERS) < 4 * lap) {
         for (; sent < COUNTER(STRANGERS) + 2 * batch; sent++)
             send_raw(origin, server, "", 1);
-        net.progress(server->endpoint);
+        rig_progress(server);
     }
     CHECK_EQ(inside->link_count, 0);
     CHECK(COUNTER(STRANGERS) >= lap);
-    rig_finish();
+    rig_end();
 }
 
 static void replayed_datagrams_do_nothing(void)
 {
     start("");
 
-    struct end *end = rig_connect(origin, server);
+    struct end *end = rig_establish(origin, server);
     struct larm_verbs_datagram old = request_of(end);
 
-    net.disconnect(end->link);
+    net->disconnect(end->link);
     await_clean_close(end, &server_ends[1]);
-    forge(origin, server, &old, &rig_key);
-    end = rig_connect(origin, server);
+    forge(origin, server, &old, &rig_job_key);
+    end = rig_establish(origin, server);
     for (old.type = 0; old.type < LARM_VERBS_DATAGRAM_TYPES; old.type++) {
         old.from_server = false;
-        forge(origin, server, &old, &rig_key);
-        forge(server, origin, &old, &rig_key);
+        forge(origin, server, &old, &rig_job_key);
+        forge(server, origin, &old, &rig_job_key);
         old.from_server = true;
-        forge(server, origin, &old, &rig_key);
+        forge(server, origin, &old, &rig_job_key);
     }
     old = request_of(end);
-    forge(origin, server, &old, &rig_key);
+    forge(origin, server, &old, &rig_job_key);
     old.origin = RIG_RANKS;
-    forge(origin, server, &old, &rig_key);
+    forge(origin, server, &old, &rig_job_key);
     rig_exchange(end, 5, 64);
     CHECK_EQ(admissions, 2);
     CHECK_EQ(COUNTER(STRANGERS), 0);
-    rig_finish();
+    rig_end();
 }
 
 static void another_wire_version_is_refused_by_name(void)
 {
     start("");
-    server->asleep = true;
+    server->stopped = true;
 
     struct end *const end = rig_dial(origin, &server->address);
     struct larm_verbs_datagram datagram = request_of(end);
@@ -369,36 +347,34 @@ static void another_wire_version_is_refused_by_name(void)
     datagram.version = LARM_WIRE_VERSION + 1;
     datagram.type = LARM_VERBS_REFUSE;
     datagram.from_server = true;
-    forge(origin, origin, &datagram, &rig_key);
+    forge(origin, origin, &datagram, &rig_job_key);
     RUN_UNTIL(end->closes);
     CHECK_HAS(end->failure, "speaks version 3");
-    rig_finish();
+    rig_end();
 
     /* A server answers such a request with a refusal, though the real one never comes. */
     start("drop=100");
     datagram = request_of(rig_dial(origin, &server->address));
     datagram.version = LARM_WIRE_VERSION + 1;
-    origin->asleep = true;
+    origin->stopped = true;
     rig_set_profile("");
-    forge(server, server, &datagram, &rig_key);
+    forge(server, server, &datagram, &rig_job_key);
     RUN_UNTIL(rig_inside(server)->mailbox.completed == 2);
     CHECK_EQ(admissions, 0);
-    origin->asleep = false;
+    origin->stopped = false;
     RUN_UNTIL(origin_ends[1].closes || origin_ends[1].connects);
     CHECK(origin_ends[1].failure[0]);
-    rig_finish();
+    rig_end();
 }
 
 void run_connection_cases(void)
 {
-    TAP_RUN(links_break_from_either_side);
     TAP_RUN(lost_and_repeated_datagrams_change_nothing);
     TAP_RUN(a_device_with_one_link_to_give_gives_it_again);
     TAP_RUN(a_busy_server_is_asked_for_longer_than_the_timeout);
     TAP_RUN(a_server_with_no_ring_left_still_asks_whom_to_admit);
     TAP_RUN(the_smaller_mtu_is_used);
     TAP_RUN(ends_with_and_without_a_shared_queue_talk);
-    TAP_RUN(closing_an_endpoint_closes_its_peers_links);
     TAP_RUN(a_silent_or_unreachable_server_is_reported);
     TAP_RUN(strangers_are_counted_and_ignored);
     TAP_RUN(a_swamped_server_answers_everyone);

@@ -11,8 +11,8 @@
 
 #define TIMEOUT LARM_SECOND
 
-static struct host *server;
-static struct host *origin;
+static struct side *server;
+static struct side *origin;
 static struct end *end;
 
 static void start_linked(const char *profile)
@@ -20,7 +20,7 @@ static void start_linked(const char *profile)
     rig_start(profile);
     server = rig_open(LARM_NET_SERVER, SERVER_RANK);
     origin = rig_open(LARM_NET_ORIGIN, 1);
-    end = rig_connect(origin, server);
+    end = rig_establish(origin, server);
 }
 
 /* Both processes run this. Returns the end of the link that is the caller's. */
@@ -84,7 +84,7 @@ static void outlive_peer(enum larm_net_role role)
     CHECK_HAS(own->failure, "did not answer");
     close(channel[0]);
     close(channel[1]);
-    rig_finish();
+    rig_end();
 }
 
 static void an_origin_waits_for_a_stopped_server_and_notices_a_dead_one(void)
@@ -105,19 +105,19 @@ static void lose_what_is_sent(void (*send)(void))
     struct ibv_qp_init_attr unused;
     struct ibv_qp_attr was;
 
-    rig_run_for(4 * RIG_NAP);
+    rig_run_for(4 * RIG_MOMENT);
     REQUIRE(ibv_query_qp(far->queue_pair, &was, location, &unused) == 0);
     was.qp_state = IBV_QPS_RESET;
     REQUIRE(ibv_modify_qp(far->queue_pair, &was, IBV_QP_STATE) == 0);
     was.qp_state = IBV_QPS_INIT;
     REQUIRE(ibv_modify_qp(far->queue_pair, &was, IBV_QP_STATE | location) == 0);
     send();
-    net.flush(end->link);
+    net->flush(end->link);
     REQUIRE(usleep(100000) == 0);
     /* Each request so far was one packet. */
     far->terms.first_packet += (uint32_t)rig_inside(origin)->next_id - 1;
     REQUIRE(larm_verbs_link_join(far));
-    CHECK(!net.progress(server->endpoint));
+    CHECK(!rig_progress(server));
 }
 
 static uint64_t words[2];
@@ -125,17 +125,12 @@ static uint64_t words_key;
 
 static void send_one_word(void)
 {
-    size_t room;
-    uint64_t *const space = net.reserve(end->link, 8, &room);
-
-    REQUIRE(space);
-    *space = 1 << 16;
-    net.commit(end->link, 8);
+    CHECK(rig_send(end, 8, WITHOUT_FLUSH));
 }
 
 static void read_one_word(void)
 {
-    CHECK_EQ(net.read(end->link, &words[0], NULL, (uintptr_t)&words[1], words_key, 8, NULL), 8);
+    CHECK_EQ(net->read(end->link, &words[0], NULL, (uintptr_t)&words[1], words_key, 8, NULL), 8);
 }
 
 static void a_lost_last_packet_does_not_wait_for_the_retry_timer(void)
@@ -146,10 +141,10 @@ static void a_lost_last_packet_does_not_wait_for_the_retry_timer(void)
         larm_settings.timeout = 100 * RIG_PATIENCE;
         server = rig_open(LARM_NET_SERVER, SERVER_RANK);
         origin = rig_open(LARM_NET_ORIGIN, 1);
-        end = rig_connect(origin, server);
+        end = rig_establish(origin, server);
 
         struct larm_net_region *const region =
-            net.register_memory(server->endpoint, words, sizeof words, false, &words_key);
+            net->register_memory(server->endpoint, words, sizeof words, false, &words_key);
 
         REQUIRE(region);
         words[0] = 0;
@@ -157,8 +152,8 @@ static void a_lost_last_packet_does_not_wait_for_the_retry_timer(void)
         lose_what_is_sent(round ? read_one_word : send_one_word);
         RUN_UNTIL(round ? end->transfers == 1 && words[0] == 7 : end->received == 1);
         CHECK_EQ(end->closes, 0);
-        net.deregister_memory(region);
-        rig_finish();
+        net->deregister_memory(region);
+        rig_end();
     }
 }
 
@@ -167,13 +162,13 @@ static void a_failed_completion_names_device_and_status(void)
     uint64_t word = 0;
 
     start_linked("");
-    CHECK_EQ(net.read(end->link, &word, NULL, (uintptr_t)&word, 0x1234, sizeof word, NULL), 8);
-    net.flush(end->link);
+    CHECK_EQ(net->read(end->link, &word, NULL, (uintptr_t)&word, 0x1234, sizeof word, NULL), 8);
+    net->flush(end->link);
     RUN_UNTIL(end->closes);
     CHECK_HAS(end->failure, "remote access error");
     CHECK_HAS(end->failure, rig_inside(origin)->device->name);
     CHECK_EQ(end->transfers, 0);
-    rig_finish();
+    rig_end();
 }
 
 static void a_peer_that_breaks_the_protocol_loses_its_link(void)
@@ -192,7 +187,7 @@ static void a_peer_that_breaks_the_protocol_loses_its_link(void)
         RUN_UNTIL(server_ends[1].closes);
         CHECK_HAS(server_ends[1].failure, complaints[i]);
         CHECK_EQ(server_ends[1].received, 0);
-        rig_finish();
+        rig_end();
     }
 }
 
@@ -208,7 +203,7 @@ static void an_event_on_a_queue_pair_fails_that_link(void)
     RUN_UNTIL(server_ends[1].closes);
     CHECK_HAS(server_ends[1].failure, ibv_event_type_str(event.event_type));
     CHECK_EQ(end->closes, 0);
-    rig_finish();
+    rig_end();
 }
 
 static void lose_port_then_device(void)
@@ -219,7 +214,7 @@ static void lose_port_then_device(void)
                                     .event_type = IBV_EVENT_PORT_ERR};
 
     strict_raise(&event);
-    rig_run_for(3 * RIG_NAP);
+    rig_run_for(3 * RIG_MOMENT);
     rig_exchange(end, 1, 8);
     event.event_type = IBV_EVENT_DEVICE_FATAL;
     strict_raise(&event);
@@ -245,8 +240,8 @@ static void talk_while_a_call_fails(void)
     start_linked("");
     snprintf(profile, sizeof profile, "fail=%s:2", failing_call);
     rig_set_profile(profile);
-    rig_connect(rig_open(LARM_NET_ORIGIN, 2), server);
-    RUN_UNTIL((rig_exchange(end, 1, 8), rig_run_for(RIG_NAP), strict_has_failed_a_call()));
+    rig_establish(rig_open(LARM_NET_ORIGIN, 2), server);
+    RUN_UNTIL((rig_exchange(end, 1, 8), rig_run_for(RIG_MOMENT), strict_has_failed_a_call()));
 }
 
 static void a_call_that_fails_in_traffic_is_fatal_by_name(void)
@@ -266,11 +261,11 @@ static void a_call_that_fails_in_traffic_is_fatal_by_name(void)
 static void dump_a_stalled_link(void)
 {
     start_linked("");
-    server->asleep = true;
+    server->stopped = true;
     end->to_send = 1000;
-    rig_run_for(RIG_NAP);
-    net.dump(origin->endpoint, LARM_LOG_DEBUG);
-    net.dump(origin->endpoint, LARM_LOG_WARNING);
+    rig_run_for(RIG_MOMENT);
+    net->dump(origin->endpoint, LARM_LOG_DEBUG);
+    net->dump(origin->endpoint, LARM_LOG_WARNING);
 }
 
 static void the_dump_shows_why_a_link_waits(void)
@@ -297,16 +292,16 @@ static void exceed_a_limit(void)
     struct larm_verbs_endpoint *const inside = rig_inside(origin);
     const size_t bytes[] = {8, 8, 20000, sizeof data};
     struct larm_net_region *const region =
-        net.register_memory(origin->endpoint, data, sizeof data, false, NULL);
+        net->register_memory(origin->endpoint, data, sizeof data, false, NULL);
 
-    REQUIRE(net.register_memory(server->endpoint, data, sizeof data, false, &key));
+    REQUIRE(net->register_memory(server->endpoint, data, sizeof data, false, &key));
     inside->plan.depth += lie == 0;
     inside->max_inline = lie == 1 ? 64 : 0;
     inside->plan.pieces += lie == 2;
     larm_verbs_link(end->link)->out.max_transfer += lie == 3;
-    while (net.write(end->link, data, lie == 3 ? region : NULL, (uintptr_t)data, key, bytes[lie],
-                     NULL))
-        net.flush(end->link);
+    while (net->write(end->link, data, lie == 3 ? region : NULL, (uintptr_t)data, key, bytes[lie],
+                      NULL))
+        net->flush(end->link);
 }
 
 static void the_strict_layer_catches_what_the_device_forgives(void)

@@ -27,12 +27,12 @@ static void every_failure_to_open_is_explained_and_undone(void)
         snprintf(text, sizeof text, "fail=%s", calls[i]);
         rig_start(text);
 
-        const struct host *const host = rig_try_open(LARM_NET_SERVER, SERVER_RANK);
+        const struct side *const side = rig_try_open(LARM_NET_SERVER, SERVER_RANK, &rig_job_key);
 
         snprintf(text, sizeof text, "%.*s failed", (int)strcspn(calls[i], ":"), calls[i]);
-        CHECK(!host->endpoint);
-        CHECK_HAS(host->why, text);
-        rig_finish();
+        CHECK(!side->endpoint);
+        CHECK_HAS(side->why, text);
+        rig_end();
     }
 }
 
@@ -52,8 +52,8 @@ static void a_failure_to_connect_is_retried_or_explained(void)
         rig_start("");
         larm_settings.timeout = 300 * LARM_MILLISECOND;
 
-        const struct host *const server = rig_open(LARM_NET_SERVER, SERVER_RANK);
-        struct host *const origin = rig_open(LARM_NET_ORIGIN, 1);
+        const struct side *const server = rig_open(LARM_NET_SERVER, SERVER_RANK);
+        struct side *const origin = rig_open(LARM_NET_ORIGIN, 1);
 
         rig_set_profile(cases[i].profile);
 
@@ -63,7 +63,7 @@ static void a_failure_to_connect_is_retried_or_explained(void)
         CHECK(strict_has_failed_a_call());
         CHECK_EQ(end->connects, !cases[i].failure[0]);
         CHECK_HAS(end->failure, cases[i].failure);
-        rig_finish();
+        rig_end();
     }
 }
 
@@ -71,14 +71,14 @@ static void flood_with_no_more_memory(void)
 {
     rig_start("inline=0");
 
-    const struct host *const server = rig_open(LARM_NET_SERVER, SERVER_RANK);
-    struct end *const end = rig_connect(rig_open(LARM_NET_ORIGIN, 1), server);
+    const struct side *const server = rig_open(LARM_NET_SERVER, SERVER_RANK);
+    struct end *const end = rig_establish(rig_open(LARM_NET_ORIGIN, 1), server);
     const uint64_t pinned = COUNTER(PINNED_BYTES);
 
     rig_set_profile("fail=ibv_reg_mr:1+");
     rig_exchange(end, 200, 2048);
     CHECK_EQ(COUNTER(PINNED_BYTES), pinned);
-    rig_finish();
+    rig_end();
 }
 
 static void check_one_warning(const char *errors, const char *part)
@@ -110,11 +110,11 @@ static void open_with_64_kib(void)
     rig_start("");
     limit_locked_memory(64 * LARM_KIB);
 
-    const struct host *const host = rig_try_open(LARM_NET_ORIGIN, 1);
+    const struct side *const side = rig_try_open(LARM_NET_ORIGIN, 1, &rig_job_key);
 
-    CHECK(!host->device);
-    CHECK_HAS(host->why, "limited to 64 KiB and verbs needs 1 MiB; raise it with ulimit -l");
-    CHECK(net.count_devices(why, sizeof why) > 0);
+    CHECK(!side->device);
+    CHECK_HAS(side->why, "limited to 64 KiB and verbs needs 1 MiB; raise it with ulimit -l");
+    CHECK(net->count_devices(why, sizeof why) > 0);
 }
 
 static void too_little_locked_memory_is_declined_quietly(void)
@@ -136,13 +136,13 @@ static void work_under_a_limit(void)
     rig_start("inline=0");
     limit_locked_memory(lockable);
 
-    const struct host *const server = rig_open(LARM_NET_SERVER, SERVER_RANK);
-    struct end *const end = rig_connect(rig_open(LARM_NET_ORIGIN, 1), server);
+    const struct side *const server = rig_open(LARM_NET_SERVER, SERVER_RANK);
+    struct end *const end = rig_establish(rig_open(LARM_NET_ORIGIN, 1), server);
     char *const heap = mmap(NULL, chunk, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
     REQUIRE(heap != MAP_FAILED);
     for (int i = 0; i < 10; i++)
-        chunks += !!net.register_memory(server->endpoint, heap, chunk, false, &key);
+        chunks += !!net->register_memory(server->endpoint, heap, chunk, false, &key);
     CHECK_EQ(chunks, 3);
 
     /* The pools can still grow, all the way. */
@@ -184,27 +184,27 @@ static void a_child_keeps_the_programs_memory(void)
     for (int round = 0; round < 2; round++) {
         rig_start(round ? "" : "fork=0");
 
-        const struct host *const server = rig_open(LARM_NET_SERVER, SERVER_RANK);
-        struct host *const origin = rig_open(LARM_NET_ORIGIN, 1);
-        struct end *const end = rig_connect(origin, server);
+        const struct side *const server = rig_open(LARM_NET_SERVER, SERVER_RANK);
+        struct side *const origin = rig_open(LARM_NET_ORIGIN, 1);
+        struct end *const end = rig_establish(origin, server);
 
         program_memory = strdup("still here");
 
         struct larm_net_region *const region =
-            net.register_memory(origin->endpoint, program_memory, 8, true, NULL);
+            net->register_memory(origin->endpoint, program_memory, 8, true, NULL);
 
         CHECK_EQ(region != NULL, round && rig_inside(origin)->device->may_pin_program_memory);
         end->to_send = 20;
         rig_step(0);
         CHECK_EQ(rig_run_apart(read_program_memory, errors, sizeof errors), 0);
         rig_exchange(end, 20, 4096);
-        CHECK(fcntl(net.fd(origin->endpoint), F_GETFD) & FD_CLOEXEC);
+        CHECK(fcntl(net->fd(origin->endpoint), F_GETFD) & FD_CLOEXEC);
         CHECK(fcntl(rig_inside(origin)->device->context->async_fd, F_GETFD) & FD_CLOEXEC);
         CHECK(fcntl(rig_inside(origin)->device->context->cmd_fd, F_GETFD) & FD_CLOEXEC);
         if (region)
-            net.deregister_memory(region);
+            net->deregister_memory(region);
         free(program_memory);
-        rig_finish();
+        rig_end();
     }
 }
 
@@ -234,13 +234,13 @@ static void the_description_follows_the_settings(void)
 
     rig_start("");
     larm_verbs_describe(count_usable, &usable);
-    CHECK(usable > 0 && net.count_devices(why, sizeof why) > 0);
+    CHECK(usable > 0 && net->count_devices(why, sizeof why) > 0);
     usable = 0;
     snprintf(larm_settings.verbs_device, sizeof larm_settings.verbs_device, "absent0");
     larm_verbs_describe(count_usable, &usable);
-    CHECK_EQ(usable + net.count_devices(why, sizeof why), 0);
+    CHECK_EQ(usable + net->count_devices(why, sizeof why), 0);
     CHECK_HAS(why, "not listed in ARMCI_VERBS_DEVICE");
-    rig_finish();
+    rig_end();
 }
 
 void run_resource_cases(void)

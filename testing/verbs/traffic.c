@@ -1,150 +1,43 @@
-/* Messages, RDMA, rings and back-pressure on links that work. */
-#include <stdio.h>
-#include <stdlib.h>
+/* Credits, doorbells, rings and pools, on links that work. */
 #include <string.h>
 
-#include "base/system.h"
 #include "rig.h"
 
-#define AREA (320 * LARM_KIB)
-
-/* Memory on both sides of one link. */
-struct areas {
-    struct end *end;
-    uint8_t *local;
-    uint8_t *remote;
-    struct larm_net_region *local_region;
-    struct larm_net_region *remote_region;
-    uint64_t key;
-};
-
-static struct areas make_areas(struct host *origin, struct host *server, struct end *end)
+static void credits_return_without_replies(void)
 {
-    struct areas areas = {
-        .end = end, .local = larm_calloc(1, AREA), .remote = larm_calloc(1, AREA)};
+    static const char *const profiles[] = {"", "srq=0", "depth=4", "srq=0,depth=4"};
 
-    areas.local_region = net.register_memory(origin->endpoint, areas.local, AREA, false, NULL);
-    areas.remote_region =
-        net.register_memory(server->endpoint, areas.remote, AREA, false, &areas.key);
-    REQUIRE(areas.local_region && areas.remote_region);
-    return areas;
-}
+    for (size_t i = 0; i < COUNT_OF(profiles); i++) {
+        rig_start(profiles[i]);
 
-static void free_areas(struct areas *areas)
-{
-    net.deregister_memory(areas->local_region);
-    net.deregister_memory(areas->remote_region);
-    free(areas->local);
-    free(areas->remote);
-}
+        struct side *const server = rig_open(LARM_NET_SERVER, SERVER_RANK);
+        struct side *const origin = rig_open(LARM_NET_ORIGIN, 1);
+        struct end *const end = rig_establish(origin, server);
 
-/* Starts the whole transfer, and returns how many events it will raise. */
-static uint64_t transfer(struct areas *areas, bool writes, bool staged, size_t offset, size_t bytes)
-{
-    struct larm_net_link *const link = areas->end->link;
-    struct larm_net_region *const region = staged ? NULL : areas->local_region;
-    uint64_t events = 0;
-
-    for (const size_t end = offset + bytes; offset < end;) {
-        uint8_t *const local = areas->local + offset;
-        const uint64_t remote = (uintptr_t)(areas->remote + offset);
-        const size_t taken =
-            writes ? net.write(link, local, region, remote, areas->key, end - offset,
-                               staged ? NULL : areas)
-                   : net.read(link, local, region, remote, areas->key, end - offset, areas);
-
-        if (taken == 0)
-            REQUIRE(rig_step_or_stall());
-        /* A staged write is done with its source. */
-        if (writes && staged)
-            memset(local, 0xee, taken);
-        events += taken > 0 && !(writes && staged);
-        offset += taken;
+        rig_exchange(end, 50, origin->traits.max_message);
+        server_ends[1].answers = false;
+        end->to_send += 100;
+        SLEEP_UNTIL(server_ends[1].received == 150);
+        CHECK(COUNTER(PINNED_BYTES) <= larm_verbs_pinned_cap(&rig_inside(origin)->plan) +
+                                           larm_verbs_pinned_cap(&rig_inside(server)->plan) +
+                                           64 * LARM_KIB);
+        if (!rig_inside(server)->shared_queue)
+            CHECK_EQ(COUNTER(RING_MESSAGES), 200);
+        rig_end();
     }
-    return events;
-}
-
-/* Writes and reads back, by all four pairs of ways; a read must see the write before it. */
-static void move_data(struct areas *areas)
-{
-    static const size_t sizes[] = {1, 8, 220, 221, 4097, 16384, 16385, 49153, 65537, AREA - 8};
-    static uint8_t expected[AREA];
-    struct end *const end = areas->end;
-    uint64_t events = end->transfers;
-
-    for (size_t i = 0; i < 2 * COUNT_OF(sizes); i++) {
-        const size_t bytes = sizes[i / 2];
-        const size_t offset = i % 8;
-        const bool staged = i % 2;
-
-        for (size_t j = 0; j < bytes; j++)
-            expected[j] = (uint8_t)(i + j + j / 251);
-        memcpy(areas->local + offset, expected, bytes);
-        events += transfer(areas, true, staged, offset, bytes);
-        net.flush(end->link);
-        SLEEP_UNTIL(end->transfers == events);
-        memset(areas->local, 0, bytes + offset + 1);
-        events += transfer(areas, false, staged ^ (i / 2 % 2 == 0), offset, bytes);
-        net.flush(end->link);
-        SLEEP_UNTIL(end->transfers == events);
-        CHECK_BYTES(areas->remote + offset, expected, bytes);
-        CHECK_BYTES(areas->local + offset, expected, bytes);
-        CHECK(areas->local[offset + bytes] == 0 && end->cookie == areas);
-    }
-}
-
-static const struct device {
-    const char *name;
-    const char *profile;
-    int depth;
-    uint64_t pool_size;
-} devices[] = {
-    {"a full device", "", 64, 0},
-    {"no shared receive queue", "srq=0,inline=101", 64, 0},
-    {"no inline data, one piece, short messages", "inline=0,sge=1,message=20000,reads=1", 64, 0},
-    {"the smallest queues and pools", "depth=4,mtu=3", 4, 1},
-    {"the smallest, and no shared queue", "srq=0,inline=0,depth=4", 4, 1},
-};
-static const struct device *device;
-
-static void carries_everything(void)
-{
-    rig_start(device->profile);
-    larm_settings.verbs_queue_depth = device->depth;
-    larm_settings.verbs_pool_size = device->pool_size;
-
-    struct host *const server = rig_open(LARM_NET_SERVER, SERVER_RANK);
-    struct host *const origin = rig_open(LARM_NET_ORIGIN, 1);
-    struct end *const end = rig_connect(origin, server);
-    struct areas areas = make_areas(origin, server, end);
-
-    rig_exchange(end, 200, origin->traits.max_message);
-    move_data(&areas);
-    /* With no replies, credits must come back by themselves. */
-    server_ends[1].answers = false;
-    end->to_send += 100;
-    SLEEP_UNTIL(server_ends[1].received == 300);
-    CHECK(COUNTER(PINNED_BYTES) <= larm_verbs_pinned_cap(&rig_inside(origin)->plan) +
-                                       larm_verbs_pinned_cap(&rig_inside(server)->plan) +
-                                       64 * LARM_KIB);
-    if (!rig_inside(server)->shared_queue)
-        CHECK_EQ(COUNTER(RING_MESSAGES), 500);
-    RUN_UNTIL(!net.needs_progress(origin->endpoint) && !net.needs_progress(server->endpoint));
-    free_areas(&areas);
-    rig_finish();
 }
 
 static void counts_wrap_round(void)
 {
     rig_start("");
 
-    struct host *const server = rig_open(LARM_NET_SERVER, SERVER_RANK);
-    struct end *const end = rig_connect(rig_open(LARM_NET_ORIGIN, 1), server);
+    struct side *const server = rig_open(LARM_NET_SERVER, SERVER_RANK);
+    struct end *const end = rig_establish(rig_open(LARM_NET_ORIGIN, 1), server);
     struct larm_verbs_link *const near = larm_verbs_link(end->link);
     struct larm_verbs_link *const far = larm_verbs_link(server_ends[1].link);
 
     RUN_UNTIL((rig_exchange(end, 32, 8), near->out.ring.bytes > 0));
-    rig_run_for(RIG_NAP);
+    rig_run_for(RIG_MOMENT);
     /* As if many more had passed. The jump is a whole number of laps of the ring. */
     const uint16_t lap = larm_verbs_ring_units(near->out.ring.bytes);
     uint16_t *const places[] = {&near->out.ring_written, &near->out.ring_freed, &far->in.ring_read,
@@ -159,32 +52,88 @@ static void counts_wrap_round(void)
     }
     rig_exchange(end, 100, LARM_VERBS_MAX_MESSAGE);
     CHECK(near->out.sequence < 200 && near->out.ring_written < UINT16_MAX - lap);
-    rig_finish();
+    rig_end();
+}
+
+static uint8_t window[LARM_VERBS_MAX_PIECES * LARM_VERBS_MAX_MESSAGE];
+static struct larm_net_region *window_region;
+static uint64_t window_rkey;
+
+static struct end *link_to_window(const char *profile)
+{
+    rig_start(profile);
+
+    const struct side *const server = rig_open(LARM_NET_SERVER, SERVER_RANK);
+
+    memset(window, 0, sizeof window);
+    window_region =
+        net->register_memory(server->endpoint, window, sizeof window, false, &window_rkey);
+    REQUIRE(window_region);
+    return rig_establish(rig_open(LARM_NET_ORIGIN, 1), server);
+}
+
+/* Fills the start of the window with value, by a staged write. */
+static void paint(struct end *end, uint8_t value, size_t bytes, void *cookie)
+{
+    static uint8_t source[sizeof window];
+
+    memset(source, value, bytes);
+    CHECK_EQ(net->write(end->link, source, NULL, (uintptr_t)window, window_rkey, bytes, cookie),
+             bytes);
 }
 
 static void small_work_shares_a_doorbell_and_a_completion(void)
 {
-    rig_start("");
-
-    struct host *const server = rig_open(LARM_NET_SERVER, SERVER_RANK);
-    struct host *const origin = rig_open(LARM_NET_ORIGIN, 1);
-    struct end *const end = rig_connect(origin, server);
-    struct areas areas = make_areas(origin, server, end);
+    struct end *const end = link_to_window("");
     const struct larm_verbs_outbound *const out = &larm_verbs_link(end->link)->out;
 
     for (size_t i = 0; i < 8; i++)
-        transfer(&areas, true, true, 8 * i, 8);
-    net.flush(end->link);
+        paint(end, 1, 8, NULL);
+    net->flush(end->link);
     CHECK_EQ(COUNTER(WORK_REQUESTS), 8);
     CHECK_EQ(COUNTER(DOORBELLS), 1);
     CHECK(out->unsignalled >= 8);
     CHECK_EQ(out->buffers, 0);
+    /* With cookies they still go inline, and the last is signalled. */
+    for (size_t i = 0; i < 2; i++)
+        paint(end, 1, 8, end);
+    net->flush(end->link);
+    CHECK_EQ(COUNTER(DOORBELLS), 2);
+    CHECK_EQ(out->unsignalled + out->buffers, 0);
     /* One gather list. */
-    transfer(&areas, true, true, 0, LARM_VERBS_MAX_PIECES * LARM_VERBS_MAX_MESSAGE);
-    CHECK_EQ(COUNTER(WORK_REQUESTS), 9);
+    paint(end, 1, sizeof window, NULL);
+    CHECK_EQ(COUNTER(WORK_REQUESTS), 11);
     rig_exchange(end, 1, 8);
-    free_areas(&areas);
-    rig_finish();
+    CHECK_EQ(end->transfers, 2);
+    net->deregister_memory(window_region);
+    rig_end();
+}
+
+/* Else a test under that profile would prove nothing. */
+static void reverse_writes_and_a_read(void)
+{
+    struct end *const end = link_to_window("reverse=60000000");
+    uint8_t seen = UINT8_MAX;
+
+    for (uint8_t value = 1; value <= 2; value++) {
+        paint(end, value, 8, end);
+        net->flush(end->link);
+    }
+    CHECK_EQ(net->read(end->link, &seen, NULL, (uintptr_t)window, window_rkey, 1, end), 1);
+    net->flush(end->link);
+    SLEEP_UNTIL(end->transfers == 3);
+    CHECK_EQ(seen, 0);
+    CHECK_EQ(window[0], 1);
+    net->deregister_memory(window_region);
+    rig_end();
+}
+
+static void the_strict_layer_can_reverse_writes(void)
+{
+    char errors[256];
+
+    /* Apart, since the layer's thread would sleep on for later cases. */
+    CHECK_EQ(rig_run_apart(reverse_writes_and_a_read, errors, sizeof errors), 0);
 }
 
 static bool has_ring(const struct end *end)
@@ -197,9 +146,9 @@ static void the_ring_goes_to_the_busiest_peer(void)
     rig_start("");
     larm_settings.verbs_rings = 1;
 
-    struct host *const server = rig_open(LARM_NET_SERVER, SERVER_RANK);
-    struct end *const first = rig_connect(rig_open(LARM_NET_ORIGIN, 1), server);
-    struct end *const second = rig_connect(rig_open(LARM_NET_ORIGIN, 2), server);
+    struct side *const server = rig_open(LARM_NET_SERVER, SERVER_RANK);
+    struct end *const first = rig_establish(rig_open(LARM_NET_ORIGIN, 1), server);
+    struct end *const second = rig_establish(rig_open(LARM_NET_ORIGIN, 2), server);
 
     rig_exchange(first, 10, 64);
     CHECK_EQ(COUNTER(RING_MESSAGES), 0);
@@ -214,44 +163,44 @@ static void the_ring_goes_to_the_busiest_peer(void)
     rig_exchange(first, 20, 4096);
     rig_exchange(second, 20, 4096);
     CHECK_EQ(rig_inside(server)->ring_pool.count, 1);
-    rig_finish();
+    rig_end();
 }
 
 static void stalled_peers_leave_buffers_for_the_rest(void)
 {
     enum { STALLED = 5, BACKLOG = 60 };
-    struct host *stalled[STALLED + 1];
+    struct side *stalled[STALLED + 1];
 
     rig_start("inline=0");
     larm_settings.verbs_pool_size = 512 * LARM_KIB;
 
-    struct host *const server = rig_open(LARM_NET_SERVER, SERVER_RANK);
+    struct side *const server = rig_open(LARM_NET_SERVER, SERVER_RANK);
     const struct larm_verbs_pool *const pool = &rig_inside(server)->send_pool;
 
     for (int rank = 1; rank <= STALLED; rank++) {
         stalled[rank] = rig_open(LARM_NET_ORIGIN, rank);
-        rig_connect(stalled[rank], server);
-        stalled[rank]->asleep = true;
+        rig_establish(stalled[rank], server);
+        stalled[rank]->stopped = true;
         server_ends[rank].to_send = BACKLOG;
-        rig_run_for(RIG_NAP);
+        rig_run_for(RIG_MOMENT);
         CHECK(server_ends[rank].sent < BACKLOG);
     }
     CHECK(pool->taken >= STALLED && pool->taken < pool->cap);
-    CHECK(net.needs_progress(server->endpoint));
-    rig_exchange(rig_connect(rig_open(LARM_NET_ORIGIN, STALLED + 1), server), 30, 4096);
+    CHECK(net->needs_progress(server->endpoint));
+    rig_exchange(rig_establish(rig_open(LARM_NET_ORIGIN, STALLED + 1), server), 30, 4096);
     for (int rank = 1; rank <= STALLED; rank++) {
-        stalled[rank]->asleep = false;
+        stalled[rank]->stopped = false;
         SLEEP_UNTIL(origin_ends[rank].received == BACKLOG);
     }
-    rig_finish();
+    rig_end();
 }
 
 /* One endpoint poses as many ranks, since a server takes one link from each. */
-static void connect_many(struct host *origin, const struct host *server, int links)
+static void connect_many(struct side *origin, const struct side *server, int links)
 {
     for (int rank = 1; rank <= links; rank++) {
-        rig_inside(origin)->device->job.rank = rank;
-        rig_connect(origin, server);
+        rig_inside(origin)->device->job.rank = origin->rank = rank;
+        rig_establish(origin, server);
     }
 }
 
@@ -263,17 +212,17 @@ static void open_messages_cannot_hold_every_buffer(void)
     rig_start("");
     larm_settings.verbs_pool_size = 1;
 
-    struct host *const server = rig_open(LARM_NET_SERVER, SERVER_RANK);
-    struct host *const origin = rig_open(LARM_NET_ORIGIN, 1);
+    struct side *const server = rig_open(LARM_NET_SERVER, SERVER_RANK);
+    struct side *const origin = rig_open(LARM_NET_ORIGIN, 1);
     int rank = 1;
 
     connect_many(origin, server, LINKS);
-    while (rank <= LINKS && net.reserve(origin_ends[rank].link, 8, &room))
+    while (rank <= LINKS && net->reserve(origin_ends[rank].link, 8, &room))
         rank++;
     REQUIRE(rank <= LINKS);
-    SLEEP_UNTIL(net.reserve(origin_ends[rank].link, 8, &room));
+    SLEEP_UNTIL(net->reserve(origin_ends[rank].link, 8, &room));
     rig_exchange(&origin_ends[rank], 5, 64);
-    rig_finish();
+    rig_end();
 }
 
 static void exchange_on_all(int links, uint64_t messages)
@@ -293,8 +242,8 @@ static void a_shared_queue_at_its_cap_serves_everyone(void)
 
     rig_start("");
 
-    struct host *const origin = rig_open(LARM_NET_ORIGIN, 1);
-    struct host *const server = rig_open(LARM_NET_SERVER, SERVER_RANK);
+    struct side *const origin = rig_open(LARM_NET_ORIGIN, 1);
+    struct side *const server = rig_open(LARM_NET_SERVER, SERVER_RANK);
     struct larm_verbs_pool *const pools[] = {&rig_inside(origin)->receive_pool,
                                              &rig_inside(server)->receive_pool};
 
@@ -303,7 +252,7 @@ static void a_shared_queue_at_its_cap_serves_everyone(void)
     connect_many(origin, server, LINKS);
     exchange_on_all(LINKS, MESSAGES);
     CHECK(16 * pools[0]->count < LINKS && 16 * pools[1]->count < LINKS);
-    rig_finish();
+    rig_end();
 }
 
 /* A rank's links in a job of 256 nodes with two servers each, all busy at once. */
@@ -313,9 +262,9 @@ static void memory_stays_under_its_caps_with_many_links(void)
 
     rig_start("");
 
-    struct host *const origin = rig_open(LARM_NET_ORIGIN, 1);
+    struct side *const origin = rig_open(LARM_NET_ORIGIN, 1);
     const uint64_t origin_bytes = COUNTER(PINNED_BYTES);
-    struct host *const server = rig_open(LARM_NET_SERVER, SERVER_RANK);
+    struct side *const server = rig_open(LARM_NET_SERVER, SERVER_RANK);
     const uint64_t both_bytes = COUNTER(PINNED_BYTES);
 
     connect_many(origin, server, LINKS);
@@ -334,19 +283,15 @@ static void memory_stays_under_its_caps_with_many_links(void)
     CHECK(origin_bytes < LARM_MIB && busy_bytes > both_bytes);
     CHECK(busy_bytes - COUNTER(PINNED_BYTES) <= 6 * LARM_MIB);
     CHECK(COUNTER(PINNED_BYTES) <= 48 * LARM_MIB);
-    rig_finish();
+    rig_end();
 }
 
 void run_traffic_cases(void)
 {
-    char name[96];
-
-    for (device = devices; device < devices + COUNT_OF(devices); device++) {
-        snprintf(name, sizeof name, "messages and RDMA with %s", device->name);
-        tap_run(name, carries_everything);
-    }
+    TAP_RUN(credits_return_without_replies);
     TAP_RUN(counts_wrap_round);
     TAP_RUN(small_work_shares_a_doorbell_and_a_completion);
+    TAP_RUN(the_strict_layer_can_reverse_writes);
     TAP_RUN(the_ring_goes_to_the_busiest_peer);
     TAP_RUN(stalled_peers_leave_buffers_for_the_rest);
     TAP_RUN(open_messages_cannot_hold_every_buffer);

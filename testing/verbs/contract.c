@@ -1,0 +1,42 @@
+/* The contract test on verbs, with devices from the richest to the poorest. */
+#include "net/contract.h"
+
+#include <string.h>
+
+#include "rig.h"
+
+static const struct device {
+    const char *name;
+    const char *profile;
+    int depth;
+    uint64_t pool_size;
+} devices[] = {
+    {"a full device", "", 64, 0},
+    {"reversed writes", "reverse=2000", 64, 0},
+    {"no shared receive queue", "srq=0,inline=101", 64, 0},
+    {"no inline data, one piece, short messages", "inline=0,sge=1,message=20000,reads=1", 64, 0},
+    {"the smallest queues and pools", "depth=4,mtu=3", 4, 1},
+    {"the smallest, and no shared queue", "srq=0,inline=0,depth=4", 4, 1},
+};
+static const struct device *device;
+
+static void begin(void)
+{
+    verbs_fixture.begin();
+    rig_set_profile(device->profile);
+    larm_settings.verbs_queue_depth = device->depth;
+    larm_settings.verbs_pool_size = device->pool_size;
+}
+
+void run_contract_cases(void)
+{
+    struct fixture on_device = verbs_fixture;
+
+    on_device.begin = begin;
+    for (device = devices; device < devices + COUNT_OF(devices); device++) {
+        /* Holding writes back takes memory, which would be counted as the transport's. */
+        on_device.allocations =
+            strstr(device->profile, "reverse") ? NULL : verbs_fixture.allocations;
+        contract_run(&on_device, device->name);
+    }
+}
