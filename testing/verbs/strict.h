@@ -10,7 +10,6 @@
  *     fork=0       a kernel that does not copy pinned pages at fork
  *     slow=N       a server sees each batch of completions N microseconds late
  *     drop=N       N% of datagrams are lost      repeat=N     N% of the rest are sent twice
- *     hurry=N      resend lost packets after 4.096 us * 2^N, and on Soft-RoCE without end
  *     reverse=N    writes wait up to N microseconds, and later reads and writes overtake them
  *     fail=CALL:N  the Nth such call fails; with N+, so does every later one
  *

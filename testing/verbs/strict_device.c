@@ -65,11 +65,11 @@ static void set_item(const char *name, const char *value)
     const struct {
         const char *name;
         int *value;
-    } items[] = {{"srq", &p->srq},     {"inline", &p->inline_bytes}, {"sge", &p->sge},
-                 {"pairs", &p->pairs}, {"depth", &p->depth},         {"message", &p->message},
-                 {"mtu", &p->mtu},     {"reads", &p->reads},         {"fork", &p->fork},
-                 {"slow", &p->slow},   {"drop", &p->drop},           {"repeat", &p->repeat},
-                 {"hurry", &p->hurry}, {"reverse", &p->reverse}};
+    } items[] = {{"srq", &p->srq},        {"inline", &p->inline_bytes}, {"sge", &p->sge},
+                 {"pairs", &p->pairs},    {"depth", &p->depth},         {"message", &p->message},
+                 {"mtu", &p->mtu},        {"reads", &p->reads},         {"fork", &p->fork},
+                 {"slow", &p->slow},      {"drop", &p->drop},           {"repeat", &p->repeat},
+                 {"reverse", &p->reverse}};
 
     for (size_t i = 0; i < sizeof items / sizeof items[0]; i++) {
         if (strcmp(name, items[i].name) == 0) {

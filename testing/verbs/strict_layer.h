@@ -9,7 +9,7 @@
 #define STRICT_UNSET INT_MAX
 
 struct strict_profile {
-    int srq, inline_bytes, sge, pairs, depth, message, mtu, reads, fork, slow, drop, repeat, hurry,
+    int srq, inline_bytes, sge, pairs, depth, message, mtu, reads, fork, slow, drop, repeat,
         reverse;
 };
 extern struct strict_profile strict_profile;

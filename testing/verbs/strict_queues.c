@@ -244,19 +244,14 @@ static void check_attributes(struct queue_pair *pair, const struct ibv_qp_attr *
 int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
 {
     struct queue_pair *const pair = account_of(&queue_pairs, qp);
-    struct ibv_qp_attr changed = *attr;
 
     if (strict_fails(__func__))
         return errno;
     check_attributes(pair, attr, attr_mask);
-    if (strict_profile.hurry) {
-        changed.timeout = (uint8_t)strict_profile.hurry;
-        changed.retry_cnt = 7;
-    }
     if (attr->qp_state == IBV_QPS_ERR)
         strict_drop_held(qp);
 
-    const int error = REAL(ibv_modify_qp)(qp, &changed, attr_mask);
+    const int error = REAL(ibv_modify_qp)(qp, attr, attr_mask);
 
     if (!error && attr->qp_state == IBV_QPS_ERR)
         write_off(pair);
