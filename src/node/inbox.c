@@ -46,8 +46,14 @@ static bool fits(uint64_t end, uint64_t taken)
            (int32_t)(data_at(end) - data_at(taken)) <= (int32_t)LARM_INBOX_DATA_BYTES;
 }
 
-/* Acquire and release throughout: the taker must have finished reading what we overwrite. */
+/* Acquire, in both tests: the taker must have finished reading what we overwrite. */
 static bool has_room(struct larm_inbox *inbox, uint64_t end)
+{
+    return fits(end, atomic_load(&inbox->taken));
+}
+
+/* The same, but it seldom takes a cache line away from the taker. */
+static bool has_room_by_hint(struct larm_inbox *inbox, uint64_t end)
 {
     uint64_t hint = atomic_load_explicit(&inbox->taken_hint, memory_order_acquire);
 
@@ -59,8 +65,8 @@ static bool has_room(struct larm_inbox *inbox, uint64_t end)
     return fits(end, taken);
 }
 
-bool larm_inbox_deliver(struct larm_inbox *inbox, const struct larm_envelope *envelope,
-                        const void *body)
+LARM_INLINE bool deliver(struct larm_inbox *inbox, const struct larm_envelope *envelope,
+                         const void *body, bool by_hint)
 {
     const uint32_t bytes = data_bytes(envelope);
     uint64_t start = atomic_load_explicit(&inbox->reserved, memory_order_relaxed);
@@ -69,7 +75,7 @@ bool larm_inbox_deliver(struct larm_inbox *inbox, const struct larm_envelope *en
     /* Relaxed: this only shares out space. The stamp publishes what is put there. */
     do {
         end = advance(start, bytes);
-        if (!has_room(inbox, end))
+        if (!(by_hint ? has_room_by_hint(inbox, end) : has_room(inbox, end)))
             return false;
     } while (!atomic_compare_exchange_weak_explicit(&inbox->reserved, &start, end,
                                                     memory_order_relaxed, memory_order_relaxed));
@@ -86,6 +92,18 @@ bool larm_inbox_deliver(struct larm_inbox *inbox, const struct larm_envelope *en
     atomic_store(&slot->stamp, slots_at(end));
     larm_eventcount_signal(&inbox->event);
     return true;
+}
+
+bool larm_inbox_deliver(struct larm_inbox *inbox, const struct larm_envelope *envelope,
+                        const void *body)
+{
+    return deliver(inbox, envelope, body, true);
+}
+
+bool larm_inbox_forward(struct larm_inbox *inbox, const struct larm_envelope *envelope,
+                        const void *body)
+{
+    return deliver(inbox, envelope, body, false);
 }
 
 const void *larm_inbox_body(const struct larm_inbox *inbox, const struct larm_inbox_slot *slot)

@@ -49,6 +49,12 @@ struct larm_inbox {
 /* False if there is no room. */
 bool larm_inbox_deliver(struct larm_inbox *inbox, const struct larm_envelope *envelope,
                         const void *body);
+/*
+ * The same for a server, whose own process may be the taker. It learns of room from the taker and
+ * not through a neighbour's hint, so that ThreadSanitizer can follow the order.
+ */
+bool larm_inbox_forward(struct larm_inbox *inbox, const struct larm_envelope *envelope,
+                        const void *body);
 
 /* The oldest packet, or NULL. Safe from any thread as a test; only the taker may look inside. */
 static inline const struct larm_inbox_slot *larm_inbox_peek(const struct larm_inbox *inbox)

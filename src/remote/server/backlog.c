@@ -43,7 +43,7 @@ static void deliver_queue(int local)
     while (!larm_list_empty(queue)) {
         const struct packet *packet = LARM_CONTAINER_OF(queue->next, struct packet, link);
 
-        if (larm_inbox_deliver(inbox, &packet->envelope, packet->body))
+        if (larm_inbox_forward(inbox, &packet->envelope, packet->body))
             drop_first(queue);
         /* Room made before the rank could see this wish is found by trying once more. */
         else if (atomic_exchange(&inbox->server_wants_room, true))
@@ -56,7 +56,7 @@ void larm_deliver_or_hold(int target, const struct larm_envelope *envelope, cons
     const int local = larm_topology.local_rank_of[target];
 
     if (larm_list_empty(&queues[local]) &&
-        larm_inbox_deliver(&larm_neighbour(target)->inbox, envelope, body))
+        larm_inbox_forward(&larm_neighbour(target)->inbox, envelope, body))
         return;
     struct packet *packet = larm_malloc(sizeof *packet + envelope->bytes);
 
