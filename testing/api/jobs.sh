@@ -13,8 +13,12 @@ suite() {
         settings+=("$1")
         shift
     done
-    relay "$label" "$run_on" "$place" "TEST_SCALE=$scale" "${settings[@]}" "$api/suite" "${@:2}"
+    relay "$label" "$run_on" "$place" "TEST_SCALE=$scale" "${settings[@]}" "$api/${suite_program:-suite}" \
+        "${@:2}"
 }
+
+# leaks LABEL PLACE [NAME=value...] [-- arguments...]
+leaks() { suite_program=leaks suite "$1" 100 "${@:2}"; }
 
 # under_mpi FUNCTION NAME ARGUMENTS...: calls it with the launcher of the MPI that we were built on.
 under_mpi() {
