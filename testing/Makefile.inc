@@ -16,5 +16,15 @@ testing_libtap_la_SOURCES = testing/tap.c testing/tap.h
 testing_libranks_la_SOURCES = testing/ranks.c testing/ranks.h
 testing_libranks_la_LIBADD = testing/libtap.la
 
+# The quick tier takes under a minute on two cores, and builds only what it runs. QUICK_BINARIES are
+# its programs, and those that its scripts start.
+check-quick: all
+	$(MAKE) $(AM_MAKEFLAGS) check-TESTS TESTS='$(QUICK_TESTS)' check_PROGRAMS='$(QUICK_BINARIES)' \
+	    check_LTLIBRARIES=
+.PHONY: check-quick
+
+QUICK_TESTS = testing/api/quick.test testing/api/exports.test testing/harness.test $(UNIT_TESTS)
+QUICK_BINARIES = $(UNIT_TESTS)
+
 TESTS += testing/harness.test
 EXTRA_DIST += testing/harness.test testing/run-on testing/tap.sh

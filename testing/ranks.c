@@ -99,19 +99,30 @@ static bool is_selected(char **arguments, const char *family, const char *name, 
     return needs & BY_NAME ? has_option(arguments, name) : matched || !any_pattern;
 }
 
-static bool applies(unsigned needs)
+/* The reason for skipping a case in this job, or NULL. */
+static const char *unmet_need(unsigned needs)
 {
-    unsigned offered = BY_NAME;
     bool one_node = true;
 
     for (int proc = 0; proc < nproc; proc++)
         one_node = one_node && is_near(proc);
-    offered |= one_node ? ONE_NODE : TWO_NODES;
-    offered |= nproc >= 2 ? TWO_RANKS : 0U;
-    offered |= nproc >= 3 ? THREE_RANKS : 0U;
-    offered |= mpi_started ? WITH_MPI : 0U;
-    offered |= threads_may_make_groups ? THREADED_MPI : 0U;
-    return (needs & ~offered) == 0;
+
+    const struct {
+        enum test_needs need;
+        bool is_met;
+        const char *reason;
+    } offers[] = {
+        {TWO_RANKS, nproc >= 2, "needs a job of two ranks"},
+        {THREE_RANKS, nproc >= 3, "needs a job of three ranks"},
+        {ONE_NODE, one_node, "needs a job on one node"},
+        {TWO_NODES, !one_node, "needs a job on two nodes"},
+        {WITH_MPI, mpi_started, "needs a job with MPI"},
+        {THREADED_MPI, threads_may_make_groups, "needs a job with no MPI or a threaded one"}};
+
+    for (size_t i = 0; i < COUNT_OF(offers); i++)
+        if (needs & offers[i].need && !offers[i].is_met)
+            return offers[i].reason;
+    return NULL;
 }
 
 static void run_case(const struct test_case *test, const char *name)
@@ -147,8 +158,15 @@ static void run_family(const struct test_family *family, char **arguments)
         const struct test_case *test = &family->cases[i];
         const struct case_name name = name_of(family, i);
 
-        if (is_selected(arguments, family->name, name.text, test->needs) && applies(test->needs))
+        if (!is_selected(arguments, family->name, name.text, test->needs))
+            continue;
+
+        const char *const reason = unmet_need(test->needs);
+
+        if (!reason)
             run_case(test, name.text);
+        else if (me == 0)
+            tap_skip(name.text, reason);
     }
 }
 

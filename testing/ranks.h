@@ -13,7 +13,7 @@
 
 #include "tap.h"
 
-/* What a case needs. It does not apply to a job without that, and then gives no result. */
+/* What a case needs. A job that lacks it skips the case, as one that "needs a job" of its kind. */
 enum test_needs {
     ANY_JOB = 0,
     TWO_RANKS = 1 << 0,

@@ -87,4 +87,5 @@ API_TESTS = \
 	testing/api/limits.test \
 	testing/api/verbs.test
 TESTS += $(API_TESTS)
-EXTRA_DIST += $(API_TESTS) testing/api/jobs.sh
+EXTRA_DIST += $(API_TESTS) testing/api/jobs.sh testing/api/quick.test
+QUICK_BINARIES += testing/api/suite testing/api/misuse/misuse testing/api/endings testing/api/startup
