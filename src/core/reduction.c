@@ -6,25 +6,57 @@
 #include "core/state.h"
 #include "sync/collective.h"
 
-/* Matched by prefix, since Fortran's strings are not terminated; so "&&" comes before "&". */
-static const struct {
+struct spelling {
     char name[8];
-    size_t length;
     enum larm_operator op;
-} operators[] = {
-    {"+", 1, LARM_SUM},          {"*", 1, LARM_PRODUCT},        {"max", 3, LARM_MAX},
-    {"min", 3, LARM_MIN},        {"absmax", 6, LARM_ABS_MAX},   {"absmin", 6, LARM_ABS_MIN},
-    {"&&", 2, LARM_LOGICAL_AND}, {"land", 4, LARM_LOGICAL_AND}, {"||", 2, LARM_LOGICAL_OR},
-    {"lor", 3, LARM_LOGICAL_OR}, {"&", 1, LARM_BIT_AND},        {"band", 4, LARM_BIT_AND},
-    {"|", 1, LARM_BIT_OR},       {"bor", 3, LARM_BIT_OR},       {"or", 2, LARM_BIT_OR},
 };
+
+/*
+ * Global Arrays passes on Fortran's strings with neither an end nor a length, so any bytes may
+ * follow these. "&&" must therefore come before "&".
+ */
+static const struct spelling prefixes[] = {
+    {"+", LARM_SUM},          {"*", LARM_PRODUCT},        {"max", LARM_MAX},
+    {"min", LARM_MIN},        {"absmax", LARM_ABS_MAX},   {"absmin", LARM_ABS_MIN},
+    {"&&", LARM_LOGICAL_AND}, {"land", LARM_LOGICAL_AND}, {"||", LARM_LOGICAL_OR},
+    {"lor", LARM_LOGICAL_OR}, {"&", LARM_BIT_AND},        {"band", LARM_BIT_AND},
+    {"|", LARM_BIT_OR},       {"bor", LARM_BIT_OR},       {"or", LARM_BIT_OR},
+};
+
+/* What follows prefix in text, or NULL if text does not start with it. */
+static const char *after(const char *text, const char *prefix)
+{
+    for (; *prefix; prefix++, text++)
+        if (*text != *prefix)
+            return NULL;
+    return text;
+}
+
+/* Whether text is word and then plainly ends. A single blank may lie inside some other string. */
+static bool is_whole(const char *text, const char *word)
+{
+    const char *rest = after(text, word);
+
+    return rest && (rest[0] == '\0' || (rest[0] == ' ' && (rest[1] == '\0' || rest[1] == ' ')));
+}
 
 static enum larm_operator check_operator(const char *call, const char *op)
 {
     larm_check_pointer(call, "op", op);
-    for (size_t i = 0; i < LARM_COUNT_OF(operators); i++)
-        if (strncmp(op, operators[i].name, operators[i].length) == 0)
-            return operators[i].op;
+    for (size_t i = 0; i < LARM_COUNT_OF(prefixes); i++) {
+        const enum larm_operator found = prefixes[i].op;
+        const char *rest = after(op, prefixes[i].name);
+
+        if (!rest)
+            continue;
+        if (found != LARM_MAX && found != LARM_MIN)
+            return found;
+        /* These begin the names of other operators too. NWChem writes "maxabs". */
+        if (is_whole(rest, "abs"))
+            return found == LARM_MAX ? LARM_ABS_MAX : LARM_ABS_MIN;
+        if (!is_whole(rest, "loc"))
+            return found;
+    }
     larm_fatal(call,
                "op is \"%.16s\", but must be one of + * max min absmax absmin && land || lor "
                "& band | bor or",

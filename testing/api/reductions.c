@@ -21,9 +21,16 @@ static const struct operation {
                   {"lor", OR},
                   {"&&", AND},
                   {"land", AND},
+                  {"maxabs", ABSMAX},
+                  {"minabs", ABSMIN},
                   /* Fortran's strings come with whatever follows them. */
                   {"+   ", SUM},
-                  {"absmax  ", ABSMAX}};
+                  {"absmax  ", ABSMAX},
+                  {"maxabs  ", ABSMAX},
+                  {"maxabsmax", MAX},
+                  {"minabs error", MIN},
+                  {"maxlocal", MAX},
+                  {"orbitals.F", BIT_OR}};
 
 enum entry { GOP_SCOPE, GOP, CLUS_GOP, GROUP_GOP_SCOPE, GROUP_GOP, REDUCE, REDUCE_SCOPE };
 
