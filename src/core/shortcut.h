@@ -69,7 +69,7 @@ LARM_INLINE int larm_core_accumulate(struct larm_call call, const void *src, voi
                                                            call.scale},
                                        src, dst, bytes);
     larm_direct_order();
-    if (call.type == LARM_DOUBLE && bytes == sizeof(double) &&
+    if (bytes == sizeof(double) && call.type == LARM_DOUBLE &&
         (uintptr_t)dst % sizeof(double) == 0 && larm_accumulate_double(call.scale, dst, src))
         return 0;
     larm_accumulate_rows((struct larm_scale){(enum larm_element)call.type, call.scale}, dst, src,
