@@ -36,6 +36,8 @@ PKG_CHECK_MODULES([PMIX], [pmix >= 3.2], [],
     [LARM_MISSING([PMIx 3.2 or later], [libpmix-dev], [pmix-devel],
                   [add the directory of pmix.pc to PKG_CONFIG_PATH])])
 larm_pmix="LARM_MODULE_VERSION([pmix])"
+dnl For src/boot/pmix_connection.c. It is in the C library since glibc 2.34.
+AC_CHECK_FUNC([dladdr], [], [PMIX_LIBS="$PMIX_LIBS -ldl"])
 LARM_SYSTEM_HEADERS([PMIX_CFLAGS], [DEPENDENCY_CPPFLAGS])
 AC_SUBST([DEPENDENCY_CPPFLAGS])
 ])

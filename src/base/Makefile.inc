@@ -22,6 +22,8 @@ libarmci_core_la_SOURCES += \
 	src/base/settings_text.c \
 	src/base/siphash.c \
 	src/base/siphash.h \
+	src/base/standard_fds.c \
+	src/base/standard_fds.h \
 	src/base/system.c \
 	src/base/system.h \
 	src/base/utf8.h \

@@ -15,6 +15,12 @@ uint64_t larm_now(void);
 /* May return early, on a signal. */
 void larm_sleep(uint64_t duration);
 
+/* What counts of the time between two turns of a wait. A long gap means that we were stopped. */
+static inline uint64_t larm_time_awake(uint64_t gap)
+{
+    return gap < LARM_SECOND ? gap : LARM_SECOND;
+}
+
 static inline struct timespec larm_timespec(uint64_t time)
 {
     return (struct timespec){.tv_sec = (time_t)(time / LARM_SECOND),

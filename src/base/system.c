@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/standard_fds.h"
 
 static void *require_memory(void *memory, const char *call)
 {
@@ -74,7 +75,7 @@ void larm_close(int *fd)
 
 int larm_event_open(void)
 {
-    const int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    const int fd = LARM_NEW_FD(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
 
     if (fd < 0)
         larm_fatal_errno("eventfd");
@@ -98,7 +99,7 @@ void larm_event_clear(int fd)
 /* Returns the number of bytes read, or -1 with errno set. */
 static ssize_t read_file(const char *path, char *buffer, size_t capacity)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int fd = LARM_NEW_FD(open(path, O_RDONLY | O_CLOEXEC));
     size_t filled = 0;
     ssize_t got = 1;
 

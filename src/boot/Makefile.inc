@@ -5,7 +5,7 @@ libarmci_core_la_SOURCES += \
 	src/boot/launcher.h \
 	src/boot/mpi_bridge.h \
 	src/boot/placement.c src/boot/placement.h \
-	src/boot/pmix_launcher.c
+	src/boot/pmix_calls.h src/boot/pmix_connection.c src/boot/pmix_launcher.c
 
 if HAVE_MPI
 libarmci_core_la_SOURCES += src/boot/mpi_calls.h src/boot/mpi_launcher.c src/boot/mpi_state.c

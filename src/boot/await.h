@@ -6,9 +6,14 @@
 
 /*
  * Calls attempt until it returns true. One that fails must first have given up the processor for
- * nap nanoseconds. Reports a stall in call, and is fatal after patience, which may be LARM_NEVER.
+ * nap nanoseconds. Reports a stall in call. There is no time limit, since a rank that does not
+ * answer may only be stopped: it is for the watch to find one that has ended.
  */
-void larm_boot_await(const char *call, bool (*attempt)(void *state, uint64_t nap), void *state,
-                     uint64_t patience);
+void larm_boot_await(const char *call, bool (*attempt)(void *state, uint64_t nap), void *state);
+
+/* Sets what such waits call from time to time, and which ends the job if a rank is lost. */
+void larm_boot_set_watch(void (*watch)(void));
+/* Calls it now, unless it is NULL. */
+void larm_boot_keep_watch(void);
 
 #endif

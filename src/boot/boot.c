@@ -14,8 +14,6 @@ const char LONGARM_ABI = 0;
 static const struct larm_launcher *launcher;
 static struct larm_place place;
 
-static _Thread_local bool is_background_thread;
-
 /* To run alone as one of many would give each process a job of its own, and wrong answers. */
 static struct larm_place join_alone(const void *comm)
 {
@@ -99,28 +97,26 @@ int larm_boot_size(void)
     return current_place().size;
 }
 
-void larm_boot_exchange(const void *mine, void *all, size_t bytes, uint64_t patience)
+void larm_boot_exchange(const void *mine, void *all, size_t bytes)
 {
     if (place.size > 1)
-        launcher->exchange(mine, all, bytes, patience);
+        launcher->exchange(mine, all, bytes);
     else if (bytes > 0)
         memmove(all, mine, bytes);
 }
 
 void larm_boot_progress(bool in_collective)
 {
-    if (!is_background_thread)
-        larm_mpi_progress(in_collective);
+    larm_mpi_progress(in_collective);
 }
 
 void larm_boot_abort(int status)
 {
-    if (!is_background_thread)
-        larm_mpi_abort(status);
+    larm_mpi_abort(status);
     larm_pmix_abort(status);
 }
 
 void larm_boot_mark_background_thread(void)
 {
-    is_background_thread = true;
+    larm_mpi_keep_thread_out();
 }

@@ -21,10 +21,9 @@ int larm_boot_size(void);
 
 /*
  * Gathers bytes from every rank into all, in rank order; with no bytes it is a barrier. It waits
- * without spinning for long, reports a stall, and is fatal after patience nanoseconds, which may
- * be LARM_NEVER.
+ * as larm_boot_await does.
  */
-void larm_boot_exchange(const void *mine, void *all, size_t bytes, uint64_t patience);
+void larm_boot_exchange(const void *mine, void *all, size_t bytes);
 
 /* Lets MPI advance, if it runs and its thread level allows the calling thread to enter it. */
 void larm_boot_progress(bool in_collective);

@@ -15,7 +15,7 @@ struct larm_launcher {
     struct larm_place (*join)(const void *comm);
     void (*leave)(void);
     /* As larm_boot_exchange, in a job of more than one rank. */
-    void (*exchange)(const void *mine, void *all, size_t bytes, uint64_t patience);
+    void (*exchange)(const void *mine, void *all, size_t bytes);
 };
 
 /* MPI's launcher, or NULL unless MPI is running. */
@@ -25,6 +25,8 @@ bool larm_mpi_world(struct larm_place *place);
 /* These enter MPI only if it is running and its thread level allows the calling thread to. */
 void larm_mpi_progress(bool in_collective);
 void larm_mpi_abort(int status);
+/* From now on they never let the calling thread. */
+void larm_mpi_keep_thread_out(void);
 
 /* PMIx's launcher, or NULL unless the environment names a PMIx server. */
 const struct larm_launcher *larm_pmix_launcher(void);

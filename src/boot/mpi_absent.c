@@ -34,6 +34,11 @@ bool larm_mpi_world(struct larm_place *place)
     return false;
 }
 
+void larm_mpi_adopt_session(const void *comm)
+{
+    (void)comm;
+}
+
 void larm_mpi_init(int *argc, char ***argv)
 {
     (void)argc, (void)argv;
@@ -56,6 +61,10 @@ void larm_mpi_progress(bool in_collective)
 void larm_mpi_abort(int status)
 {
     (void)status;
+}
+
+void larm_mpi_keep_thread_out(void)
+{
 }
 
 void larm_mpi_comm_null(void *comm)

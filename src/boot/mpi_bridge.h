@@ -10,10 +10,12 @@
 
 /* Started, and not yet ended. */
 bool larm_mpi_running(void);
+/* Before a start with comm. If only an MPI session can have made it, MPI counts as running. */
+void larm_mpi_adopt_session(const void *comm);
 /* Each does nothing if MPI is already in that state. */
 void larm_mpi_init(int *argc, char ***argv);
 void larm_mpi_finalize(void);
-/* Has MPI_Finalize call callback first, while MPI still works. Repeating this changes nothing. */
+/* Has MPI_Finalize call callback first, while MPI still works. NULL cancels that. */
 void larm_mpi_at_finalize(void (*callback)(void));
 
 void larm_mpi_comm_null(void *comm);

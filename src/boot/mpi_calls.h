@@ -9,6 +9,10 @@
 void larm_mpi_check(const char *call, int code);
 #define LARM_MPI(function, ...) larm_mpi_check(#function, function(__VA_ARGS__))
 
+/* Whether the job runs on a session's communicator, so that there may be no MPI_COMM_WORLD. */
+bool larm_mpi_in_session(void);
+void larm_mpi_leave_session(void);
+
 /* Whether MPI runs, and its thread level lets the calling thread enter it now. */
 bool larm_mpi_may_enter(bool in_collective);
 

@@ -14,6 +14,8 @@
 #define SHORTEST_SLEEP (20 * LARM_MICROSECOND)
 /* A collective advances by one step in each test, and some steps need nothing from a peer. */
 #define TESTS_PER_NAP 4
+/* What every MPI allows. */
+#define LEAST_TAG_BOUND 32767
 
 /* Written only by join and leave, while no other thread is in the library. */
 static struct {
@@ -44,7 +46,7 @@ static void duplicate(MPI_Comm comm, MPI_Comm *copy)
     MPI_Request request;
 
     LARM_MPI(MPI_Comm_idup, comm, copy, &request);
-    larm_boot_await("MPI_Comm_idup", has_completed, &request, LARM_NEVER);
+    larm_boot_await("MPI_Comm_idup", has_completed, &request);
 }
 
 void larm_mpi_comm_place(const void *comm, int *rank, int *size)
@@ -104,9 +106,10 @@ static void leave(void)
         return;
     LARM_MPI(MPI_Errhandler_free, &job.program_handler);
     LARM_MPI(MPI_Comm_free, &job.comm);
+    larm_mpi_leave_session();
 }
 
-static void exchange(const void *mine, void *all, size_t bytes, uint64_t patience)
+static void exchange(const void *mine, void *all, size_t bytes)
 {
     const char *call = bytes > 0 ? "MPI_Iallgather" : "MPI_Ibarrier";
     MPI_Request request;
@@ -124,7 +127,7 @@ static void exchange(const void *mine, void *all, size_t bytes, uint64_t patienc
     } else {
         LARM_MPI(MPI_Ibarrier, job.comm, &request);
     }
-    larm_boot_await(call, has_completed, &request, patience);
+    larm_boot_await(call, has_completed, &request);
 }
 
 const struct larm_launcher *larm_mpi_launcher(void)
@@ -168,6 +171,8 @@ static int tag_for(uint64_t context)
     int *highest;
     int found;
 
+    if (larm_mpi_in_session())
+        return (int)(context % LEAST_TAG_BOUND);
     LARM_MPI(MPI_Comm_get_attr, MPI_COMM_WORLD, MPI_TAG_UB, &highest, &found);
     return (int)(context % (uint64_t)*highest);
 }

@@ -1,8 +1,10 @@
 /* MPI as a whole: whether it runs, which one it is, and who may enter it. */
 #include <stdatomic.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/log.h"
+#include "base/standard_fds.h"
 #include "base/system.h"
 #include "boot/launcher.h"
 #include "boot/mpi_bridge.h"
@@ -20,6 +22,10 @@
 static struct larm_place world;
 /* Release: whoever sees this set may read world. */
 static atomic_bool world_known;
+/* Relaxed: it changes only in start and stop, while no other thread is in the library. */
+static atomic_bool in_session;
+static _Thread_local bool adopted_session;
+static _Thread_local bool is_kept_out;
 
 void larm_mpi_check(const char *call, int code)
 {
@@ -45,7 +51,7 @@ static bool is_our_mpi(char version[VERSION_CAPACITY])
     return (strstr(version, "Open MPI") || strstr(version, "Spectrum")) == BUILT_FOR_OPEN_MPI;
 }
 
-static void meet_mpi(void)
+static void check_mpi_is_ours(void)
 {
     char version[VERSION_CAPACITY];
 
@@ -55,6 +61,11 @@ static void meet_mpi(void)
             "the program uses \"%.80s\", but Longarm was built for another MPI (" LARM_MPI_ORIGIN
             "); configure Longarm with --with-mpi naming the program's mpicc",
             version);
+}
+
+static void meet_mpi(void)
+{
+    check_mpi_is_ours();
     LARM_MPI(MPI_Comm_rank, MPI_COMM_WORLD, &world.rank);
     LARM_MPI(MPI_Comm_size, MPI_COMM_WORLD, &world.size);
     atomic_store_explicit(&world_known, true, memory_order_release);
@@ -76,7 +87,7 @@ static bool is_active(void)
     return started && !has_ended();
 }
 
-bool larm_mpi_running(void)
+static bool has_world(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
@@ -86,9 +97,37 @@ bool larm_mpi_running(void)
     return true;
 }
 
+bool larm_mpi_in_session(void)
+{
+    return atomic_load_explicit(&in_session, memory_order_relaxed);
+}
+
+bool larm_mpi_running(void)
+{
+    return has_world() || larm_mpi_in_session();
+}
+
+void larm_mpi_adopt_session(const void *comm)
+{
+    MPI_Comm given = *(const MPI_Comm *)comm;
+
+    if (given == MPI_COMM_NULL || given == MPI_COMM_WORLD || given == MPI_COMM_SELF ||
+        MPI_VERSION < 4 || has_world() || has_ended())
+        return;
+    check_mpi_is_ours();
+    adopted_session = true;
+    atomic_store_explicit(&in_session, true, memory_order_relaxed);
+}
+
+void larm_mpi_leave_session(void)
+{
+    adopted_session = false;
+    atomic_store_explicit(&in_session, false, memory_order_relaxed);
+}
+
 bool larm_mpi_world(struct larm_place *place)
 {
-    if (!larm_mpi_running() && !atomic_load_explicit(&world_known, memory_order_acquire))
+    if (!has_world() && !atomic_load_explicit(&world_known, memory_order_acquire))
         return false;
     *place = world;
     return true;
@@ -99,38 +138,57 @@ void larm_mpi_init(int *argc, char ***argv)
     if (has_ended())
         larm_fatal("armci_msg_init", "MPI has ended, and cannot start twice; call "
                                      "armci_msg_finalize or MPI_Finalize only at the very end");
+    larm_standard_fds_hold();
     if (!is_active())
         LARM_MPI(MPI_Init, argc, argv);
+    larm_standard_fds_release();
     /* Notes the world while it can be asked. */
-    larm_mpi_running();
+    has_world();
 }
 
 void larm_mpi_finalize(void)
 {
-    if (larm_mpi_running())
+    if (has_world())
         larm_mpi_check("MPI_Finalize", MPI_Finalize());
 }
 
-static void (*finalize_callback)(void);
+/* Used only in start and stop, and as MPI or this code comes to its end. */
+static struct {
+    void (*callback)(void); /* NULL while the library is stopped */
+    int key;                /* of our attribute of MPI_COMM_SELF */
+    pid_t owner;            /* the process that has that attribute, or 0 */
+} at_finalize;
 
 static int on_self_deleted(MPI_Comm comm, int key, void *value, void *state)
 {
     (void)comm, (void)key, (void)value, (void)state;
-    finalize_callback();
-    return MPI_SUCCESS;
+    at_finalize.owner = 0;
+    if (at_finalize.callback)
+        at_finalize.callback();
+    return MPI_Comm_free_keyval(&at_finalize.key);
 }
 
 /* MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF. */
 void larm_mpi_at_finalize(void (*callback)(void))
 {
-    int key;
-
-    if (finalize_callback || !larm_mpi_running())
+    at_finalize.callback = callback;
+    if (!callback || at_finalize.owner != 0 || !has_world())
         return;
-    finalize_callback = callback;
-    LARM_MPI(MPI_Comm_create_keyval, MPI_COMM_NULL_COPY_FN, on_self_deleted, &key, NULL);
-    LARM_MPI(MPI_Comm_set_attr, MPI_COMM_SELF, key, NULL);
-    LARM_MPI(MPI_Comm_free_keyval, &key);
+    LARM_MPI(MPI_Comm_create_keyval, MPI_COMM_NULL_COPY_FN, on_self_deleted, &at_finalize.key,
+             NULL);
+    LARM_MPI(MPI_Comm_set_attr, MPI_COMM_SELF, at_finalize.key, NULL);
+    at_finalize.owner = getpid();
+}
+
+/*
+ * MPI must not call a plug-in that has been unloaded. ARMCI_Finalize cannot delete the attribute
+ * itself: the program may call it from another attribute's callback, and deleting one while
+ * MPI_Finalize goes through them crashes MPICH and has Open MPI skip the rest.
+ */
+__attribute__((destructor)) static void withdraw_from_mpi(void)
+{
+    if (at_finalize.owner == getpid() && !at_finalize.callback && is_active())
+        LARM_MPI(MPI_Comm_delete_attr, MPI_COMM_SELF, at_finalize.key);
 }
 
 static bool thread_level_allows(bool in_collective)
@@ -138,6 +196,9 @@ static bool thread_level_allows(bool in_collective)
     int level;
     int is_main;
 
+    /* A communicator does not tell its session's level, so we take the least. */
+    if (larm_mpi_in_session())
+        return in_collective && adopted_session;
     LARM_MPI(MPI_Query_thread, &level);
     if (level == MPI_THREAD_MULTIPLE)
         return true;
@@ -148,9 +209,14 @@ static bool thread_level_allows(bool in_collective)
     return is_main;
 }
 
+void larm_mpi_keep_thread_out(void)
+{
+    is_kept_out = true;
+}
+
 bool larm_mpi_may_enter(bool in_collective)
 {
-    return larm_mpi_running() && thread_level_allows(in_collective);
+    return !is_kept_out && larm_mpi_running() && thread_level_allows(in_collective);
 }
 
 /* Avoids larm_mpi_running, whose own complaint may be why the job is ending. */
@@ -159,7 +225,7 @@ void larm_mpi_abort(int status)
     char version[VERSION_CAPACITY];
     int size;
 
-    if (!is_active() || !is_our_mpi(version) || !thread_level_allows(false))
+    if (is_kept_out || !is_active() || !is_our_mpi(version) || !thread_level_allows(false))
         return;
     /* A lone rank has nobody to end, and MPI's notice would bury our message. */
     LARM_MPI(MPI_Comm_size, MPI_COMM_WORLD, &size);

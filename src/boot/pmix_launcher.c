@@ -1,252 +1,109 @@
 /*
- * Joining through PMIx. The connection is made once and kept until the process exits: PMIx cannot
- * reliably start again once its count of users, which MPI shares, has reached zero.
+ * Joining through PMIx, with an all-gather made of its put, fence and get.
+ *
+ * PMIx forgets no key, and sends every key that a rank has ever put with each fence. So a program
+ * that starts the library again and again should reuse its keys. But only some of PMIx's stores let
+ * a value be replaced: with others, a rank goes on getting the one that it saw first.
  */
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <pmix.h>
-#include <signal.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "base/system.h"
 #include "boot/await.h"
-#include "boot/environment.h"
 #include "boot/launcher.h"
+#include "boot/pmix_calls.h"
 
-#define ABORT_PATIENCE (5 * LARM_SECOND)
+/* More than one start and stop take, so that most programs never pay for the trial. */
+#define ROUNDS_BEFORE_TRIAL 8
+#define NOBODY (-1)
 
-static pmix_proc_t self;
-static struct larm_place world;
-/* The process that connected, else 0. Release: threads that abort must see PMIx initialised. */
-static _Atomic pid_t connected_process;
-/* Relaxed: a thread that exits while another starts or stops may see either value. */
-static atomic_bool joined;
-
-static void check(const char *call, pmix_status_t status)
-{
-    if (status != PMIX_SUCCESS)
-        larm_fatal(call, "%s; the launcher or another rank has probably ended: see their messages",
-                   PMIx_Error_string(status));
-}
-
-/* False in a forked child, which has the parent's socket but not its PMIx thread. */
-static bool is_connected(void)
-{
-    return atomic_load_explicit(&connected_process, memory_order_acquire) == getpid();
-}
-
-/* The constructors of pmix_info_t differ between releases, but its members do not. */
-static pmix_info_t flag_info(const char *key)
-{
-    pmix_info_t info = {.value = {.type = PMIX_BOOL, .data.flag = true}};
-
-    snprintf(info.key, sizeof info.key, "%s", key);
-    return info;
-}
-
-/* Never waits for another rank. The caller frees the value, and first whatever it points to. */
-static pmix_status_t get_value(pmix_rank_t rank, const char *key, pmix_data_type_t type,
-                               pmix_value_t **value)
-{
-    const pmix_info_t immediate = flag_info(PMIX_IMMEDIATE);
-    pmix_proc_t owner = self;
-
-    owner.rank = rank;
-    const pmix_status_t status = PMIx_Get(&owner, key, &immediate, 1, value);
-    return status != PMIX_SUCCESS || (*value && (*value)->type == type) ? status
-                                                                        : PMIX_ERR_TYPE_MISMATCH;
-}
-
-/* The numbers that the process's next descriptors will get. */
-struct free_descriptors {
-    int numbers[32];
-};
-
-static struct free_descriptors find_free_descriptors(void)
-{
-    struct free_descriptors found;
-    size_t count = 0;
-
-    for (int fd = 0; count < LARM_COUNT_OF(found.numbers); fd++)
-        if (fcntl(fd, F_GETFD) < 0)
-            found.numbers[count++] = fd;
-    return found;
-}
-
-/* PMIx lets its socket survive exec, so a child could hide the rank's death from the launcher. */
-static void close_new_sockets_on_exec(const struct free_descriptors *were_free)
-{
-    for (size_t i = 0; i < LARM_COUNT_OF(were_free->numbers); i++) {
-        const int fd = were_free->numbers[i];
-        struct stat file;
-
-        /* EBADF: it was another thread's, which has just closed it. */
-        if (fstat(fd, &file) == 0 && S_ISSOCK(file.st_mode) &&
-            fcntl(fd, F_SETFD, FD_CLOEXEC) != 0 && errno != EBADF)
-            larm_fatal_errno("fcntl");
-    }
-}
-
-/* PMIx's thread inherits the mask, and so takes none of the program's timers or other signals. */
-static pmix_status_t initialise_undisturbed(void)
-{
-    static const int ending_signals[] = {SIGINT, SIGTERM, SIGSEGV, SIGBUS};
-    sigset_t blocked;
-    sigset_t previous;
-
-    sigfillset(&blocked);
-    for (size_t i = 0; i < LARM_COUNT_OF(ending_signals); i++)
-        sigdelset(&blocked, ending_signals[i]);
-    larm_check("pthread_sigmask", pthread_sigmask(SIG_BLOCK, &blocked, &previous));
-    const pmix_status_t status = PMIx_Init(&self, NULL, 0);
-    larm_check("pthread_sigmask", pthread_sigmask(SIG_SETMASK, &previous, NULL));
-    return status;
-}
-
-static void connect_to_server(void)
-{
-    const struct free_descriptors were_free = find_free_descriptors();
-    pmix_value_t *size;
-
-    larm_log_set_rank(larm_environment_count("PMIX_RANK", -1));
-    const pmix_status_t status = initialise_undisturbed();
-
-    /* Some failures leave PMIx running as a job of one, which is not what was launched. */
-    if (status != PMIX_SUCCESS)
-        larm_fatal("PMIx_Init",
-                   "cannot reach the launcher that set PMIX_NAMESPACE or PMIX_RANK: %s; check that "
-                   "it still runs, that a container shares its network and temporary directory, "
-                   "and that it suits %.32s, or unset both variables to run alone",
-                   PMIx_Error_string(status), PMIx_Get_version());
-    atomic_store_explicit(&connected_process, getpid(), memory_order_release);
-    close_new_sockets_on_exec(&were_free);
-
-    check("PMIx_Get", get_value(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, PMIX_UINT32, &size));
-    if (size->data.uint32 > INT_MAX || self.rank >= size->data.uint32)
-        larm_fatal("PMIx_Init", "the launcher calls this rank %u of %u; check its installation",
-                   self.rank, size->data.uint32);
-    world = (struct larm_place){.rank = (int)self.rank, .size = (int)size->data.uint32};
-    free(size);
-}
-
-struct larm_place larm_pmix_world(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-    larm_check("pthread_once", pthread_once(&once, connect_to_server));
-    return world;
-}
-
-/*
- * A destructor runs after the program's exit handlers, which may call ARMCI_Finalize. A rank that
- * never called it stays connected, so that the launcher takes its exit for a failure.
- */
-__attribute__((destructor)) static void disconnect_at_exit(void)
-{
-    if (!is_connected() || atomic_load_explicit(&joined, memory_order_relaxed))
-        return;
-    const pmix_status_t status = PMIx_Finalize(NULL, 0);
-    if (status != PMIX_SUCCESS)
-        larm_warn("PMIx_Finalize: %s; the launcher may report this rank as failed",
-                  PMIx_Error_string(status));
-}
-
-static struct larm_place join(const void *comm)
-{
-    (void)comm;
-    atomic_store_explicit(&joined, true, memory_order_relaxed);
-    return larm_pmix_world();
-}
-
-static void leave(void)
-{
-    atomic_store_explicit(&joined, false, memory_order_relaxed);
-}
-
-/* The outcome of a request, passed from the thread that learns it to the one that waits. */
-struct outcome {
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
-    bool known;
+/* One put and fence. Its number goes before the bytes, and tells them from an older round's. */
+struct round {
+    uint64_t number;
+    pmix_key_t key;
+    size_t bytes;
     pmix_status_t status;
 };
 
-static void outcome_init(struct outcome *outcome)
-{
-    pthread_condattr_t attributes;
+static uint64_t rounds_played;
+static bool reuses_keys;
 
-    *outcome = (struct outcome){.lock = PTHREAD_MUTEX_INITIALIZER};
-    larm_check("pthread_condattr_init", pthread_condattr_init(&attributes));
-    larm_check("pthread_condattr_setclock",
-               pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC));
-    larm_check("pthread_cond_init", pthread_cond_init(&outcome->changed, &attributes));
-    larm_check("pthread_condattr_destroy", pthread_condattr_destroy(&attributes));
+static struct round next_round(size_t bytes)
+{
+    struct round round = {.number = rounds_played++, .bytes = bytes};
+
+    /* A slow rank may still be reading the last round. Values of one size are replaced in place. */
+    if (reuses_keys)
+        snprintf(round.key, sizeof round.key, "longarm.%s.%zu", round.number % 2 ? "odd" : "even",
+                 bytes);
+    else
+        snprintf(round.key, sizeof round.key, "longarm.%llu", (unsigned long long)round.number);
+    return round;
 }
 
-static void outcome_set(pmix_status_t status, void *state)
+/* Never puts nothing: under Slurm 22.05 with PMIx 4.2, such a fence waits for no other node. */
+static void play(struct round *round, const void *mine)
 {
-    struct outcome *outcome = state;
+    const size_t size = sizeof round->number + round->bytes;
+    char *data = larm_malloc(size);
+    pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {data, size}};
 
-    larm_lock(&outcome->lock);
-    outcome->status = status;
-    outcome->known = true;
-    larm_check("pthread_cond_signal", pthread_cond_signal(&outcome->changed));
-    larm_unlock(&outcome->lock);
+    memcpy(data, &round->number, sizeof round->number);
+    if (mine)
+        memcpy(data + sizeof round->number, mine, round->bytes);
+    larm_pmix_check("PMIx_Put", PMIx_Put(PMIX_GLOBAL, round->key, &value));
+    free(data);
+    larm_pmix_check("PMIx_Commit", PMIx_Commit());
+    round->status = larm_pmix_fence();
 }
 
-static bool outcome_wait(struct outcome *outcome, uint64_t duration)
+/* False if the rank has put nothing in this round. */
+static bool fetch(const struct round *round, int rank, char *all)
 {
-    const struct timespec deadline = larm_timespec(larm_now() + duration);
-    int error = 0;
+    pmix_value_t *value;
+    const pmix_status_t status =
+        larm_pmix_get((pmix_rank_t)rank, round->key, PMIX_BYTE_OBJECT, &value);
 
-    larm_lock(&outcome->lock);
-    while (!outcome->known && error == 0)
-        error = pthread_cond_timedwait(&outcome->changed, &outcome->lock, &deadline);
-    const bool known = outcome->known;
-    larm_unlock(&outcome->lock);
-    if (error != ETIMEDOUT)
-        larm_check("pthread_cond_timedwait", error);
-    return known;
+    if (status == PMIX_ERR_NOT_FOUND)
+        return false;
+    larm_pmix_check("PMIx_Get", status);
+    const pmix_byte_object_t data = value->data.bo;
+
+    if (data.size != sizeof round->number + round->bytes)
+        larm_fatal("PMIx_Get",
+                   "rank %d sent %zu bytes instead of %zu; check that all ranks run the same "
+                   "Longarm",
+                   rank, data.size, sizeof round->number + round->bytes);
+    const bool is_current = memcmp(data.bytes, &round->number, sizeof round->number) == 0;
+
+    if (all)
+        memcpy(all + (size_t)rank * round->bytes, data.bytes + sizeof round->number, round->bytes);
+    free(data.bytes);
+    free(value);
+    return is_current;
 }
 
-/* The outcome wakes us, so naps can be long. MPI may have been started since we joined. */
-static bool fence_has_ended(void *outcome, uint64_t nap)
+/* Fetches the other ranks' bytes. Returns the first rank whose are missing, or NOBODY. */
+static int collect(const struct round *round, char *all)
 {
-    larm_mpi_progress(true);
-    return outcome_wait(outcome, larm_max(nap, LARM_MILLISECOND));
-}
+    const struct larm_place world = larm_pmix_world();
 
-static pmix_status_t fence(uint64_t patience)
-{
-    const pmix_info_t info = flag_info(PMIX_COLLECT_DATA);
-    pmix_proc_t everyone = self;
-    struct outcome outcome;
-
-    everyone.rank = PMIX_RANK_WILDCARD;
-    outcome_init(&outcome);
-    pmix_status_t status = PMIx_Fence_nb(&everyone, 1, &info, 1, outcome_set, &outcome);
-    if (status == PMIX_SUCCESS) {
-        larm_boot_await("PMIx_Fence", fence_has_ended, &outcome, patience);
-        status = outcome.status;
-    }
-    larm_check("pthread_cond_destroy", pthread_cond_destroy(&outcome.changed));
-    larm_check("pthread_mutex_destroy", pthread_mutex_destroy(&outcome.lock));
-    return status == PMIX_OPERATION_SUCCEEDED ? PMIX_SUCCESS : status;
+    for (int rank = 0; rank < world.size; rank++)
+        if (rank != world.rank && !fetch(round, rank, all))
+            return rank;
+    return NOBODY;
 }
 
 static _Noreturn void report_lost(int rank)
 {
     pmix_value_t *host;
+
+    /* That rank may only have followed another, which the watch can tell. */
+    larm_boot_keep_watch();
     const bool known =
-        get_value((pmix_rank_t)rank, PMIX_HOSTNAME, PMIX_STRING, &host) == PMIX_SUCCESS;
+        larm_pmix_get((pmix_rank_t)rank, PMIX_HOSTNAME, PMIX_STRING, &host) == PMIX_SUCCESS;
 
     larm_fatal("PMIx_Fence",
                "lost rank %d on %.64s, whose data did not arrive; see why it ended, or else check "
@@ -254,89 +111,63 @@ static _Noreturn void report_lost(int rank)
                rank, known ? host->data.string : "an unknown host");
 }
 
-static void fetch(int rank, const char *key, void *destination, size_t bytes)
+/*
+ * A fence fails if a rank ends in it, and PMIx does not say which. If that rank's data has come,
+ * the round has served its purpose, and the next wait finds out who is gone.
+ */
+static void gather(const void *mine, char *all, size_t bytes)
 {
-    pmix_value_t *value;
-    const pmix_status_t status = get_value((pmix_rank_t)rank, key, PMIX_BYTE_OBJECT, &value);
+    struct round round = next_round(bytes);
 
-    if (status == PMIX_ERR_NOT_FOUND)
-        report_lost(rank);
-    check("PMIx_Get", status);
-    if (value->data.bo.size != bytes)
-        larm_fatal("PMIx_Get",
-                   "rank %d sent %zu bytes instead of %zu; check that all ranks run the same "
-                   "Longarm",
-                   rank, value->data.bo.size, bytes);
-    if (destination)
-        memcpy(destination, value->data.bo.bytes, bytes);
-    free(value->data.bo.bytes);
-    free(value);
+    play(&round, mine);
+    if (bytes > 0)
+        memmove(all + (size_t)larm_pmix_world().rank * bytes, mine, bytes);
+    const int missing = bytes > 0 || round.status != PMIX_SUCCESS ? collect(&round, all) : NOBODY;
+
+    if (missing != NOBODY)
+        report_lost(missing);
 }
 
-/* With all NULL, the values are fetched only to find who is missing from a fence that failed. */
-static void gather(const void *mine, char *all, size_t bytes, uint64_t patience)
+static bool trial_value_arrives(void)
 {
-    /* Values are cached, so no key is used twice in the life of the process. */
-    static unsigned long exchanges;
-    pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)mine, bytes}};
-    pmix_key_t key;
+    struct round round = next_round(0);
 
-    snprintf(key, sizeof key, "longarm.%lu", exchanges++);
-    check("PMIx_Put", PMIx_Put(PMIX_GLOBAL, key, &value));
-    check("PMIx_Commit", PMIx_Commit());
-    const pmix_status_t status = fence(patience);
-
-    if (all)
-        memmove(all + (size_t)world.rank * bytes, mine, bytes);
-    if (all || status != PMIX_SUCCESS)
-        for (int rank = 0; rank < world.size; rank++)
-            if (rank != world.rank)
-                fetch(rank, key, all ? all + (size_t)rank * bytes : NULL, bytes);
-    check("PMIx_Fence", status);
+    snprintf(round.key, sizeof round.key, "longarm.trial");
+    play(&round, NULL);
+    return collect(&round, NULL) == NOBODY;
 }
 
-static void exchange(const void *mine, void *all, size_t bytes, uint64_t patience)
+/* All ranks get the same answer. */
+static bool values_can_be_replaced(void)
 {
-    /* Under Slurm 22.05 with PMIx 4.2, a fence that collects nothing waits for no other node. */
-    if (bytes == 0)
-        gather("", NULL, 1, patience);
-    else
-        gather(mine, all, bytes, patience);
+    const size_t size = (size_t)larm_pmix_world().size;
+    char *verdicts = larm_malloc(size);
+    const bool first_arrived = trial_value_arrives();
+
+    /* Everyone has seen the first value before it is replaced. */
+    gather(NULL, NULL, 0);
+    const char verdict = (char)(trial_value_arrives() && first_arrived);
+
+    gather(&verdict, verdicts, sizeof verdict);
+    const bool all_agree = !memchr(verdicts, 0, size);
+
+    free(verdicts);
+    return all_agree;
+}
+
+static void exchange(const void *mine, void *all, size_t bytes)
+{
+    if (rounds_played == ROUNDS_BEFORE_TRIAL) {
+        reuses_keys = values_can_be_replaced();
+        larm_debug("PMIx %s values", reuses_keys ? "replaces" : "cannot replace");
+    }
+    gather(mine, all, bytes);
 }
 
 const struct larm_launcher *larm_pmix_launcher(void)
 {
-    static const struct larm_launcher launcher = {"PMIx", join, leave, exchange};
+    static const struct larm_launcher launcher = {"PMIx", larm_pmix_join, larm_pmix_leave,
+                                                  exchange};
 
     return getenv("PMIX_NAMESPACE") || getenv("PMIX_RANK") ? &launcher : NULL;
-}
-
-struct abort_request {
-    int status;
-    struct outcome outcome;
-};
-
-static void *request_abort(void *state)
-{
-    struct abort_request *request = state;
-
-    outcome_set(PMIx_Abort(request->status, "ended by Longarm", NULL, 0), &request->outcome);
-    return NULL;
-}
-
-/* PMIx_Abort waits for the launcher, which may be what has failed, so another thread calls it. */
-void larm_pmix_abort(int status)
-{
-    static atomic_flag requested = ATOMIC_FLAG_INIT;
-    static struct abort_request request;
-    pthread_t thread;
-
-    /* Relaxed: later callers touch nothing. */
-    if (!is_connected() || atomic_flag_test_and_set_explicit(&requested, memory_order_relaxed))
-        return;
-    request.status = status;
-    outcome_init(&request.outcome);
-    /* Whatever fails here, the caller's non-zero exit tells the launcher too. */
-    if (pthread_create(&thread, NULL, request_abort, &request) == 0 && pthread_detach(thread) == 0)
-        outcome_wait(&request.outcome, ABORT_PATIENCE);
 }

@@ -25,6 +25,7 @@ static void stop_locked(const char *call)
     larm_forget_world_mutexes();
     larm_groups_stop();
     larm_runtime_stop();
+    larm_mpi_at_finalize(NULL);
     references = 0;
     next_init_is_excused = false;
 }
@@ -51,6 +52,8 @@ static void check_same_job(const char *call, const void *comm)
     int rank;
     int size;
 
+    if (larm_topology.size == 0)
+        larm_mpi_adopt_session(comm);
     check_comm(call, comm);
     larm_mpi_comm_place(comm, &rank, &size);
     if (larm_topology.size > 0 && (rank != larm_topology.rank || size != larm_topology.size))

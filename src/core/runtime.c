@@ -3,11 +3,13 @@
 #include "access/access.h"
 #include "base/counters.h"
 #include "base/settings.h"
+#include "base/standard_fds.h"
 #include "base/wait.h"
 #include "boot/boot.h"
 #include "node/health.h"
 #include "node/heap.h"
 #include "node/join.h"
+#include "node/roster.h"
 #include "remote/network.h"
 #include "remote/server/server.h"
 #include "sync/allocation.h"
@@ -17,8 +19,15 @@
 #include "sync/mutex_set.h"
 #include "sync/notification.h"
 
+static void announce_early_failure(int status)
+{
+    (void)status;
+    larm_roster_announce_failure();
+}
+
 static void announce_failure(int status)
 {
+    larm_roster_announce_failure();
     larm_network_announce_abort(status);
     larm_health_announce_failure(status);
 }
@@ -37,7 +46,8 @@ static void dump_network(void)
         larm_network_dump(LARM_LOG_WARNING);
 }
 
-static const struct larm_fatal_hooks launcher_only = {.abort = larm_boot_abort};
+static const struct larm_fatal_hooks launcher_only = {NULL, announce_early_failure,
+                                                      larm_boot_abort};
 static const struct larm_fatal_hooks whole_job = {larm_health_claim_failure, announce_failure,
                                                   larm_boot_abort};
 
@@ -70,6 +80,7 @@ static void describe_job(void)
 
 void larm_runtime_start(const void *comm)
 {
+    larm_standard_fds_hold();
     larm_runtime_prepare_to_abort();
     larm_counters_reset();
     larm_boot_start(comm);
@@ -92,8 +103,10 @@ void larm_runtime_start(const void *comm)
     larm_access_start();
     /* Links the nodes' leaders too, so that the loss of any node is noticed from now on. */
     larm_barrier((struct larm_collective){"ARMCI_Init", larm_world, LARM_FOR_BARRIER});
+    larm_node_end_start_up();
     if (larm_topology.rank == 0)
         describe_job();
+    larm_standard_fds_release();
 }
 
 void larm_runtime_quiesce(const char *call)
@@ -104,6 +117,7 @@ void larm_runtime_quiesce(const char *call)
 
 void larm_runtime_stop(void)
 {
+    larm_standard_fds_hold();
     larm_access_stop();
     if (larm_net.ops)
         larm_network_stop();
@@ -119,4 +133,5 @@ void larm_runtime_stop(void)
     larm_log_set_hooks(&launcher_only);
     larm_node_leave();
     larm_boot_stop();
+    larm_standard_fds_release();
 }

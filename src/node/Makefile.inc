@@ -23,6 +23,8 @@ libarmci_core_la_SOURCES += \
 	src/node/mutex.h \
 	src/node/private_heap.c \
 	src/node/private_heap.h \
+	src/node/roster.c \
+	src/node/roster.h \
 	src/node/segment.c \
 	src/node/segment.h \
 	src/node/spinlock.c \

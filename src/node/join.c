@@ -8,17 +8,19 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/map.h"
 #include "base/settings.h"
+#include "base/standard_fds.h"
 #include "base/system.h"
+#include "boot/await.h"
 #include "boot/boot.h"
 #include "node/bounds.h"
 #include "node/health.h"
+#include "node/roster.h"
 #include "node/segment.h"
 
 /* Changes with the layout of the introduction or of the segment. */
-#define JOIN_VERSION 1
+#define JOIN_VERSION 2
 
 /* What each rank tells all the others. */
 struct introduction {
@@ -29,6 +31,8 @@ struct introduction {
     struct larm_key key; /* rank 0's becomes the job's */
     struct larm_segment_proposal proposal;
     struct larm_local_socket_name local_socket;
+    struct larm_local_socket_name handover;
+    bool knows_namespace; /* so that sharing_id is no guess */
     struct larm_settings_digest settings;
     char host[LARM_HOST_NAME_BYTES];
     cpu_set_t cores;
@@ -61,12 +65,14 @@ static void introduce(struct introduction *me)
         larm_read_text("/proc/sys/kernel/random/boot_id", boot_id, sizeof boot_id) ? boot_id
                                                                                    : me->host);
     me->sharing_id = larm_mix(me->kernel_id, geteuid());
-    if (stat("/proc/self/ns/net", &network) == 0)
+    me->knows_namespace = stat("/proc/self/ns/net", &network) == 0;
+    if (me->knows_namespace)
         me->sharing_id = larm_mix(me->sharing_id, network.st_ino);
     me->sharing_id |= 1;
     larm_random(&me->key, sizeof me->key);
     me->proposal = larm_segment_proposal();
     me->local_socket = larm_local_socket_open();
+    me->handover = larm_handover_open();
     me->settings = larm_settings_digest();
     /* Fails only with more processors than the set holds, and then there are enough. */
     if (sched_getaffinity(0, sizeof me->cores, &me->cores) != 0)
@@ -121,19 +127,33 @@ static uint64_t token_for(const struct gathering *g, int rank)
     return larm_siphash(&g->all[0].key, &rank, sizeof rank);
 }
 
+/* Lists the ranks whose sockets can be out of reach only if they have ended. */
+static void fill_roster(const struct gathering *g)
+{
+    const struct introduction *me = &g->all[g->rank];
+
+    larm_roster_open(me->host, token_for(g, g->size));
+    for (int rank = 0; rank < g->size && me->knows_namespace; rank++) {
+        const struct introduction *other = &g->all[rank];
+
+        if (rank != g->rank && other->local_socket.length > 0 &&
+            other->sharing_id == me->sharing_id && strcmp(other->host, me->host) == 0)
+            larm_roster_add(rank, &other->local_socket);
+    }
+}
+
 /* Returns the node's segment, or -1 if the leader's did not arrive. */
 static int share_segment(const struct gathering *g, size_t bytes)
 {
-    const uint64_t deadline = larm_now() + larm_settings.timeout / 2;
+    const int leader = g->leader_of[g->rank];
 
-    if (g->leader_of[g->rank] != g->rank)
-        return larm_local_socket_receive_fd(token_for(g, g->rank), deadline);
-    const int fd = larm_segment_create(bytes);
+    if (leader != g->rank)
+        return LARM_NEW_FD(larm_handover_receive(&g->all[leader].handover, token_for(g, g->rank)));
+    const int fd = LARM_NEW_FD(larm_segment_create(bytes));
 
     for (int rank = g->rank + 1; rank < g->size; rank++)
         if (g->leader_of[rank] == g->rank &&
-            !larm_local_socket_send_fd(&g->all[rank].local_socket, fd, token_for(g, rank),
-                                       deadline))
+            !larm_handover_send(&g->all[rank].handover, fd, token_for(g, rank)))
             larm_info("rank %d cannot be handed this node's heap", rank);
     return fd;
 }
@@ -145,10 +165,11 @@ static int settle_nodes(struct gathering *g, size_t bytes)
     const int proposed = g->leader_of[g->rank];
     const int leader = fd >= 0 ? proposed : g->rank;
 
+    larm_handover_close();
     if (fd < 0)
-        fd = larm_segment_create(bytes);
+        fd = LARM_NEW_FD(larm_segment_create(bytes));
     larm_health_enrol(fd, g->rank);
-    larm_boot_exchange(&leader, g->leader_of, sizeof leader, larm_settings.timeout);
+    larm_boot_exchange(&leader, g->leader_of, sizeof leader);
     if (leader != proposed)
         larm_warn("cannot share memory with rank %d, and will reach it over the network; allow "
                   "local sockets between the ranks of a host, or set ARMCI_RANKS_PER_NODE=1",
@@ -188,8 +209,9 @@ void larm_node_join(void)
     g.all = larm_calloc((size_t)g.size, sizeof *g.all);
     g.leader_of = larm_calloc((size_t)g.size, sizeof *g.leader_of);
     introduce(&me);
-    /* Ranks may come to this first exchange at very different times, but not to later ones. */
-    larm_boot_exchange(&me, g.all, sizeof me, LARM_NEVER);
+    larm_boot_exchange(&me, g.all, sizeof me);
+    fill_roster(&g);
+    larm_boot_set_watch(larm_roster_check);
     check_agreement(&g);
     propose_nodes(&g);
 
@@ -200,10 +222,16 @@ void larm_node_join(void)
     describe_hosts(&g);
     larm_segment_map(fd, agreed);
     larm_neighbour(g.rank)->local_socket = me.local_socket;
-    if (larm_topology.nodes == 1)
-        larm_local_socket_close();
     free(g.leader_of);
     free(g.all);
+}
+
+void larm_node_end_start_up(void)
+{
+    larm_boot_set_watch(NULL);
+    larm_roster_close();
+    if (larm_topology.nodes == 1)
+        larm_local_socket_close();
 }
 
 void larm_node_leave(void)

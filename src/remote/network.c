@@ -71,7 +71,7 @@ static void close_device(void)
 /* Returns the lowest rank that failed, or NOBODY. */
 static int compare_reports(struct attempt *attempt)
 {
-    larm_boot_exchange(&attempt->mine, attempt->all, sizeof attempt->mine, larm_settings.timeout);
+    larm_boot_exchange(&attempt->mine, attempt->all, sizeof attempt->mine);
     for (int rank = 0; rank < larm_topology.size; rank++)
         if (attempt->all[rank].failed)
             return rank;
@@ -152,7 +152,7 @@ static bool try_transport(const struct larm_net_ops *ops, bool is_last_choice)
         return true;
     if (is_last_choice) {
         /* Nobody ends the job before the cause is out. */
-        larm_boot_exchange(NULL, NULL, 0, larm_settings.timeout);
+        larm_boot_exchange(NULL, NULL, 0);
         larm_terminate(EXIT_FAILURE);
     }
     close_transport();
@@ -218,7 +218,7 @@ void larm_network_stop(void)
 {
     /* Links drop once every rank has come this far, and no sooner. Until then we serve. */
     atomic_store(&is_ending, true);
-    larm_boot_exchange(NULL, NULL, 0, larm_settings.timeout);
+    larm_boot_exchange(NULL, NULL, 0);
     larm_network_dump(LARM_LOG_DEBUG);
     larm_background_stop();
     atomic_store(&is_running, false);

@@ -9,6 +9,7 @@
 
 #include "access/stopwatch.h"
 #include "base/settings_table.h"
+#include "base/standard_fds.h"
 #include "node/topology.h"
 #include "report/summary.h"
 #include "sync/collective.h"
@@ -106,7 +107,7 @@ static int write_file(const char *name, const struct larm_report *report)
     int fd;
 
     do
-        fd = open(name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+        fd = LARM_NEW_FD(open(name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
     while (fd < 0 && errno == EINTR);
     if (fd < 0)
         return errno;

@@ -1,4 +1,5 @@
-check_PROGRAMS += testing/faults/local_socket testing/faults/endurance testing/faults/victim
+check_PROGRAMS += testing/faults/local_socket testing/faults/endurance testing/faults/victim \
+	testing/faults/ends
 FAULT_HELPERS = testing/faults/helpers.c testing/faults/helpers.h
 
 testing_faults_local_socket_LDADD = testing/libtap.la libarmci_core.la
@@ -8,12 +9,18 @@ testing_faults_endurance_SOURCES = testing/faults/endurance.c testing/api/suppor
 testing_faults_endurance_LDADD = testing/libranks.la libarmci.la $(MPI_LIBS)
 testing_faults_endurance_LDFLAGS = -no-install
 
-# It stands in for two PMIx functions, which the library must be able to see.
+# It stands in for functions of PMIx and MPI, which the library must be able to see.
 testing_faults_victim_SOURCES = testing/faults/victim.c $(FAULT_HELPERS)
-testing_faults_victim_LDADD = testing/libtap.la libarmci.la
+testing_faults_victim_LDADD = testing/libtap.la libarmci.la $(MPI_LIBS)
 testing_faults_victim_LDFLAGS = -no-install -export-dynamic
 
-FAULT_TESTS = testing/faults/deaths.test testing/faults/endurance.test testing/faults/networks.test
+# So does this.
+testing_faults_ends_SOURCES = testing/faults/ends.c testing/api/support/process.c $(FAULT_HELPERS)
+testing_faults_ends_LDADD = testing/libranks.la libarmci.la $(MPI_LIBS)
+testing_faults_ends_LDFLAGS = -no-install -export-dynamic
+
+FAULT_TESTS = testing/faults/deaths.test testing/faults/ends.test testing/faults/endurance.test \
+	testing/faults/networks.test
 TESTS += testing/faults/local_socket $(FAULT_TESTS)
 EXTRA_DIST += $(FAULT_TESTS) testing/faults/conceal testing/faults/losses.sh \
 	testing/faults/overlap.sh

@@ -28,7 +28,7 @@ find_fault() {
         fi
     done
     grep -q '^longarm: error' "$records"/*.log || echo 'there was no message'
-    [[ $scene != cold-* ]] || grep -q "lost rank $victim on " "$records"/*.log ||
+    [[ $scene != cold-* && $scene != exchange* ]] || grep -q "lost rank $victim on " "$records"/*.log ||
         echo "no message names rank $victim"
     ! grep -h '^longarm: error' "$records"/*.log | grep -Evq -- "$regex" ||
         echo "a message does not match /$regex/"

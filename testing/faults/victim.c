@@ -58,6 +58,18 @@ pmix_status_t PMIx_Fence_nb(const pmix_proc_t procs[], size_t nprocs, const pmix
     return status;
 }
 
+#if LONGARM_HAVE_MPI
+int MPI_Iallgather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+                   int recvcount, MPI_Datatype recvtype, MPI_Comm comm, MPI_Request *request)
+{
+    take_step();
+    const int code =
+        PMPI_Iallgather(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request);
+    take_step();
+    return code;
+}
+#endif
+
 /* Kills the victim at whatever it is doing a few milliseconds from now. */
 static void light_fuse(void)
 {
@@ -199,12 +211,12 @@ int main(int argc, char **argv)
     me = (int)strtol(rank, NULL, 10);
     victim = (int)strtol(argv[2], NULL, 10);
     const char *scene = argv[1];
-    if (strncmp(scene, EXCHANGE, strlen(EXCHANGE)) == 0)
-        fatal_step = strtol(scene + strlen(EXCHANGE), NULL, 10);
     if (strncmp(scene, WITH_MPI, strlen(WITH_MPI)) == 0) {
         scene += strlen(WITH_MPI);
         armci_msg_init(&argc, &argv);
     }
+    if (strncmp(scene, EXCHANGE, strlen(EXCHANGE)) == 0)
+        fatal_step = strtol(scene + strlen(EXCHANGE), NULL, 10);
 
     REQUIRE(ARMCI_Init() == 0);
     nproc = armci_msg_nproc();

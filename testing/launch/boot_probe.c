@@ -45,7 +45,7 @@ static void exchange_words(size_t words)
     round++;
     for (size_t i = 0; i < words; i++)
         mine[i] = larm_mix(round, rank * words + i);
-    larm_boot_exchange(mine, all, words * sizeof *mine, LARM_NEVER);
+    larm_boot_exchange(mine, all, words * sizeof *mine);
     for (size_t i = 0; i < total; i++)
         EXPECT(all[i] == larm_mix(round, i));
     free(mine);
@@ -89,7 +89,7 @@ static void linger(void)
 /* Rank 0 comes late. The others must wait for it, mostly asleep. */
 static void late(void)
 {
-    larm_boot_exchange(NULL, NULL, 0, LARM_NEVER);
+    larm_boot_exchange(NULL, NULL, 0);
     const uint64_t start_time = larm_now();
     const uint64_t used = processor_time();
 
@@ -99,13 +99,9 @@ static void late(void)
     EXPECT(processor_time() - used < larm_max(larm_now() - start_time, LARM_SECOND) / 4);
 }
 
-/* Rank 0 stays away for longer than the others will wait. */
-static void absent(void)
+static void sleep_on(void)
 {
-    if (larm_boot_rank() == 0)
-        larm_sleep(60 * LARM_SECOND);
-    else
-        larm_boot_exchange(NULL, NULL, 0, LARM_SECOND / 4);
+    larm_sleep(120 * LARM_SECOND);
 }
 
 static void *fail_in_background(void *unused)
@@ -272,7 +268,7 @@ static const struct {
     {"exchange", exchange},
     {"cycle", cycle},
     {"late", late},
-    {"absent", absent},
+    {"sleep", sleep_on},
     {"fail", fail},
     {"fail-in-thread", fail_in_thread},
     {"fork", fork_and_exit},

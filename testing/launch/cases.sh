@@ -27,12 +27,19 @@ joins() {
     done
 }
 
+# hosts_plugin SCENE: on two nodes, so that the plug-in starts a thread.
+hosts_plugin() {
+    launch 2 env ARMCI_RANKS_PER_NODE=1 ARMCI_TRANSPORT=tcp "$top_builddir/testing/launch/plugin_host" \
+        "$1" "$top_builddir/testing/launch/.libs/plugin.so" 2
+}
+
 # waiting_cases LABEL STEP...: the steps make the probe ready to start.
 waiting_cases() {
     local label=$1
     shift
-    check_fails "$label: a rank that stays away is reported" 'error: rank 1 .* within 0.25 s' \
-        launch 2 "$probe" "$@" start absent
+    check "$label: ranks sleep while they wait, report a stall, and go on waiting" \
+        release_after 'warning: rank 1 .* still waiting' \
+        launch 3 env ARMCI_STALL_TIME=500ms ARMCI_TIMEOUT=100ms "$probe" "$@" start late stop stop-mpi
     check_fails "$label: one rank's failure ends the job" 'error: rank 2 .* on purpose' \
         launch 3 "$probe" "$@" start exchange fail
 }
@@ -41,12 +48,10 @@ waiting_cases() {
 pmix_cases() {
     check "$1: joins through PMIx, again and again, and survives a fork" \
         joins PMIx 4 report start exchange fork exchange stop cycle
-    check "$1: ranks sleep while they wait, and report a stall" \
-        release_after 'warning: rank 1 .* still waiting' \
-        launch 3 env ARMCI_STALL_TIME=500ms "$probe" start late stop
     # Every job exchanges, as ARMCI_Init does: once a rank has left, Open MPI 4 may never answer
     # another's PMIx_Init.
     check "$1: no socket of PMIx's survives exec" joins PMIx 2 start-sockets report exchange stop
+    check "$1: a plug-in is loaded twice, without MPI" hosts_plugin pmix
     waiting_cases "$1, PMIx"
     check_fails "$1: a failure in the background thread ends the job" 'rank 1 .* on purpose' \
         launch 2 "$probe" start exchange fail-in-thread
@@ -57,6 +62,11 @@ mpi_cases() {
     check "$1: joins through MPI, again and again, and hands out communicators" \
         joins MPI 4 start-mpi start report exchange communicators progress late stop cycle \
         start-halves exchange communicators stop use-mpi start stop-with-mpi stop-mpi
+    check "$1: a plug-in is unloaded before MPI ends" hosts_plugin mpi
+    check "$1: the program's own callback of MPI_Finalize may stop the library" hosts_plugin callback
+    if "$top_builddir/testing/launch/plugin_host" has-sessions; then
+        check "$1: a session's communicator will do" hosts_plugin session
+    fi
     waiting_cases "$1, MPI" start-mpi
 }
 

@@ -14,6 +14,7 @@
 
 #include "base/counters.h"
 #include "base/settings.h"
+#include "base/standard_fds.h"
 #include "base/system.h"
 #include "net/tcp/tcp.h"
 
@@ -200,7 +201,7 @@ static void on_listener_ready(struct larm_tcp_socket *socket, uint32_t events)
     for (int i = 0; i < ACCEPTS_PER_PASS; i++) {
         union larm_tcp_sockaddr from = {0};
         socklen_t length = sizeof from;
-        int fd = accept4(socket->fd, &from.any, &length, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        int fd = LARM_NEW_FD(accept4(socket->fd, &from.any, &length, SOCK_NONBLOCK | SOCK_CLOEXEC));
 
         if (fd >= 0) {
             listener->starved_for = 0;

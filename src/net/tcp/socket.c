@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <sys/socket.h>
 
+#include "base/standard_fds.h"
 #include "base/system.h"
 #include "net/tcp/tcp.h"
 
@@ -9,7 +10,8 @@ int larm_tcp_start_connect(const struct larm_tcp_place *place)
 {
     union larm_tcp_sockaddr address;
     socklen_t length = larm_tcp_to_sockaddr(place, &address);
-    int fd = socket(address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int fd =
+        LARM_NEW_FD(socket(address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
 
     if (fd < 0)
         return -errno;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/counters.h"
+#include "base/standard_fds.h"
 #include "base/system.h"
 #include "net/verbs/memory.h"
 
@@ -132,7 +133,10 @@ static struct ibv_ah *find_route(struct larm_verbs_mailbox *mailbox,
         return LARM_CONTAINER_OF(known, struct route, entry)->handle;
 
     struct ibv_ah_attr attributes = larm_verbs_route(&mailbox->device->choice, to, &larm_settings);
+    /* Some providers ask the kernel for the route, through a socket. */
+    larm_standard_fds_hold();
     struct ibv_ah *const handle = ibv_create_ah(mailbox->queue_pair->pd, &attributes);
+    larm_standard_fds_release();
 
     if (handle) {
         struct route *const route = larm_malloc(sizeof *route);
