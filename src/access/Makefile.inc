@@ -1,7 +1,5 @@
 libarmci_core_la_SOURCES += \
 	src/access/access.c \
 	src/access/access.h \
-	src/access/locate.c \
-	src/access/locate.h \
 	src/access/stopwatch.c \
 	src/access/stopwatch.h

@@ -1,22 +1,39 @@
 #include "access/access.h"
 
-#include "access/locate.h"
 #include "access/stopwatch.h"
 #include "base/log.h"
-#include "remote/rkeys.h"
 #include "shape/segments.h"
 
+struct larm_access larm_access = {.node = &larm_node};
 struct larm_shortcut larm_shortcut;
 
-void larm_access_start(void)
+void larm_access_start(struct larm_remote remote)
 {
+    larm_access.remote = remote;
     if (!larm_profiling)
-        larm_shortcut = (struct larm_shortcut){larm_bounds(), (unsigned)larm_topology.size};
+        larm_shortcut =
+            (struct larm_shortcut){larm_bounds(&larm_segment), (unsigned)larm_topology.size};
 }
 
 void larm_access_stop(void)
 {
+    larm_access.remote = (struct larm_remote){0};
     larm_shortcut = (struct larm_shortcut){0};
+}
+
+static bool is_near(const struct larm_access *access, int rank)
+{
+    return larm_is_near(access->node->topology, rank);
+}
+
+static void check_near(const struct larm_segment *segment, const struct larm_argument *argument,
+                       int target, struct larm_span span)
+{
+    const struct larm_bounds bounds = larm_bounds(segment);
+
+    if (!larm_bounds_hold(&bounds, span, target))
+        larm_reject_address(argument, target, span,
+                            larm_bounds_block(segment, (uintptr_t)argument->value, target));
 }
 
 static void account(uint64_t start, const struct larm_transfer *transfer, size_t bytes)
@@ -28,7 +45,8 @@ static void account(uint64_t start, const struct larm_transfer *transfer, size_t
     larm_stopwatch_stop(start, activities[transfer->direction], transfer->target, bytes);
 }
 
-static void move_near_plane(const struct larm_transfer *transfer, char *local, char *remote,
+static void move_near_plane(const struct larm_segment *segment,
+                            const struct larm_transfer *transfer, char *local, char *remote,
                             const struct larm_rows *rows)
 {
     if (transfer->direction == LARM_GET)
@@ -36,11 +54,12 @@ static void move_near_plane(const struct larm_transfer *transfer, char *local, c
     else if (transfer->direction == LARM_PUT)
         larm_kernels.copy(remote, rows->dst_stride, local, rows->src_stride, rows->row, rows->rows);
     else
-        larm_accumulate_rows(transfer->scale, remote, local, rows);
+        larm_accumulate_rows(segment, transfer->scale, remote, local, rows);
 }
 
 /* Steps through the higher axes like an odometer, a plane of rows at a time. */
-static void move_near_patch(const struct larm_transfer *transfer, char *local, char *remote,
+static void move_near_patch(const struct larm_segment *segment,
+                            const struct larm_transfer *transfer, char *local, char *remote,
                             const struct larm_shape *shape)
 {
     struct larm_rows rows = {.row = shape->row, .rows = 1};
@@ -51,7 +70,7 @@ static void move_near_patch(const struct larm_transfer *transfer, char *local, c
         rows = (struct larm_rows){shape->remote[0].stride, shape->local[0].stride, shape->row,
                                   shape->local[0].count};
     do {
-        move_near_plane(transfer, local, remote, &rows);
+        move_near_plane(segment, transfer, local, remote, &rows);
         for (level = 1; level < shape->levels; level++) {
             const bool wraps = ++position[level] == shape->local[level].count;
             const int64_t steps = wraps ? 1 - (int64_t)position[level] : 1;
@@ -65,10 +84,12 @@ static void move_near_patch(const struct larm_transfer *transfer, char *local, c
     } while (level < shape->levels);
 }
 
-static void move_patch(const struct larm_transfer *transfer, void *local, void *remote,
-                       const struct larm_shape *shape, const struct larm_argument *argument,
-                       bool may_use_rdma)
+void larm_access_patch(const struct larm_access *access, const struct larm_transfer *transfer,
+                       void *local, void *remote, const struct larm_shape *shape)
 {
+    const uint64_t start = larm_stopwatch_start();
+    const struct larm_argument argument = {
+        transfer->call, transfer->direction == LARM_GET ? "src" : "dst", SIZE_MAX, remote};
     struct larm_patches patches = {.local = {local, shape->row, shape->levels, shape->local},
                                    .remote = {remote, shape->row, shape->levels, shape->remote}};
 
@@ -76,138 +97,128 @@ static void move_patch(const struct larm_transfer *transfer, void *local, void *
         !larm_layout_measure(&patches.remote, &patches.remote_span, &patches.bytes))
         larm_fatal(transfer->call, "count and stride reach over more than %s; check them",
                    larm_size_text(LARM_MAX_BYTES).text);
-    const uint64_t key = larm_locate(argument, transfer->target, patches.remote_span).key;
-
-    if (larm_is_near(transfer->target)) {
+    if (is_near(access, transfer->target)) {
+        check_near(access->node->segment, &argument, transfer->target, patches.remote_span);
         larm_direct_order();
-        move_near_patch(transfer, local, remote, shape);
+        move_near_patch(access->node->segment, transfer, local, remote, shape);
     } else {
-        larm_remote_patch(transfer, &patches, may_use_rdma ? key : LARM_NO_RKEY);
+        larm_remote_patch(&access->remote, transfer, &patches, &argument);
     }
+    account(start, transfer, patches.bytes);
 }
 
-void larm_access_patch(const struct larm_transfer *transfer, void *local, void *remote,
-                       const struct larm_shape *shape)
+static void move_near_segments(const struct larm_segment *segment,
+                               const struct larm_transfer *transfer, void *const *local,
+                               void *const *remote, size_t bytes, size_t count,
+                               struct larm_argument argument)
 {
-    const uint64_t start = larm_stopwatch_start();
-    const struct larm_argument argument = {
-        transfer->call, transfer->direction == LARM_GET ? "src" : "dst", SIZE_MAX, remote};
-    size_t bytes = shape->row;
-
-    move_patch(transfer, local, remote, shape, &argument, true);
-    for (size_t level = 0; level < shape->levels; level++)
-        bytes *= shape->local[level].count;
-    account(start, transfer, bytes);
-}
-
-static struct larm_argument segment_argument(const struct larm_transfer *transfer,
-                                             void *const *remote, size_t index)
-{
-    return (struct larm_argument){
-        transfer->call, transfer->direction == LARM_GET ? "src_ptr_array" : "dst_ptr_array", index,
-        remote[index]};
-}
-
-static void check_segments(const struct larm_transfer *transfer, void *const *remote, size_t bytes,
-                           size_t count)
-{
-    struct larm_span known = {0};
-
-    for (size_t i = 0; i < count; i++) {
-        const struct larm_span span = {(uintptr_t)remote[i], bytes};
-
-        if (!larm_span_contains(known, span)) {
-            const struct larm_argument argument = segment_argument(transfer, remote, i);
-
-            known = larm_locate(&argument, transfer->target, span).span;
-        }
-    }
-}
-
-static void move_near_segments(const struct larm_transfer *transfer, void *const *local,
-                               void *const *remote, size_t bytes, size_t count)
-{
-    const struct larm_bounds bounds = larm_bounds();
+    const struct larm_bounds bounds = larm_bounds(segment);
     const struct larm_span span = larm_segments_span(remote, bytes, count);
 
     /* Segments mostly share one block, and then a single check covers them all. */
-    if (!larm_bounds_hold(&bounds, span, transfer->target))
-        check_segments(transfer, remote, bytes, count);
+    if (!larm_bounds_hold(&bounds, span, transfer->target)) {
+        for (argument.index = 0; argument.index < count; argument.index++) {
+            argument.value = remote[argument.index];
+            check_near(segment, &argument, transfer->target,
+                       (struct larm_span){(uintptr_t)argument.value, bytes});
+        }
+    }
     larm_direct_order();
     if (transfer->direction == LARM_GET)
         larm_segments_copy(local, remote, bytes, count);
     else if (transfer->direction == LARM_PUT)
         larm_segments_copy(remote, local, bytes, count);
     else
-        larm_accumulate_segments(span, transfer->scale, remote, local, bytes, count);
+        larm_accumulate_segments(segment, span, transfer->scale, remote, local, bytes, count);
 }
 
-static void move_far_segments(const struct larm_transfer *transfer, void *const *local,
-                              void *const *remote, size_t bytes, size_t count)
-{
-    const struct larm_shape shape = {.row = bytes};
-
-    check_segments(transfer, remote, bytes, count);
-    if (bytes <= LARM_LONGEST_SEGMENT) {
-        larm_remote_segments(transfer, local, remote, bytes, count);
-        return;
-    }
-    for (size_t i = 0; i < count; i++) {
-        const struct larm_argument argument = segment_argument(transfer, remote, i);
-
-        /* An RDMA read could land before an earlier segment that shares its destination. */
-        move_patch(transfer, local[i], remote[i], &shape, &argument,
-                   transfer->direction != LARM_GET);
-    }
-}
-
-void larm_access_segments(const struct larm_transfer *transfer, void *const *local,
-                          void *const *remote, size_t bytes, size_t count)
+void larm_access_segments(const struct larm_access *access, const struct larm_transfer *transfer,
+                          void *const *local, void *const *remote, size_t bytes, size_t count)
 {
     const uint64_t start = larm_stopwatch_start();
+    const struct larm_argument array = {.call = transfer->call,
+                                        .name = transfer->direction == LARM_GET ? "src_ptr_array"
+                                                                                : "dst_ptr_array"};
 
-    if (larm_is_near(transfer->target))
-        move_near_segments(transfer, local, remote, bytes, count);
+    if (is_near(access, transfer->target))
+        move_near_segments(access->node->segment, transfer, local, remote, bytes, count, array);
     else
-        move_far_segments(transfer, local, remote, bytes, count);
+        larm_remote_segments(&access->remote, transfer, local, remote, bytes, count, array);
     account(start, transfer, bytes * count);
 }
 
-void larm_access_check_word(const char *call, const char *argument, int target, const void *word,
-                            size_t width)
+void larm_access_check_word(const struct larm_access *access, const char *call,
+                            const char *argument, int target, const void *word, size_t width)
 {
-    larm_locate(&(struct larm_argument){call, argument, SIZE_MAX, word}, target,
-                (struct larm_span){(uintptr_t)word, width});
+    const struct larm_argument named = {call, argument, SIZE_MAX, word};
+    const struct larm_span span = {(uintptr_t)word, width};
+
+    if (is_near(access, target))
+        check_near(access->node->segment, &named, target, span);
+    else
+        larm_remote_check(&access->remote, &named, target, span);
     if ((uintptr_t)word % width != 0)
         larm_fatal(call, "%s is %p, but must be a multiple of %zu to be updated atomically",
                    argument, word, width);
 }
 
-uint64_t larm_access_word(const char *call, const char *argument, int target, void *word,
-                          struct larm_word_update update)
+uint64_t larm_access_word(const struct larm_access *access, const char *call, const char *argument,
+                          int target, void *word, struct larm_word_update update)
 {
     const uint64_t start = larm_stopwatch_start();
+    const bool near = is_near(access, target);
 
-    larm_access_check_word(call, argument, target, word, update.width);
-    const uint64_t old = larm_is_near(target) ? larm_word_apply(word, update)
-                                              : larm_remote_word(target, word, update);
+    /* A far word's place is checked on its way. */
+    if (near || (uintptr_t)word % update.width != 0)
+        larm_access_check_word(access, call, argument, target, word, update.width);
+    const uint64_t old =
+        near ? larm_word_apply(word, update)
+             : larm_remote_word(&access->remote,
+                                &(struct larm_argument){call, argument, SIZE_MAX, word}, target,
+                                update);
 
     larm_stopwatch_stop(start, LARM_ACTIVITY_RMW, target, update.width);
     return old;
 }
 
-void larm_access_flag(int target, int32_t *flag, int32_t value)
+void larm_access_flag(const struct larm_access *access, int target, int32_t *flag, int32_t value)
 {
-    if (larm_is_near(target))
+    if (is_near(access, target))
         larm_word_apply(flag,
                         (struct larm_word_update){LARM_SWAP, sizeof value, (uint32_t)value, 0});
     else
-        larm_remote_flag(target, flag, value);
+        larm_remote_flag(&access->remote, target, flag, value);
 }
 
-void larm_access_fence(int target)
+void larm_access_fence(const struct larm_access *access, int target)
 {
-    if (!larm_remote_is_idle() && (target == LARM_ALL_TARGETS || !larm_is_near(target)))
-        larm_remote_fence(target);
+    if (!larm_remote_is_idle(&access->remote) &&
+        (target == LARM_ALL_TARGETS || !is_near(access, target)))
+        larm_remote_fence(&access->remote, target);
     larm_fence_locally();
+}
+
+bool larm_access_lock(const struct larm_access *access, int owner, struct larm_mutex *mutex,
+                      bool may_wait)
+{
+    if (!is_near(access, owner))
+        return larm_remote_lock(&access->remote, owner, mutex, may_wait);
+    if (larm_mutex_try(access->node, mutex))
+        return true;
+    if (may_wait)
+        larm_mutex_await(access->node, mutex, owner);
+    return may_wait;
+}
+
+void larm_access_unlock(const struct larm_access *access, int owner, struct larm_mutex *mutex)
+{
+    if (is_near(access, owner)) {
+        if (!larm_remote_is_idle(&access->remote))
+            larm_remote_fence(&access->remote, LARM_ALL_TARGETS);
+        larm_mutex_release(access->node, mutex, owner);
+    } else {
+        larm_fence_locally();
+        larm_remote_fence_for_unlock(&access->remote, owner);
+        larm_remote_unlock(&access->remote, owner, mutex);
+    }
 }

@@ -8,7 +8,17 @@
 
 #include "node/accumulate.h"
 #include "node/bounds.h"
-#include "remote/origin/origin.h"
+#include "node/mutex.h"
+#include "remote/remote.h"
+
+/* How one rank reaches the others. */
+struct larm_access {
+    const struct larm_node *node;
+    struct larm_remote remote;
+};
+
+/* This process's. */
+extern LARM_HIDDEN struct larm_access larm_access;
 
 /* What the shortcuts below may touch. Empty unless the library runs, and runs unprofiled. */
 struct larm_shortcut {
@@ -18,7 +28,7 @@ struct larm_shortcut {
 
 extern LARM_HIDDEN struct larm_shortcut larm_shortcut;
 
-void larm_access_start(void);
+void larm_access_start(struct larm_remote remote);
 void larm_access_stop(void);
 
 /*
@@ -39,7 +49,7 @@ LARM_INLINE void larm_direct_order(void)
 /* Whether a fence has only the processor's own stores to wait for. */
 LARM_INLINE bool larm_fence_is_local(int target)
 {
-    return (unsigned)target < larm_shortcut.ranks && larm_remote_is_idle();
+    return (unsigned)target < larm_shortcut.ranks && larm_remote_is_idle(&larm_access.remote);
 }
 
 /* Every core must see the caller's earlier stores before it does anything more. */
@@ -49,22 +59,28 @@ LARM_INLINE void larm_fence_locally(void)
 }
 
 /* The shape's sizes are at least 1, and their product at most LARM_MAX_BYTES. */
-void larm_access_patch(const struct larm_transfer *transfer, void *local, void *remote,
-                       const struct larm_shape *shape);
+void larm_access_patch(const struct larm_access *access, const struct larm_transfer *transfer,
+                       void *local, void *remote, const struct larm_shape *shape);
 /* Does not wait, even for a blocking transfer: that is left to the owner of the handle. */
-void larm_access_segments(const struct larm_transfer *transfer, void *const *local,
-                          void *const *remote, size_t bytes, size_t count);
+void larm_access_segments(const struct larm_access *access, const struct larm_transfer *transfer,
+                          void *const *local, void *const *remote, size_t bytes, size_t count);
 
 /* argument is the word's name in call. */
-uint64_t larm_access_word(const char *call, const char *argument, int target, void *word,
-                          struct larm_word_update update);
+uint64_t larm_access_word(const struct larm_access *access, const char *call, const char *argument,
+                          int target, void *word, struct larm_word_update update);
 /* Stores value in a checked word once earlier writes to target are visible there. */
-void larm_access_flag(int target, int32_t *flag, int32_t value);
+void larm_access_flag(const struct larm_access *access, int target, int32_t *flag, int32_t value);
 /* Ends the job unless word is an aligned word of target's. */
-void larm_access_check_word(const char *call, const char *argument, int target, const void *word,
-                            size_t width);
+void larm_access_check_word(const struct larm_access *access, const char *call,
+                            const char *argument, int target, const void *word, size_t width);
 
 /* target may be LARM_ALL_TARGETS. Not profiled, since it is also part of other operations. */
-void larm_access_fence(int target);
+void larm_access_fence(const struct larm_access *access, int target);
+
+/* Takes a mutex in owner's heap. False only if it is held and may_wait is not set. */
+bool larm_access_lock(const struct larm_access *access, int owner, struct larm_mutex *mutex,
+                      bool may_wait);
+/* Releases one that this rank holds, once its operations on every target are complete. */
+void larm_access_unlock(const struct larm_access *access, int owner, struct larm_mutex *mutex);
 
 #endif

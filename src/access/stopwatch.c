@@ -5,7 +5,9 @@
 
 enum larm_path larm_path_to(int peer)
 {
-    if (!larm_net.ops || (peer != LARM_NO_PEER && larm_is_near(peer)))
+    const struct larm_net_ops *transport = larm_network_transport();
+
+    if (!transport || (peer != LARM_NO_PEER && larm_is_near(&larm_topology, peer)))
         return LARM_PATH_SHM;
-    return larm_net.ops->path;
+    return transport->path;
 }

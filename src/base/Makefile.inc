@@ -13,6 +13,8 @@ libarmci_core_la_SOURCES += \
 	src/base/log.h \
 	src/base/map.c \
 	src/base/map.h \
+	src/base/pool.c \
+	src/base/pool.h \
 	src/base/profile.c \
 	src/base/profile.h \
 	src/base/settings.c \
@@ -26,6 +28,8 @@ libarmci_core_la_SOURCES += \
 	src/base/standard_fds.h \
 	src/base/system.c \
 	src/base/system.h \
+	src/base/system_clock.c \
+	src/base/system_clock.h \
 	src/base/utf8.h \
 	src/base/util.h \
 	src/base/wait.c \

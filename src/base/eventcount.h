@@ -1,10 +1,10 @@
 /*
  * Wakes threads, of any process, that sleep until some condition holds.
  *
- *     sleeper: token = larm_eventcount_prepare(event); if (!condition) larm_eventcount_sleep(event,
- * token, limit); waker:   condition = true; larm_eventcount_signal(event);
+ *     sleeper: token = prepare(event); if (!condition) sleep(event, token, limit);
+ *     waker:   condition = true; signal(event);
  *
- * All zeroes is a valid eventcount. Ringing costs no system call unless someone may be asleep.
+ * All zeroes is a valid eventcount. A signal costs no system call unless someone may be asleep.
  */
 #ifndef LARM_BASE_EVENTCOUNT_H
 #define LARM_BASE_EVENTCOUNT_H
@@ -14,7 +14,7 @@
 #include "base/util.h"
 
 struct larm_eventcount {
-    _Atomic uint32_t word; /* bit 0: armed; the rest counts rings */
+    _Atomic uint32_t word; /* bit 0: someone is prepared to sleep; the rest counts wakings */
 };
 
 uint32_t larm_eventcount_prepare(struct larm_eventcount *event);
@@ -25,7 +25,7 @@ void larm_eventcount_wake(struct larm_eventcount *event, uint32_t armed_word);
 /* For a waker that set its condition with a sequentially consistent operation. */
 static inline void larm_eventcount_signal(struct larm_eventcount *event)
 {
-    /* Pairs with the fence in arm: we see the sleeper's bit, or it sees our condition. */
+    /* Pairs with the fence in prepare: we see the sleeper's bit, or it sees our condition. */
     const uint32_t word = atomic_load_explicit(&event->word, memory_order_seq_cst);
 
     if (LARM_UNLIKELY(word & 1))

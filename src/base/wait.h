@@ -1,7 +1,7 @@
 /*
  * Every wait spins briefly and then sleeps in naps, between which it looks after the job.
  *
- *     struct larm_wait wait = larm_wait_for("a mutex", peer);
+ *     struct larm_wait wait = larm_wait_for(waiting, "a mutex", peer);
  *     while (!done())
  *         if (!larm_wait_spin(&wait))
  *             sleep for at most larm_wait_nap(&wait), or until woken;
@@ -10,16 +10,22 @@
 #ifndef LARM_BASE_WAIT_H
 #define LARM_BASE_WAIT_H
 
+#include "base/clock.h"
 #include "base/eventcount.h"
 #include "base/profile.h"
 
+/* What a waiting thread is to those who drive the network. */
+enum larm_wait_role { LARM_WAIT_BYSTANDER, LARM_WAIT_ASSISTANT, LARM_WAIT_SLEEPER };
+
 struct larm_wait {
+    const struct larm_waiting *waiting;
     const char *what;
-    int peer;                /* or LARM_NO_PEER */
-    bool collective;         /* part of a collective call */
-    bool leaf;               /* the caller may hold any lock, so only the check hook runs */
-    bool expects_no_request; /* so it stands in for the background thread only if that is busy */
-    bool assisted;
+    int peer;                      /* or LARM_NO_PEER */
+    struct larm_eventcount *event; /* signalled when the wait may be over, or NULL */
+    bool collective;               /* part of a collective call */
+    bool leaf;                     /* the caller may hold any lock, so only the check hook runs */
+    bool one_sided; /* for an operation of the caller's, which no peer takes part in */
+    enum larm_wait_role role;
     uint32_t spins;
     uint64_t started;
     uint64_t waited; /* as of the last nap */
@@ -28,25 +34,37 @@ struct larm_wait {
     uint64_t reports;
 };
 
-/* What upper layers do on behalf of a waiting thread. Only check must be set. */
+/* What upper layers have a waiting thread do before each nap. Each is given the context. */
 struct larm_wait_hooks {
-    void (*check)(void); /* before each nap: ends the job if it has failed */
-    void (*idle)(bool collective);
-    void (*stalled)(void);
-    /* A spinning thread stands in for the background thread, which saves waking that one. */
-    void (*begin_assist)(void);
-    bool (*assist)(void); /* true if there was work */
-    void (*end_assist)(void);
-    bool (*is_busy)(uint64_t now); /* whether there has been such work lately */
-    bool (*take_call)(void); /* whether that thread has asked for assistance since the last time */
+    void (*check)(void *context); /* ends the job if it has failed */
+    void (*idle)(void *context, bool collective);
+    void (*stalled)(void *context);
 };
 
-/* Call while no thread waits. crowded: ranks outnumber cores, so spinning would hold one up. */
-void larm_wait_configure(const struct larm_wait_hooks *hooks, bool crowded);
+/* Work for a thread that would only spin. Whoever offers it decides who does it, and when. */
+struct larm_wait_work {
+    /* True if the thread has reason to spin on. */
+    bool (*attempt)(struct larm_wait_work *work, struct larm_wait *wait, uint64_t now);
+    void (*change_role)(struct larm_wait_work *work, struct larm_wait *wait,
+                        enum larm_wait_role role);
+};
 
-static inline struct larm_wait larm_wait_for(const char *what, int peer)
+/* How one rank's threads wait. Changed only while none does. */
+struct larm_waiting {
+    const struct larm_clock *clock;
+    bool is_crowded;                     /* ranks outnumber cores, so spinning would hold one up */
+    const struct larm_wait_hooks *hooks; /* or NULL */
+    void *context;
+    struct larm_wait_work *work; /* or NULL */
+};
+
+/* This process's. */
+extern LARM_HIDDEN struct larm_waiting larm_waiting;
+
+static inline struct larm_wait larm_wait_for(const struct larm_waiting *waiting, const char *what,
+                                             int peer)
 {
-    return (struct larm_wait){.what = what, .peer = peer};
+    return (struct larm_wait){.waiting = waiting, .what = what, .peer = peer};
 }
 
 /* Pauses for a moment. False when it is time for a nap, which may be of no length. */
@@ -55,16 +73,11 @@ bool larm_wait_spin(struct larm_wait *wait);
 uint64_t larm_wait_nap(struct larm_wait *wait);
 /* Notes that the awaited event came nearer, so that spinning is worth while again. */
 void larm_wait_renew(struct larm_wait *wait);
-void larm_wait_stop_assisting(void);
-
-/* Between these the thread goes from one wait to the next, and so assists without a break. */
-void larm_waits_begin_series(void);
-void larm_waits_end_series(void);
 
 static inline void larm_wait_end(struct larm_wait *wait)
 {
-    if (wait->assisted)
-        larm_wait_stop_assisting();
+    if (wait->role != LARM_WAIT_BYSTANDER)
+        wait->waiting->work->change_role(wait->waiting->work, wait, LARM_WAIT_BYSTANDER);
 }
 
 /* One turn of a wait on something that signals no eventcount. */
@@ -74,6 +87,7 @@ void larm_wait_poll(struct larm_wait *wait);
 LARM_INLINE void larm_wait_until(struct larm_wait *wait, struct larm_eventcount *event,
                                  bool (*ready)(void *), void *argument)
 {
+    wait->event = event;
     while (!ready(argument)) {
         if (larm_wait_spin(wait))
             continue;
@@ -82,7 +96,7 @@ LARM_INLINE void larm_wait_until(struct larm_wait *wait, struct larm_eventcount 
 
         if (ready(argument))
             break;
-        larm_eventcount_sleep(event, token, nap);
+        wait->waiting->clock->sleep(event, token, nap);
     }
     larm_wait_end(wait);
 }

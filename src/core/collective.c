@@ -10,8 +10,8 @@ void larm_core_barrier(const char *call, const struct larm_group *group)
     struct larm_team *team = larm_team_of(call, group);
 
     /* The barrier's own packets order the caller's stores. */
-    if (!larm_remote_is_idle())
-        larm_remote_fence(LARM_ALL_TARGETS);
+    if (!larm_remote_is_idle(&larm_access.remote))
+        larm_remote_fence(&larm_access.remote, LARM_ALL_TARGETS);
     larm_barrier((struct larm_collective){call, team, LARM_FOR_BARRIER});
     larm_stopwatch_stop(start, LARM_ACTIVITY_BARRIER, LARM_NO_PEER, 0);
 }

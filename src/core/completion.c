@@ -1,28 +1,30 @@
 /* Waits and fences. */
 #include "access/stopwatch.h"
 #include "core/core.h"
+#include "core/runtime.h"
 #include "sync/message.h"
 
 int larm_general_wait(const void *handle)
 {
     const uint64_t start = larm_stopwatch_start();
 
-    larm_remote_wait(larm_handle_at(handle));
+    larm_remote_wait(&larm_access.remote, larm_handle_at(handle));
     larm_stopwatch_stop(start, LARM_ACTIVITY_WAIT, LARM_NO_PEER, 0);
     return 0;
 }
 
 bool larm_general_is_pending(const void *handle)
 {
-    return !larm_remote_test(larm_handle_at(handle));
+    return !larm_remote_test(&larm_access.remote, larm_handle_at(handle));
 }
 
 static int await_target(int target)
 {
     const uint64_t start = larm_stopwatch_start();
 
-    if (!larm_remote_is_idle() && (target == LARM_ALL_TARGETS || !larm_is_near(target)))
-        larm_remote_wait_target(target);
+    if (!larm_remote_is_idle(&larm_access.remote) &&
+        (target == LARM_ALL_TARGETS || !larm_is_near(&larm_topology, target)))
+        larm_remote_wait_target(&larm_access.remote, target);
     larm_stopwatch_stop(start, LARM_ACTIVITY_WAIT, target, 0);
     return 0;
 }
@@ -43,7 +45,7 @@ static void fence(int target)
 {
     const uint64_t start = larm_stopwatch_start();
 
-    larm_access_fence(target);
+    larm_access_fence(&larm_access, target);
     larm_stopwatch_stop(start, LARM_ACTIVITY_FENCE, target, 0);
 }
 
@@ -62,7 +64,7 @@ void larm_general_fence_all(const char *call)
 void larm_core_progress(const char *call)
 {
     larm_check_running(call);
-    larm_messages_progress();
-    if (!larm_remote_is_idle())
-        larm_remote_progress();
+    larm_messages_progress(larm_runtime.messenger);
+    if (!larm_remote_is_idle(&larm_access.remote))
+        larm_remote_poll(&larm_access.remote);
 }

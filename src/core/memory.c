@@ -1,5 +1,4 @@
 /* Collective, private and single-owner allocation. */
-#include "access/locate.h"
 #include "access/stopwatch.h"
 #include "core/state.h"
 #include "node/heap.h"
@@ -65,18 +64,18 @@ void *larm_core_allocate_alone(const char *call, size_t bytes)
 
 bool larm_core_may_be_live(const void *block, int owner)
 {
-    const struct larm_bounds bounds = larm_bounds();
+    const struct larm_bounds bounds = larm_bounds(&larm_segment);
 
     if (owner < 0 || owner >= larm_topology.size)
         return false;
-    return !larm_is_near(owner) ||
+    return !larm_is_near(&larm_topology, owner) ||
            larm_bounds_hold(&bounds, (struct larm_span){(uintptr_t)block, 1}, owner);
 }
 
 bool larm_core_free_alone(void *block, int owner)
 {
     /* A get into the block may still be under way. */
-    larm_access_fence(LARM_ALL_TARGETS);
+    larm_access_fence(&larm_access, LARM_ALL_TARGETS);
     return owner != larm_topology.rank ||
            (!larm_is_collective_block(block) && larm_heap_free(block));
 }
@@ -86,7 +85,6 @@ void larm_core_order_own_access(const char *call, void *ptr)
 {
     larm_check_running(call);
     if (ptr)
-        larm_locate(&(struct larm_argument){call, "ptr", SIZE_MAX, ptr}, larm_topology.rank,
-                    (struct larm_span){(uintptr_t)ptr, 1});
+        larm_access_check_word(&larm_access, call, "ptr", larm_topology.rank, ptr, 1);
     larm_fence_locally();
 }

@@ -3,6 +3,7 @@
 
 #include "access/stopwatch.h"
 #include "core/core.h"
+#include "core/runtime.h"
 
 static struct larm_label label_for(const char *call, int tag)
 {
@@ -17,7 +18,7 @@ void larm_core_send(const char *call, int tag, const void *buffer, int bytes, in
 
     larm_check_rank(call, "to", to);
     larm_check_buffer(call, "buffer", buffer, larm_check_count(call, "bytes", bytes));
-    larm_send(&label, to, buffer, (size_t)bytes);
+    larm_send(larm_runtime.messenger, &label, to, buffer, (size_t)bytes);
     larm_stopwatch_stop(start, LARM_ACTIVITY_SEND, to, (size_t)bytes);
 }
 
@@ -32,8 +33,8 @@ int larm_core_receive(const char *call, int tag, void *buffer, int capacity, int
         larm_check_rank(call, "from", *from);
     larm_check_buffer(call, "buffer", buffer, larm_check_count(call, "capacity", capacity));
 
-    const struct larm_receipt receipt =
-        larm_receive(&label, from ? *from : LARM_ANY_SOURCE, buffer, (size_t)capacity);
+    const struct larm_receipt receipt = larm_receive(
+        larm_runtime.messenger, &label, from ? *from : LARM_ANY_SOURCE, buffer, (size_t)capacity);
 
     if (received)
         *received = (int)receipt.bytes;

@@ -11,13 +11,14 @@
 #include "node/join.h"
 #include "node/roster.h"
 #include "remote/network.h"
-#include "remote/server/server.h"
 #include "sync/allocation.h"
 #include "sync/collective.h"
 #include "sync/completion_queue.h"
 #include "sync/message.h"
 #include "sync/mutex_set.h"
 #include "sync/notification.h"
+
+struct larm_runtime larm_runtime;
 
 static void announce_early_failure(int status)
 {
@@ -32,18 +33,24 @@ static void announce_failure(int status)
     larm_health_announce_failure(status);
 }
 
-static void idle(bool collective)
+static void check(void *unused)
 {
-    larm_messages_progress();
-    if (larm_net.ops)
-        larm_remote_progress();
+    (void)unused;
+    larm_health_check();
+}
+
+static void idle(void *unused, bool collective)
+{
+    (void)unused;
+    larm_messages_progress(larm_runtime.messenger);
+    larm_remote_poll(&larm_access.remote);
     larm_boot_progress(collective);
 }
 
-static void dump_network(void)
+static void dump_network(void *unused)
 {
-    if (larm_net.ops)
-        larm_network_dump(LARM_LOG_WARNING);
+    (void)unused;
+    larm_network_dump(LARM_LOG_WARNING);
 }
 
 static const struct larm_fatal_hooks launcher_only = {NULL, announce_early_failure,
@@ -51,16 +58,7 @@ static const struct larm_fatal_hooks launcher_only = {NULL, announce_early_failu
 static const struct larm_fatal_hooks whole_job = {larm_health_claim_failure, announce_failure,
                                                   larm_boot_abort};
 
-static const struct larm_wait_hooks plain_rank = {
-    .check = larm_health_check, .idle = idle, .stalled = dump_network};
-static const struct larm_wait_hooks server_rank = {.check = larm_health_check,
-                                                   .idle = idle,
-                                                   .stalled = dump_network,
-                                                   .begin_assist = larm_server_begin_assist,
-                                                   .assist = larm_server_assist,
-                                                   .end_assist = larm_server_end_assist,
-                                                   .is_busy = larm_server_is_busy,
-                                                   .take_call = larm_server_take_call};
+static const struct larm_wait_hooks while_waiting = {check, idle, dump_network};
 
 void larm_runtime_prepare_to_abort(void)
 {
@@ -75,7 +73,7 @@ static void describe_job(void)
     larm_info("Longarm %s, launched through %s: %d ranks on %d nodes, domains of %d, %s between "
               "nodes, %d servers",
               PACKAGE_VERSION, larm_boot_name(), t->size, t->nodes, t->domain_size,
-              larm_net.ops ? larm_net.ops->name : "nothing", t->servers);
+              t->nodes > 1 ? larm_network_transport()->name : "nothing", t->servers);
 }
 
 void larm_runtime_start(const void *comm)
@@ -91,16 +89,14 @@ void larm_runtime_start(const void *comm)
     larm_node_join();
     larm_log_set_hooks(&whole_job);
     larm_heap_start();
-    larm_teams_start();
-    larm_messages_start();
-    larm_notifications_start();
+    larm_runtime.messenger = larm_messenger_create(&larm_access);
+    larm_runtime.notifier = larm_notifier_create(&larm_access);
+    larm_runtime.completions = larm_completions_create(larm_runtime.messenger);
+    larm_teams_start(larm_runtime.messenger);
     larm_profile_start(larm_topology.size);
-    if (larm_topology.nodes > 1)
-        larm_network_open();
-    larm_wait_configure(larm_net.serves ? &server_rank : &plain_rank, larm_host_is_crowded());
-    if (larm_net.ops)
-        larm_network_start();
-    larm_access_start();
+    larm_waiting.is_crowded = larm_host_is_crowded(&larm_topology);
+    larm_waiting.hooks = &while_waiting;
+    larm_access_start(larm_topology.nodes > 1 ? larm_network_start() : (struct larm_remote){0});
     /* Links the nodes' leaders too, so that the loss of any node is noticed from now on. */
     larm_barrier((struct larm_collective){"ARMCI_Init", larm_world, LARM_FOR_BARRIER});
     larm_node_end_start_up();
@@ -111,23 +107,24 @@ void larm_runtime_start(const void *comm)
 
 void larm_runtime_quiesce(const char *call)
 {
-    larm_access_fence(LARM_ALL_TARGETS);
+    larm_access_fence(&larm_access, LARM_ALL_TARGETS);
     larm_barrier((struct larm_collective){call, larm_world, LARM_FOR_FINALIZE});
 }
 
 void larm_runtime_stop(void)
 {
     larm_standard_fds_hold();
-    larm_access_stop();
-    if (larm_net.ops)
-        larm_network_stop();
-    larm_wait_configure(NULL, false);
-    larm_completions_stop();
     larm_mutex_sets_stop();
     larm_allocations_stop();
-    larm_notifications_stop();
-    larm_messages_stop();
+    larm_access_stop();
+    if (larm_topology.nodes > 1)
+        larm_network_stop();
+    larm_waiting.hooks = NULL;
     larm_teams_stop();
+    larm_completions_destroy(larm_runtime.completions);
+    larm_notifier_destroy(larm_runtime.notifier);
+    larm_messenger_destroy(larm_runtime.messenger);
+    larm_runtime = (struct larm_runtime){0};
     larm_profile_stop();
     larm_heap_stop();
     larm_log_set_hooks(&launcher_only);

@@ -2,6 +2,17 @@
 #ifndef LARM_CORE_RUNTIME_H
 #define LARM_CORE_RUNTIME_H
 
+#include "base/util.h"
+
+/* The objects of the process's rank, while the library runs. */
+struct larm_runtime {
+    struct larm_messenger *messenger;
+    struct larm_notifier *notifier;
+    struct larm_completions *completions;
+};
+
+extern LARM_HIDDEN struct larm_runtime larm_runtime;
+
 /* Collective. comm is as for larm_boot_start. */
 void larm_runtime_start(const void *comm);
 

@@ -70,9 +70,11 @@ LARM_INLINE int larm_core_accumulate(struct larm_call call, const void *src, voi
                                        src, dst, bytes);
     larm_direct_order();
     if (bytes == sizeof(double) && call.type == LARM_DOUBLE &&
-        (uintptr_t)dst % sizeof(double) == 0 && larm_accumulate_double(call.scale, dst, src))
+        (uintptr_t)dst % sizeof(double) == 0 &&
+        larm_accumulate_double(&larm_segment, call.scale, dst, src))
         return 0;
-    larm_accumulate_rows((struct larm_scale){(enum larm_element)call.type, call.scale}, dst, src,
+    larm_accumulate_rows(&larm_segment,
+                         (struct larm_scale){(enum larm_element)call.type, call.scale}, dst, src,
                          &(struct larm_rows){.row = bytes, .rows = 1});
     return 0;
 }
@@ -117,7 +119,8 @@ LARM_INLINE int larm_core_strided(struct larm_call call, const void *src, void *
     }
     larm_direct_order();
     if (call.direction == LARM_ACC)
-        larm_accumulate_rows((struct larm_scale){(enum larm_element)call.type, call.scale}, dst,
+        larm_accumulate_rows(&larm_segment,
+                             (struct larm_scale){(enum larm_element)call.type, call.scale}, dst,
                              src, &rows);
     else
         larm_kernels.copy(dst, rows.dst_stride, src, rows.src_stride, rows.row, rows.rows);
@@ -147,7 +150,8 @@ LARM_INLINE bool larm_may_be_pending(const char *call, const void *handle)
 {
     larm_check_running(call);
     larm_check_pointer(call, "handle", handle);
-    return LARM_UNLIKELY(larm_handle_at(handle).slot != 0) && !larm_remote_is_idle();
+    return LARM_UNLIKELY(larm_handle_at(handle).slot != 0) &&
+           !larm_remote_is_idle(&larm_access.remote);
 }
 
 LARM_INLINE int larm_core_wait(const char *call, const void *handle)

@@ -1,6 +1,7 @@
 /* Ways to tell a target that data has come: flags, notifications and completion identifiers. */
 #include "access/stopwatch.h"
 #include "core/core.h"
+#include "core/runtime.h"
 #include "sync/completion_queue.h"
 #include "sync/notification.h"
 
@@ -8,7 +9,7 @@
 static void check_flag(const char *call, struct larm_flag flag)
 {
     larm_check_rank(call, "proc", flag.proc);
-    larm_access_check_word(call, "flag", flag.proc, flag.flag, sizeof *flag.flag);
+    larm_access_check_word(&larm_access, call, "flag", flag.proc, flag.flag, sizeof *flag.flag);
 }
 
 int larm_core_put_and_flag(const char *call, const void *src, void *dst, int bytes,
@@ -16,7 +17,7 @@ int larm_core_put_and_flag(const char *call, const void *src, void *dst, int byt
 {
     check_flag(call, flag);
     larm_core_put(call, src, dst, larm_check_count(call, "bytes", bytes), flag.proc, true, NULL);
-    larm_access_flag(flag.proc, flag.flag, flag.value);
+    larm_access_flag(&larm_access, flag.proc, flag.flag, flag.value);
     return 0;
 }
 
@@ -26,7 +27,7 @@ int larm_core_strided_and_flag(const char *call, const void *src, void *dst,
     check_flag(call, flag);
     larm_core_strided((struct larm_call){call, LARM_PUT, flag.proc, true, NULL, 0, NULL}, src, dst,
                       *strides);
-    larm_access_flag(flag.proc, flag.flag, flag.value);
+    larm_access_flag(&larm_access, flag.proc, flag.flag, flag.value);
     return 0;
 }
 
@@ -35,7 +36,7 @@ int larm_core_notify(const char *call, int proc)
     const uint64_t start = larm_stopwatch_start();
 
     larm_check_rank(call, "proc", proc);
-    const uint32_t sent = larm_notification_send(proc);
+    const uint32_t sent = larm_notification_send(larm_runtime.notifier, proc);
 
     larm_stopwatch_stop(start, LARM_ACTIVITY_SEND, proc, 0);
     return (int)sent;
@@ -47,7 +48,7 @@ int larm_core_await_notification(const char *call, int proc, int *awaited)
     uint32_t number;
 
     larm_check_rank(call, "proc", proc);
-    const uint32_t received = larm_notification_await(proc, &number);
+    const uint32_t received = larm_notification_await(larm_runtime.notifier, proc, &number);
 
     if (awaited)
         *awaited = (int)number;
@@ -63,9 +64,11 @@ int larm_core_transfer_with_ids(struct larm_call call, const void *src, void *ds
     call.handle = &handle;
     larm_general_contiguous(&call, src, dst, bytes);
     if (ids.origin != LARM_NO_ID)
-        larm_completion_watch((struct larm_completion){ids.origin, call.proc}, handle);
+        larm_completion_watch(larm_runtime.completions,
+                              (struct larm_completion){ids.origin, call.proc}, handle);
     if (ids.target != LARM_NO_ID)
-        larm_completion_send(call.name, (struct larm_completion){ids.target, call.proc});
+        larm_completion_send(larm_runtime.completions, call.name,
+                             (struct larm_completion){ids.target, call.proc});
     return 0;
 }
 
@@ -79,9 +82,9 @@ bool larm_core_take_id(const char *call, bool from_target_queue, bool may_wait,
     if (may_wait) {
         const uint64_t start = larm_stopwatch_start();
 
-        found = larm_completion_await(call, queue);
+        found = larm_completion_await(larm_runtime.completions, call, queue);
         larm_stopwatch_stop(start, LARM_ACTIVITY_WAIT, found.peer, 0);
-    } else if (!larm_completion_probe(call, queue, &found)) {
+    } else if (!larm_completion_probe(larm_runtime.completions, call, queue, &found)) {
         return false;
     }
     *taken = (struct larm_queued_id){found.id, found.peer};

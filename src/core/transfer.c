@@ -42,7 +42,7 @@ static void move(const struct larm_transfer *transfer, const void *src, void *ds
     void *local = is_get ? dst : (void *)src;
 
     larm_check_pointer(transfer->call, is_get ? "dst" : "src", local);
-    larm_access_patch(transfer, local, is_get ? (void *)src : dst, shape);
+    larm_access_patch(&larm_access, transfer, local, is_get ? (void *)src : dst, shape);
 }
 
 int larm_general_contiguous(const struct larm_call *call, const void *src, void *dst, size_t bytes)
@@ -174,7 +174,8 @@ static void move_segments(const struct larm_transfer *transfer, const struct lar
     larm_check_pointer(call, "src_ptr_array", entry->src);
     larm_check_pointer(call, "dst_ptr_array", entry->dst);
     check_local_segments(call, is_get ? "dst_ptr_array" : "src_ptr_array", local, count);
-    larm_access_segments(transfer, local, is_get ? entry->src : entry->dst, bytes, count);
+    larm_access_segments(&larm_access, transfer, local, is_get ? entry->src : entry->dst, bytes,
+                         count);
 }
 
 int larm_core_vector(const struct larm_call *call, const void *iov, int iov_len)
@@ -190,7 +191,7 @@ int larm_core_vector(const struct larm_call *call, const void *iov, int iov_len)
     for (int i = 0; i < iov_len; i++)
         move_segments(&transfer, (const struct larm_segments *)iov + i);
     if (call->blocking && pending.slot != 0)
-        larm_remote_wait(pending);
+        larm_remote_wait(&larm_access.remote, pending);
     return end(call, pending);
 }
 
@@ -198,5 +199,5 @@ uint64_t larm_general_update(const char *call, void *remote, int proc,
                              struct larm_word_update change)
 {
     larm_check_rank(call, "proc", proc);
-    return larm_access_word(call, "remote", proc, remote, change);
+    return larm_access_word(&larm_access, call, "remote", proc, remote, change);
 }

@@ -3,6 +3,8 @@ libarmci_core_la_SOURCES += \
 	src/node/accumulate.h \
 	src/node/arena.c \
 	src/node/arena.h \
+	src/node/argument.c \
+	src/node/argument.h \
 	src/node/bounds.c \
 	src/node/bounds.h \
 	src/node/capacity.c \
@@ -21,8 +23,11 @@ libarmci_core_la_SOURCES += \
 	src/node/members.h \
 	src/node/mutex.c \
 	src/node/mutex.h \
+	src/node/node.c \
+	src/node/node.h \
 	src/node/private_heap.c \
 	src/node/private_heap.h \
+	src/node/rkey.h \
 	src/node/roster.c \
 	src/node/roster.h \
 	src/node/segment.c \

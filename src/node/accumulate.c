@@ -21,9 +21,9 @@ LARM_INLINE struct stripes stripes_of(struct larm_span span)
 }
 
 /* Always in the order of the table, so that no two holders wait for each other. */
-LARM_INLINE void lock_stripes(struct stripes stripes)
+LARM_INLINE void lock_stripes(const struct larm_segment *segment, struct stripes stripes)
 {
-    struct larm_spinlock *locks = larm_segment.stripe_locks;
+    struct larm_spinlock *locks = segment->stripe_locks;
     size_t end = stripes.first + stripes.count;
 
     if (LARM_UNLIKELY(end > LARM_STRIPE_LOCKS)) {
@@ -35,23 +35,23 @@ LARM_INLINE void lock_stripes(struct stripes stripes)
         larm_spinlock_acquire(&locks[i]);
 }
 
-LARM_INLINE void unlock_stripes(struct stripes stripes)
+LARM_INLINE void unlock_stripes(const struct larm_segment *segment, struct stripes stripes)
 {
-    struct larm_spinlock *locks = larm_segment.stripe_locks;
+    struct larm_spinlock *locks = segment->stripe_locks;
 
     for (size_t i = 0; i < stripes.count; i++)
         larm_spinlock_release(&locks[(stripes.first + i) % LARM_STRIPE_LOCKS]);
 }
 
-LARM_INLINE void add_batch(struct larm_scale scale, char *dst, const char *src,
-                           const struct larm_rows *rows)
+LARM_INLINE void add_batch(const struct larm_segment *segment, struct larm_scale scale, char *dst,
+                           const char *src, const struct larm_rows *rows)
 {
     const struct stripes stripes =
         stripes_of(larm_rows_span(dst, rows->dst_stride, rows->row, rows->rows));
 
-    lock_stripes(stripes);
+    lock_stripes(segment, stripes);
     larm_kernels.add[scale.element](dst, src, rows, scale.value);
-    unlock_stripes(stripes);
+    unlock_stripes(segment, stripes);
 }
 
 /* How far each row moves the batch on. At least a row, so that overlapping rows count in full. */
@@ -61,7 +61,8 @@ static size_t step_of(const struct larm_rows *rows)
                     (size_t)(rows->dst_stride < 0 ? -rows->dst_stride : rows->dst_stride));
 }
 
-static LARM_NOINLINE void add_in_batches(struct larm_scale scale, char *dst, const char *src,
+static LARM_NOINLINE void add_in_batches(const struct larm_segment *segment,
+                                         struct larm_scale scale, char *dst, const char *src,
                                          const struct larm_rows *rows)
 {
     const size_t most_rows = larm_max(BATCH_SPAN / step_of(rows), 1);
@@ -71,23 +72,24 @@ static LARM_NOINLINE void add_in_batches(struct larm_scale scale, char *dst, con
         batch.rows = larm_min(most_rows, rows->rows - first);
         for (size_t done = 0; done < rows->row; done += BATCH_SPAN) {
             batch.row = larm_min(BATCH_SPAN, rows->row - done);
-            add_batch(scale, dst + (ptrdiff_t)first * rows->dst_stride + done,
+            add_batch(segment, scale, dst + (ptrdiff_t)first * rows->dst_stride + done,
                       src + (ptrdiff_t)first * rows->src_stride + done, &batch);
         }
     }
 }
 
-void larm_accumulate_rows(struct larm_scale scale, char *dst, const char *src,
-                          const struct larm_rows *rows)
+void larm_accumulate_rows(const struct larm_segment *segment, struct larm_scale scale, char *dst,
+                          const char *src, const struct larm_rows *rows)
 {
     if (LARM_LIKELY(step_of(rows) * rows->rows <= BATCH_SPAN))
-        add_batch(scale, dst, src, rows);
+        add_batch(segment, scale, dst, src, rows);
     else
-        add_in_batches(scale, dst, src, rows);
+        add_in_batches(segment, scale, dst, src, rows);
 }
 
-void larm_accumulate_segments(struct larm_span span, struct larm_scale scale, void *const *dst,
-                              void *const *src, size_t bytes, size_t count)
+void larm_accumulate_segments(const struct larm_segment *segment, struct larm_span span,
+                              struct larm_scale scale, void *const *dst, void *const *src,
+                              size_t bytes, size_t count)
 {
     const size_t most = larm_max(larm_min(BATCH_SEGMENTS, BATCH_SPAN / bytes), 1);
     const struct larm_rows one = {.row = bytes, .rows = 1};
@@ -101,13 +103,13 @@ void larm_accumulate_segments(struct larm_span span, struct larm_scale scale, vo
 
         /* Locking all that lies between the segments pays if it takes fewer locks than they do. */
         if (stripes.count <= batch / 2) {
-            lock_stripes(stripes);
+            lock_stripes(segment, stripes);
             larm_kernels.scatter_add[scale.element](dst + first, src + first, bytes, batch,
                                                     scale.value);
-            unlock_stripes(stripes);
+            unlock_stripes(segment, stripes);
         } else {
             for (size_t i = first; i < first + batch; i++)
-                larm_accumulate_rows(scale, dst[i], src[i], &one);
+                larm_accumulate_rows(segment, scale, dst[i], src[i], &one);
         }
     }
 }

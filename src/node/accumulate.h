@@ -12,17 +12,19 @@
 #define LARM_STRIPE_SHIFT 15
 
 /* The destinations have been checked, and lengths are multiples of the element. */
-void larm_accumulate_rows(struct larm_scale scale, char *dst, const char *src,
-                          const struct larm_rows *rows);
+void larm_accumulate_rows(const struct larm_segment *segment, struct larm_scale scale, char *dst,
+                          const char *src, const struct larm_rows *rows);
 /* span is that of the destinations. */
-void larm_accumulate_segments(struct larm_span span, struct larm_scale scale, void *const *dst,
-                              void *const *src, size_t bytes, size_t count);
+void larm_accumulate_segments(const struct larm_segment *segment, struct larm_span span,
+                              struct larm_scale scale, void *const *dst, void *const *src,
+                              size_t bytes, size_t count);
 
 /* For one aligned double, where the calls would cost more than the sum. False if it must wait. */
-LARM_INLINE bool larm_accumulate_double(const void *scale, double *dst, const void *src)
+LARM_INLINE bool larm_accumulate_double(const struct larm_segment *segment, const void *scale,
+                                        double *dst, const void *src)
 {
     struct larm_spinlock *lock =
-        &larm_segment.stripe_locks[((uintptr_t)dst >> LARM_STRIPE_SHIFT) % LARM_STRIPE_LOCKS];
+        &segment->stripe_locks[((uintptr_t)dst >> LARM_STRIPE_SHIFT) % LARM_STRIPE_LOCKS];
     double factor;
     double term;
 

@@ -179,7 +179,7 @@ static struct larm_chunk *add_chunk(struct larm_arena *arena, size_t need, char 
     return chunk;
 }
 
-void *larm_arena_allocate(struct larm_arena *arena, size_t bytes, uint64_t *key,
+void *larm_arena_allocate(struct larm_arena *arena, size_t bytes, struct larm_rkey *rkey,
                           char why[LARM_WHY_BYTES])
 {
     const size_t need = larm_round_up(bytes, arena->granule);
@@ -193,8 +193,8 @@ void *larm_arena_allocate(struct larm_arena *arena, size_t bytes, uint64_t *key,
     if (chunk) {
         block = take_from_chunk(arena, chunk, need);
         larm_map_insert(&arena->blocks, (uintptr_t)block)->number = bytes;
-        if (key)
-            *key = chunk->key;
+        if (rkey)
+            *rkey = chunk->rkey;
     }
     larm_unlock(&arena->lock);
     return block;

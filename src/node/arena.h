@@ -8,6 +8,7 @@
 #include <pthread.h>
 
 #include "base/map.h"
+#include "node/rkey.h"
 #include "shape/layout.h"
 
 #define LARM_WHY_BYTES 320
@@ -15,7 +16,7 @@
 struct larm_chunk {
     char *base;
     size_t bytes;
-    uint64_t key; /* for its supplier's use */
+    struct larm_rkey rkey; /* set by its supplier */
 
     size_t used;
     struct larm_span *gaps; /* in address order, none adjacent */
@@ -47,8 +48,8 @@ struct larm_arena {
     const struct larm_pinner *pinner;
 };
 
-/* bytes is 1 to INT64_MAX. Returns NULL, and why, on failure. key may be NULL. */
-void *larm_arena_allocate(struct larm_arena *arena, size_t bytes, uint64_t *key,
+/* bytes is 1 to INT64_MAX. Returns NULL, and why, on failure. rkey may be NULL. */
+void *larm_arena_allocate(struct larm_arena *arena, size_t bytes, struct larm_rkey *rkey,
                           char why[LARM_WHY_BYTES]);
 /* Whether such a block would need no new chunk. */
 bool larm_arena_has_room(struct larm_arena *arena, size_t bytes);

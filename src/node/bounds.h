@@ -7,7 +7,7 @@
 #ifndef LARM_NODE_BOUNDS_H
 #define LARM_NODE_BOUNDS_H
 
-#include "node/segment.h"
+#include "node/node.h"
 #include "shape/layout.h"
 
 #define LARM_OWNER_BITS 22
@@ -21,10 +21,9 @@ struct larm_bounds {
     const _Atomic uint64_t *pages;
 };
 
-static inline struct larm_bounds larm_bounds(void)
+static inline struct larm_bounds larm_bounds(const struct larm_segment *segment)
 {
-    return (struct larm_bounds){(uintptr_t)larm_segment.heap, larm_segment.heap_bytes,
-                                larm_segment.pages};
+    return (struct larm_bounds){(uintptr_t)segment->heap, segment->heap_bytes, segment->pages};
 }
 
 /*
@@ -49,10 +48,10 @@ LARM_INLINE bool larm_bounds_hold(const struct larm_bounds *bounds, struct larm_
 }
 
 /* The live block of rank's on whose pages address lies, or an empty span. Linear in its size. */
-struct larm_span larm_bounds_block(uintptr_t address, int rank);
+struct larm_span larm_bounds_block(const struct larm_segment *segment, uintptr_t address, int rank);
 
 /* Enter and remove a block of the caller's own. */
-void larm_bounds_add(const void *block, size_t bytes);
-void larm_bounds_remove(const void *block, size_t bytes);
+void larm_bounds_add(const struct larm_node *node, const void *block, size_t bytes);
+void larm_bounds_remove(const struct larm_node *node, const void *block, size_t bytes);
 
 #endif

@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "node/segment.h"
+#include "node/node.h"
 
 #define CHECK_PERIOD (500 * LARM_MILLISECOND)
 
@@ -28,7 +28,7 @@ void larm_health_enrol(int segment_fd, int rank)
 void larm_health_leave(void)
 {
     /* Whoever finds our lock gone must see this. */
-    atomic_store(&larm_neighbour(larm_topology.rank)->has_left, true);
+    atomic_store(&larm_neighbour(&larm_node, larm_topology.rank)->has_left, true);
 }
 
 static void end_if_failed(void)
@@ -43,20 +43,21 @@ static void end_if_failed(void)
 
 static _Noreturn void report_loss(int rank, const char *how)
 {
-    larm_fatal("peer failure", "lost rank %d on %s: %s", rank, larm_host_of(rank), how);
+    larm_fatal("peer failure", "lost rank %d on %s: %s", rank, larm_host_of(&larm_topology, rank),
+               how);
 }
 
 static void check_neighbours(void)
 {
     for (int local = 0; local < larm_topology.local_size; local++) {
-        const int rank = larm_neighbour_rank(local);
+        const int rank = larm_neighbour_rank(&larm_topology, local);
         struct flock byte = byte_of(rank);
 
         if (local == larm_topology.local_rank)
             continue;
         if (fcntl(larm_segment.fd, F_GETLK, &byte) != 0)
             larm_fatal_errno("fcntl(F_GETLK)");
-        if (byte.l_type == F_UNLCK && !atomic_load(&larm_neighbour(rank)->has_left))
+        if (byte.l_type == F_UNLCK && !atomic_load(&larm_neighbour(&larm_node, rank)->has_left))
             report_loss(rank, "it was killed, or ended without ARMCI_Finalize; see its own output");
     }
 }

@@ -13,12 +13,12 @@
 #include "node/bounds.h"
 #include "node/capacity.h"
 #include "node/spinlock.h"
-#include "remote/rkeys.h"
 
 /* Linux's MADV_POPULATE_WRITE, which older headers lack. */
 #define POPULATE_FOR_WRITING 23
 
 static bool huge_pages_on_request;
+static const struct larm_registrar *current_registrar;
 
 /* First fit. Returns the number of units if there is no room. */
 static size_t find_units(size_t wanted)
@@ -156,15 +156,16 @@ static bool obtain(struct larm_chunk *chunk, char why[LARM_WHY_BYTES])
         release(chunk);
         return false;
     }
-    chunk->key = larm_rkeys_obtain(chunk->base, chunk->bytes);
+    if (current_registrar)
+        chunk->rkey = current_registrar->obtain(&larm_node, chunk->base, chunk->bytes);
     larm_count(LARM_COUNTER_HEAP_BYTES, (int64_t)chunk->bytes);
     return true;
 }
 
 static void give_back(const struct larm_chunk *chunk)
 {
-    if (chunk->key != LARM_NO_RKEY)
-        larm_rkeys_revoke(chunk->base);
+    if (larm_rkey_exists(chunk->rkey))
+        current_registrar->revoke(&larm_node, chunk->base);
     release(chunk);
     larm_count(LARM_COUNTER_HEAP_BYTES, -(int64_t)chunk->bytes);
 }
@@ -173,6 +174,11 @@ struct larm_arena larm_heap_arena = {.obtain = obtain,
                                      .give_back = give_back,
                                      .granule = LARM_PAGE,
                                      .lock = PTHREAD_MUTEX_INITIALIZER};
+
+void larm_heap_set_registrar(const struct larm_registrar *registrar)
+{
+    current_registrar = registrar;
+}
 
 void larm_heap_start(void)
 {
@@ -193,12 +199,12 @@ void larm_heap_stop(void)
     larm_arena_abandon(&larm_heap_arena);
 }
 
-void *larm_heap_allocate(size_t bytes, uint64_t *key, char why[LARM_WHY_BYTES])
+void *larm_heap_allocate(size_t bytes, struct larm_rkey *rkey, char why[LARM_WHY_BYTES])
 {
-    void *block = larm_arena_allocate(&larm_heap_arena, bytes, key, why);
+    void *block = larm_arena_allocate(&larm_heap_arena, bytes, rkey, why);
 
     if (block)
-        larm_bounds_add(block, bytes);
+        larm_bounds_add(&larm_node, block, bytes);
     return block;
 }
 
@@ -208,6 +214,6 @@ bool larm_heap_free(void *address)
 
     if (bytes == 0)
         return false;
-    larm_bounds_remove(address, bytes);
+    larm_bounds_remove(&larm_node, address, bytes);
     return larm_arena_free(&larm_heap_arena, address);
 }

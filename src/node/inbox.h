@@ -39,9 +39,11 @@ struct larm_inbox {
     _Atomic uint64_t taken_hint; /* the senders' copy of taken, refreshed when it shows no room */
     _Alignas(2 * LARM_CACHE_LINE) _Atomic uint64_t taken;
     _Alignas(2 * LARM_CACHE_LINE) struct larm_eventcount
-        event; /* rung for anything that the rank awaits */
+        event; /* signalled for anything that the rank awaits */
     struct larm_eventcount room;
     _Atomic bool server_wants_room;
+    _Atomic uint32_t set_aside;   /* packets that the server has had to keep for want of room */
+    _Atomic uint32_t handed_over; /* those of them that it has since delivered */
     _Alignas(2 * LARM_CACHE_LINE) struct larm_inbox_slot slots[LARM_INBOX_SLOTS];
     char data[LARM_INBOX_DATA_BYTES];
 };
@@ -70,5 +72,31 @@ const void *larm_inbox_body(const struct larm_inbox *inbox, const struct larm_in
 
 /* Frees the oldest packet. True if the server now has to be woken, to deliver what it holds. */
 bool larm_inbox_pop(struct larm_inbox *inbox, const struct larm_inbox_slot *slot);
+
+/*
+ * Sequentially consistent, for the signal, and so that a rank that has heard of a fence sees the
+ * packets before it in one count or the other.
+ */
+static inline void larm_inbox_count_set_aside(struct larm_inbox *inbox)
+{
+    atomic_fetch_add(&inbox->set_aside, 1);
+}
+
+static inline void larm_inbox_count_handed_over(struct larm_inbox *inbox)
+{
+    atomic_fetch_add(&inbox->handed_over, 1);
+    larm_eventcount_signal(&inbox->event);
+}
+
+/* How many packets have been begun, and how many taken, modulo 2^32. */
+static inline uint32_t larm_inbox_begun(const struct larm_inbox *inbox)
+{
+    return (uint32_t)atomic_load(&inbox->reserved);
+}
+
+static inline uint32_t larm_inbox_taken(const struct larm_inbox *inbox)
+{
+    return (uint32_t)atomic_load(&inbox->taken);
+}
 
 #endif

@@ -16,8 +16,8 @@
 #include "boot/boot.h"
 #include "node/bounds.h"
 #include "node/health.h"
+#include "node/node.h"
 #include "node/roster.h"
-#include "node/segment.h"
 
 /* Changes with the layout of the introduction or of the segment. */
 #define JOIN_VERSION 2
@@ -218,10 +218,10 @@ void larm_node_join(void)
     const struct larm_segment_proposal agreed = common_proposal(&g);
     const int fd = settle_nodes(&g, agreed.bytes);
 
-    larm_topology_build(g.rank, g.size, g.leader_of);
+    larm_topology_build(&larm_topology, g.rank, g.size, g.leader_of);
     describe_hosts(&g);
     larm_segment_map(fd, agreed);
-    larm_neighbour(g.rank)->local_socket = me.local_socket;
+    larm_neighbour(&larm_node, g.rank)->local_socket = me.local_socket;
     free(g.leader_of);
     free(g.all);
 }
@@ -239,5 +239,5 @@ void larm_node_leave(void)
     larm_health_leave();
     larm_local_socket_close();
     larm_segment_unmap();
-    larm_topology_destroy();
+    larm_topology_destroy(&larm_topology);
 }

@@ -4,9 +4,6 @@
  */
 #include "node/mutex.h"
 
-#include "base/wait.h"
-#include "node/segment.h"
-
 /* The state is the holder's rank plus one, FREE or LEFT_FOR_SERVER, and perhaps FAR_QUEUE. */
 #define FREE 0U
 #define LEFT_FOR_SERVER 0x7fffffffU
@@ -22,18 +19,19 @@ static uint32_t held_by(int rank)
     return (uint32_t)rank + 1;
 }
 
-bool larm_mutex_try(struct larm_mutex *mutex)
+bool larm_mutex_try(const struct larm_node *node, struct larm_mutex *mutex)
 {
     uint32_t state = atomic_load(&mutex->state);
 
     while (holder_in(state) == FREE)
         if (atomic_compare_exchange_weak(&mutex->state, &state,
-                                         state | held_by(larm_topology.rank)))
+                                         state | held_by(node->topology->rank)))
             return true;
     return false;
 }
 
 struct attempt {
+    const struct larm_node *node;
     struct larm_mutex *mutex;
     int owner;
     struct larm_wait wait;
@@ -44,20 +42,21 @@ static bool try_again(void *argument)
 {
     struct attempt *attempt = argument;
 
-    if (larm_mutex_try(attempt->mutex))
+    if (larm_mutex_try(attempt->node, attempt->mutex))
         return true;
     const uint32_t holder = holder_in(atomic_load(&attempt->mutex->state));
 
     if (holder == LEFT_FOR_SERVER)
-        attempt->wait.peer = larm_server_rank(attempt->owner);
+        attempt->wait.peer = larm_server_rank(attempt->node->topology, attempt->owner);
     else if (holder != FREE)
         attempt->wait.peer = (int)holder - 1;
     return false;
 }
 
-void larm_mutex_await(struct larm_mutex *mutex, int owner)
+void larm_mutex_await(const struct larm_node *node, struct larm_mutex *mutex, int owner)
 {
-    struct attempt attempt = {mutex, owner, larm_wait_for("a mutex that is held", LARM_NO_PEER)};
+    struct attempt attempt = {node, mutex, owner,
+                              larm_wait_for(node->waiting, "a mutex that is held", LARM_NO_PEER)};
 
     /* Lowered only while we hold the mutex, so a far holder's server never sees one too many. */
     atomic_fetch_add(&mutex->near_waiters, 1);
@@ -70,15 +69,15 @@ bool larm_mutex_is_held_by(const struct larm_mutex *mutex, int rank)
     return holder_in(atomic_load(&mutex->state)) == held_by(rank);
 }
 
-void larm_mutex_release(struct larm_mutex *mutex, int owner)
+void larm_mutex_release(const struct larm_node *node, struct larm_mutex *mutex, int owner)
 {
-    uint32_t state = held_by(larm_topology.rank);
+    uint32_t state = held_by(node->topology->rank);
 
     while (!atomic_compare_exchange_weak(&mutex->state, &state,
                                          state & FAR_QUEUE ? LEFT_FOR_SERVER | FAR_QUEUE : FREE))
         continue;
     if (state & FAR_QUEUE)
-        larm_wake_server_of(owner);
+        larm_wake_server_of(node, owner);
     else
         larm_eventcount_signal(&mutex->event);
 }

@@ -5,7 +5,7 @@
 #ifndef LARM_NODE_MUTEX_H
 #define LARM_NODE_MUTEX_H
 
-#include "base/eventcount.h"
+#include "node/node.h"
 
 /* All zeroes is a free mutex. */
 struct larm_mutex {
@@ -16,10 +16,10 @@ struct larm_mutex {
 };
 
 /* For ranks of the node. owner is the rank in whose block the mutex lies. */
-bool larm_mutex_try(struct larm_mutex *mutex);
-void larm_mutex_await(struct larm_mutex *mutex, int owner);
+bool larm_mutex_try(const struct larm_node *node, struct larm_mutex *mutex);
+void larm_mutex_await(const struct larm_node *node, struct larm_mutex *mutex, int owner);
 bool larm_mutex_is_held_by(const struct larm_mutex *mutex, int rank);
-void larm_mutex_release(struct larm_mutex *mutex, int owner);
+void larm_mutex_release(const struct larm_node *node, struct larm_mutex *mutex, int owner);
 
 /* The rest is for the server, which says whether (other) ranks are in its queue for the mutex. */
 

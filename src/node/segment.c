@@ -153,8 +153,3 @@ void larm_segment_unmap(void)
     larm_close(&larm_segment.fd);
     larm_segment = (struct larm_segment){.fd = -1};
 }
-
-void larm_wake_server_of(int rank)
-{
-    larm_local_socket_knock(&larm_neighbour(larm_server_rank(rank))->local_socket);
-}

@@ -10,6 +10,7 @@
 
 #include "node/inbox.h"
 #include "node/local_socket.h"
+#include "node/rkey.h"
 #include "node/topology.h"
 
 #define LARM_PAGE_SHIFT 12
@@ -26,7 +27,7 @@ struct larm_rkey_request {
     _Atomic uint32_t state;
     char *address;
     size_t bytes;
-    uint64_t key;
+    struct larm_rkey rkey;
 };
 
 struct larm_neighbour {
@@ -75,19 +76,5 @@ int larm_segment_create(size_t bytes);
 /* Takes over fd, once the topology is built. agreed is what every rank of the node offered. */
 void larm_segment_map(int fd, struct larm_segment_proposal agreed);
 void larm_segment_unmap(void);
-
-/* rank is on this node. */
-static inline struct larm_neighbour *larm_neighbour(int rank)
-{
-    return &larm_segment.neighbours[larm_topology.local_rank_of[rank]];
-}
-
-static inline struct larm_inbox *larm_own_inbox(void)
-{
-    return &larm_segment.neighbours[larm_topology.local_rank].inbox;
-}
-
-/* Has the server of a rank on this node look at what its neighbours have left for it. */
-void larm_wake_server_of(int rank);
 
 #endif

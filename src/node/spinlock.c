@@ -4,7 +4,8 @@
 
 void larm_spinlock_await(struct larm_spinlock *lock)
 {
-    struct larm_wait wait = larm_wait_for("a lock that a neighbour holds", LARM_NO_PEER);
+    struct larm_wait wait =
+        larm_wait_for(&larm_waiting, "a lock that a neighbour holds", LARM_NO_PEER);
 
     wait.leaf = true;
     /* Only reading, which may be relaxed, leaves the line with the holder. */

@@ -28,10 +28,8 @@ static int find_domain_size(const int *node_of, int size)
     return length;
 }
 
-void larm_topology_build(int rank, int size, const int *leader_of)
+void larm_topology_build(struct larm_topology *t, int rank, int size, const int *leader_of)
 {
-    struct larm_topology *t = &larm_topology;
-
     t->node_of = larm_calloc((size_t)size, sizeof *t->node_of);
     t->local_rank_of = larm_calloc((size_t)size, sizeof *t->local_rank_of);
     t->by_node = larm_calloc((size_t)size, sizeof *t->by_node);
@@ -57,10 +55,8 @@ void larm_topology_build(int rank, int size, const int *leader_of)
     t->domain_size = find_domain_size(t->node_of, size);
 }
 
-void larm_topology_place_servers(const int *wanted)
+void larm_topology_place_servers(struct larm_topology *t, const int *wanted)
 {
-    struct larm_topology *t = &larm_topology;
-
     t->servers = 0;
     for (int node = 0; node < t->nodes; node++) {
         struct larm_node_entry *entry = &t->node_entries[node];
@@ -72,42 +68,42 @@ void larm_topology_place_servers(const int *wanted)
     }
 }
 
-void larm_topology_destroy(void)
+void larm_topology_destroy(struct larm_topology *t)
 {
-    free(larm_topology.node_of);
-    free(larm_topology.local_rank_of);
-    free(larm_topology.by_node);
-    free(larm_topology.node_entries);
-    larm_topology = (struct larm_topology){0};
+    free(t->node_of);
+    free(t->local_rank_of);
+    free(t->by_node);
+    free(t->node_entries);
+    *t = (struct larm_topology){0};
 }
 
-static const struct larm_node_entry *entry_of(int rank)
+static const struct larm_node_entry *entry_of(const struct larm_topology *t, int rank)
 {
-    return &larm_topology.node_entries[larm_topology.node_of[rank]];
+    return &t->node_entries[t->node_of[rank]];
 }
 
-const char *larm_host_of(int rank)
+const char *larm_host_of(const struct larm_topology *t, int rank)
 {
-    return entry_of(rank)->host;
+    return entry_of(t, rank)->host;
 }
 
 /* A node's ranks are cut into nearly equal slices, each served by its first rank. */
-static int slice_of(int rank)
+static int slice_of(const struct larm_topology *t, int rank)
 {
-    const struct larm_node_entry *entry = entry_of(rank);
+    const struct larm_node_entry *entry = entry_of(t, rank);
 
-    return larm_topology.local_rank_of[rank] * entry->servers / entry->size;
+    return t->local_rank_of[rank] * entry->servers / entry->size;
 }
 
-int larm_server_number(int rank)
+int larm_server_number(const struct larm_topology *t, int rank)
 {
-    return entry_of(rank)->first_server + slice_of(rank);
+    return entry_of(t, rank)->first_server + slice_of(t, rank);
 }
 
-int larm_server_rank(int rank)
+int larm_server_rank(const struct larm_topology *t, int rank)
 {
-    const struct larm_node_entry *entry = entry_of(rank);
-    const int first = (slice_of(rank) * entry->size + entry->servers - 1) / entry->servers;
+    const struct larm_node_entry *entry = entry_of(t, rank);
+    const int first = (slice_of(t, rank) * entry->size + entry->servers - 1) / entry->servers;
 
-    return larm_topology.by_node[entry->first + first];
+    return t->by_node[entry->first + first];
 }

@@ -37,34 +37,35 @@ struct larm_topology {
     struct larm_node_entry *node_entries;
 };
 
+/* This process's. */
 extern LARM_HIDDEN struct larm_topology larm_topology;
 
 /* leader_of gives each rank the lowest rank of its node. Host names are left for the caller. */
-void larm_topology_build(int rank, int size, const int *leader_of);
+void larm_topology_build(struct larm_topology *t, int rank, int size, const int *leader_of);
 /* wanted is by rank; each node gets what its lowest rank wants, up to one for every rank. */
-void larm_topology_place_servers(const int *wanted);
-void larm_topology_destroy(void);
+void larm_topology_place_servers(struct larm_topology *t, const int *wanted);
+void larm_topology_destroy(struct larm_topology *t);
 
-static inline bool larm_is_near(int rank)
+static inline bool larm_is_near(const struct larm_topology *t, int rank)
 {
-    return larm_topology.node_of[rank] == larm_topology.node;
+    return t->node_of[rank] == t->node;
 }
 
-static inline bool larm_host_is_crowded(void)
+static inline bool larm_host_is_crowded(const struct larm_topology *t)
 {
-    return larm_topology.host_size > larm_topology.host_cores;
+    return t->host_size > t->host_cores;
 }
 
 /* The rank with the given local rank on this node. */
-static inline int larm_neighbour_rank(int local_rank)
+static inline int larm_neighbour_rank(const struct larm_topology *t, int local_rank)
 {
-    return larm_topology.by_node[larm_topology.node_entries[larm_topology.node].first + local_rank];
+    return t->by_node[t->node_entries[t->node].first + local_rank];
 }
 
-const char *larm_host_of(int rank);
+const char *larm_host_of(const struct larm_topology *t, int rank);
 
 /* The number of the server that serves rank, and the rank in which that server runs. */
-int larm_server_number(int rank);
-int larm_server_rank(int rank);
+int larm_server_number(const struct larm_topology *t, int rank);
+int larm_server_rank(const struct larm_topology *t, int rank);
 
 #endif

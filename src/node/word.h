@@ -2,7 +2,7 @@
 #ifndef LARM_NODE_WORD_H
 #define LARM_NODE_WORD_H
 
-#include "node/segment.h"
+#include "node/node.h"
 
 /* The values travel on the wire. */
 enum larm_word_op { LARM_FETCH_ADD, LARM_SWAP, LARM_COMPARE_SWAP, LARM_WORD_OP_COUNT };
@@ -39,18 +39,19 @@ LARM_INLINE uint64_t larm_word_apply(void *word, struct larm_word_update update)
 }
 
 /* The number of notifications that origin has sent to target, which is on this node. */
-static inline _Atomic uint32_t *larm_notifications(int target, int origin)
+static inline _Atomic uint32_t *larm_notifications(const struct larm_node *node, int target,
+                                                   int origin)
 {
-    const size_t row = (size_t)larm_topology.local_rank_of[target];
+    const size_t row = (size_t)node->topology->local_rank_of[target];
 
-    return &larm_segment.notifications[row * (size_t)larm_topology.size + (size_t)origin];
+    return &node->segment->notifications[row * (size_t)node->topology->size + (size_t)origin];
 }
 
-static inline void larm_notification_add(int target, int origin)
+static inline void larm_notification_add(const struct larm_node *node, int target, int origin)
 {
     /* Publishes the puts before it, and is sequentially consistent for the eventcount. */
-    atomic_fetch_add(larm_notifications(target, origin), 1);
-    larm_eventcount_signal(&larm_neighbour(target)->inbox.event);
+    atomic_fetch_add(larm_notifications(node, target, origin), 1);
+    larm_eventcount_signal(&larm_neighbour(node, target)->inbox.event);
 }
 
 #endif

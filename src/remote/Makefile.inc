@@ -1,37 +1,50 @@
 libarmci_core_la_SOURCES += \
 	src/remote/background.c \
 	src/remote/background.h \
-	src/remote/endpoint_lock.c \
-	src/remote/endpoint_lock.h \
+	src/remote/channel.c \
+	src/remote/channel.h \
+	src/remote/endpoint.c \
+	src/remote/endpoint.h \
 	src/remote/network.c \
 	src/remote/network.h \
 	src/remote/origin/completion.c \
-	src/remote/origin/connection.c \
+	src/remote/origin/completion.h \
 	src/remote/origin/connection.h \
 	src/remote/origin/directory.c \
 	src/remote/origin/directory.h \
+	src/remote/origin/flush.c \
+	src/remote/origin/flush.h \
 	src/remote/origin/handle.c \
 	src/remote/origin/handle.h \
 	src/remote/origin/issue.c \
+	src/remote/origin/issue.h \
+	src/remote/origin/links.c \
+	src/remote/origin/links.h \
+	src/remote/origin/order.c \
+	src/remote/origin/order.h \
 	src/remote/origin/origin.c \
 	src/remote/origin/origin.h \
 	src/remote/origin/request.c \
 	src/remote/origin/request.h \
+	src/remote/origin/route.c \
+	src/remote/origin/route.h \
 	src/remote/progress.c \
 	src/remote/progress.h \
-	src/remote/record.c \
-	src/remote/record.h \
+	src/remote/remote.c \
+	src/remote/remote.h \
 	src/remote/rkeys.c \
 	src/remote/rkeys.h \
 	src/remote/server/backlog.c \
 	src/remote/server/backlog.h \
-	src/remote/server/client.c \
 	src/remote/server/client.h \
 	src/remote/server/execute.c \
 	src/remote/server/execute.h \
 	src/remote/server/mutex_queue.c \
 	src/remote/server/mutex_queue.h \
+	src/remote/server/reply.c \
+	src/remote/server/reply.h \
 	src/remote/server/server.c \
 	src/remote/server/server.h \
+	src/remote/transfer.h \
 	src/remote/wire.c \
 	src/remote/wire.h

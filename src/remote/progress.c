@@ -1,286 +1,450 @@
 #include "remote/progress.h"
 
-#include <errno.h>
-#include <poll.h>
-
 #include "base/counters.h"
-#include "base/system.h"
-#include "base/wait.h"
-#include "remote/background.h"
-#include "remote/network.h"
-#include "remote/origin/connection.h"
+#include "remote/origin/flush.h"
+#include "remote/rkeys.h"
 
 #define REQUEST_LIMIT ((size_t)1 << 20)
-#define SUBMITS_PER_POLL 256
-/* The longest that a request is held back, or a queue left alone, with no further call. */
-#define HOLD_TIME (100 * LARM_MICROSECOND)
-/* So many requests of a burst leave at once, since the program may be waiting for their effect. */
-#define UNHELD_REQUESTS 2
-/* More answers than this would fill the transport's buffers, and stall their servers. */
-#define UNATTENDED_BYTES (64 * LARM_KIB)
-#define UNATTENDED_CONNECTIONS 8
+#define QUEUED_PER_POLL 256
+/* Completions and acknowledgements that nobody awaits keep memory, and lengthen searches. */
+#define ISSUED_PER_POLL 32
+/* For so long after a request, another is likely. */
+#define BUSY_TIME LARM_MILLISECOND
+/* How long a server with a core to itself waits for the next request before it sleeps. */
+#define LINGER (100 * LARM_MICROSECOND)
+/* An endpoint that cannot sleep is polled at a fraction of its idle time, within these. */
+#define SHORTEST_POLL_PERIOD (20 * LARM_MICROSECOND)
+#define LONGEST_POLL_PERIOD LARM_MILLISECOND
 
-static struct larm_connections *const all = &larm_connections;
-
-static struct {
-    struct larm_endpoint_lock lock;
-    uint64_t burst_gap; /* requests closer together than this form a burst */
-    size_t queued_since_poll;
-    size_t waiters;
-    bool is_called;   /* the background thread will come within the hold time */
-    bool watched;     /* it wakes for the endpoint */
-    bool has_watcher; /* a waiter sleeps on the endpoint, and the others on the eventcount */
-    int watcher_event;
-    struct larm_eventcount event;
-} origin = {.lock = LARM_ENDPOINT_LOCK_INITIALIZER};
-
-void larm_origin_start(struct larm_net_endpoint *endpoint, size_t cap)
+static uint64_t now_of(const struct larm_progress *progress)
 {
-    larm_connections_start(endpoint, cap);
-    /* About the cost of a send: holding back pays only when requests come quicker than that. */
-    origin.burst_gap = larm_net.ops->write ? LARM_MICROSECOND : 4 * LARM_MICROSECOND;
-    origin.is_called = origin.watched = false;
-    origin.watcher_event = larm_event_open();
+    return progress->waiting->clock->now();
 }
 
-void larm_origin_stop(void)
+static void note_work(struct larm_endpoint *endpoint)
 {
-    larm_connections_stop();
-    larm_handles_clear();
-    larm_close(&origin.watcher_event);
+    atomic_store_explicit(&endpoint->last_work, endpoint->clock->now(), memory_order_relaxed);
 }
 
-static void flush_held(void)
+static uint64_t idle_time(const struct larm_endpoint *endpoint, uint64_t now)
 {
-    LARM_LIST_FOREACH(item, &all->held)
-        larm_connection_flush(LARM_CONTAINER_OF(item, struct larm_connection, held_link));
+    return now - larm_min(now, atomic_load_explicit(&endpoint->last_work, memory_order_relaxed));
 }
 
-static bool progress(void)
+/* Prepares for sleep, and returns when the endpoint must be polled even if nothing wakes us. */
+static uint64_t arm(struct larm_endpoint *endpoint)
 {
-    /* The watcher is woken for whatever comes, and would sleep through a timer that we started. */
-    bool worked = !origin.has_watcher && larm_net.ops->progress(all->endpoint);
+    const struct larm_transport *transport = &endpoint->transport;
 
-    origin.queued_since_poll = 0;
-    LARM_LIST_FOREACH(item, &all->blocked)
-        worked |=
-            larm_connection_pump(LARM_CONTAINER_OF(item, struct larm_connection, blocked_link));
-    flush_held();
+    if (transport->traits.can_sleep)
+        return transport->ops->arm(transport->endpoint);
+    const uint64_t now = endpoint->clock->now();
+
+    return now + larm_min(larm_max(idle_time(endpoint, now) / 4, SHORTEST_POLL_PERIOD),
+                          LONGEST_POLL_PERIOD);
+}
+
+static void set_alarm(struct larm_progress *progress, enum larm_net_role role, uint64_t time)
+{
+    if (time != progress->watches[role].alarm)
+        progress->waker->set_alarm(progress->context, role, time);
+    progress->watches[role].alarm = time;
+}
+
+static void set_watch(struct larm_progress *progress, enum larm_net_role role, bool watched,
+                      uint64_t alarm)
+{
+    const struct larm_endpoint *endpoint =
+        role == LARM_NET_ORIGIN ? &progress->origin->endpoint : &progress->server->endpoint;
+
+    set_alarm(progress, role, alarm);
+    if (watched != progress->watches[role].is_watched && endpoint->transport.traits.can_sleep)
+        progress->waker->watch(progress->context, role, watched);
+    progress->watches[role].is_watched = watched;
+}
+
+/* ---- The server ---- */
+
+static bool is_taken_over(const struct larm_progress *progress)
+{
+    return atomic_load_explicit(&progress->is_taken_over, memory_order_relaxed);
+}
+
+static bool serve(struct larm_server *server)
+{
+    const bool worked = larm_server_poll(server);
+
+    if (worked)
+        note_work(&server->endpoint);
     return worked;
 }
 
-void larm_origin_poll(void)
+static bool assist(struct larm_progress *progress)
 {
-    flush_held();
-    progress();
+    if (!is_taken_over(progress) || !larm_endpoint_trylock(&progress->server->endpoint))
+        return false;
+    const bool worked = is_taken_over(progress) && serve(progress->server);
+
+    larm_endpoint_unlock(&progress->server->endpoint);
+    return worked;
 }
 
-static bool needs_attention(void)
+/* A sleeper may be in a series, or in a wait within a wait, so any hands the server back. */
+static void count_roles(struct larm_progress *progress, int assistants, int sleepers)
 {
-    return !larm_list_empty(&all->blocked) || all->changing > 0 ||
-           all->answer_bytes > UNATTENDED_BYTES ||
-           all->awaited_connections > UNATTENDED_CONNECTIONS ||
-           larm_net.ops->needs_progress(all->endpoint);
-}
+    struct larm_server *server = progress->server;
 
-static void set_background(bool watched, uint64_t alarm)
-{
-    origin.is_called = false;
-    larm_background_set_alarm(LARM_NET_ORIGIN, alarm);
-    if (origin.watched != watched)
-        larm_background_watch(LARM_NET_ORIGIN, watched);
-    origin.watched = watched;
-}
+    larm_endpoint_lock(&server->endpoint);
+    progress->assistants += (size_t)assistants;
+    progress->sleepers += (size_t)sleepers;
 
-static void unlock(void)
-{
-    if (all->changed && origin.has_watcher)
-        larm_event_signal(origin.watcher_event);
-    /* Sleepers arm the eventcount under the lock, so it needs no other ordering. */
-    if (all->changed)
-        larm_eventcount_signal(&origin.event);
-    all->changed = false;
-    larm_endpoint_unlock(&origin.lock);
-}
+    const bool takes_over = progress->assistants > 0 && progress->sleepers == 0;
 
-void larm_origin_enter(void)
-{
-    larm_endpoint_lock(&origin.lock);
-}
-
-void larm_origin_leave(void)
-{
-    if (!origin.is_called && (!larm_list_empty(&all->held) || needs_attention())) {
-        origin.is_called = true;
-        larm_background_set_alarm(LARM_NET_ORIGIN, larm_now() + HOLD_TIME);
+    if (takes_over != is_taken_over(progress)) {
+        atomic_store_explicit(&progress->is_taken_over, takes_over, memory_order_relaxed);
+        if (takes_over)
+            set_watch(progress, LARM_NET_SERVER, false, LARM_NEVER);
+        else
+            set_watch(progress, LARM_NET_SERVER, true,
+                      larm_server_owes_replies(server) ? 0 : arm(&server->endpoint));
     }
-    unlock();
+    larm_endpoint_unlock(&server->endpoint);
 }
 
-bool larm_origin_attend(void)
+static void change_role(struct larm_wait_work *work, struct larm_wait *wait,
+                        enum larm_wait_role role)
 {
-    /* The thread may be the node's server, and must not wait out a long transfer of its rank's. */
-    if (!larm_endpoint_lock_within(&origin.lock, HOLD_TIME))
-        return true;
-    flush_held();
-    const bool again = progress() && origin.waiters == 0;
-    /* A waiter drives the endpoint itself, and calls us back when it leaves. */
-    const bool needed = origin.waiters == 0 && needs_attention();
+    const enum larm_wait_role old = wait->role;
 
-    set_background(needed, needed && !again ? larm_net.ops->arm(all->endpoint) : LARM_NEVER);
-    unlock();
+    wait->role = role;
+    if (role != old)
+        count_roles(LARM_CONTAINER_OF(work, struct larm_progress, assistance),
+                    (role == LARM_WAIT_ASSISTANT) - (old == LARM_WAIT_ASSISTANT),
+                    (role == LARM_WAIT_SLEEPER) - (old == LARM_WAIT_SLEEPER));
+}
+
+static bool attempt_assistance(struct larm_wait_work *work, struct larm_wait *wait, uint64_t now)
+{
+    struct larm_progress *progress = LARM_CONTAINER_OF(work, struct larm_progress, assistance);
+    const bool has_spun_enough = now >= wait->spin_until;
+
+    if (has_spun_enough && !atomic_exchange(&progress->has_called, false))
+        return false;
+    /* Taking over and handing back cost a system call each, so there must be a prospect of work. */
+    if (!wait->one_sided || is_taken_over(progress) ||
+        idle_time(&progress->server->endpoint, now) < BUSY_TIME)
+        change_role(work, wait, LARM_WAIT_ASSISTANT);
+    return assist(progress) || has_spun_enough;
+}
+
+void larm_progress_begin_series(struct larm_progress *progress)
+{
+    if (progress->server)
+        count_roles(progress, 1, 0);
+}
+
+void larm_progress_end_series(struct larm_progress *progress)
+{
+    if (progress->server)
+        count_roles(progress, -1, 0);
+}
+
+/* A rank that sleeps in a wait has a core to spare, and serves quicker than a thread that naps. */
+static void call_for_assistance(struct larm_progress *progress)
+{
+    if (progress->waiting->is_crowded)
+        return;
+    /* Sequentially consistent for the signal. A missed call is made again at the next request. */
+    atomic_store(&progress->has_called, true);
+    larm_eventcount_signal(&larm_own_inbox(progress->server->endpoint.node)->event);
+}
+
+static bool server_has_own_core(const struct larm_topology *t)
+{
+    return t->host_cores >= t->host_size + t->node_entries[t->node].servers;
+}
+
+static bool attend_server_locked(struct larm_progress *progress)
+{
+    struct larm_endpoint *endpoint = &progress->server->endpoint;
+    const bool lingers = server_has_own_core(endpoint->topology);
+
+    if (is_taken_over(progress))
+        return false;
+    if (serve(progress->server)) {
+        if (!lingers)
+            call_for_assistance(progress);
+        return true;
+    }
+    if (lingers && idle_time(endpoint, now_of(progress)) < LINGER)
+        return true;
+    const uint64_t due = arm(endpoint);
+
+    if (due != 0)
+        set_alarm(progress, LARM_NET_SERVER, due);
+    return due == 0;
+}
+
+static bool attend_server(struct larm_progress *progress)
+{
+    /*
+     * An assistant takes the lock again and again, and would have to wake us each time. The last
+     * to leave has us called for whatever remains.
+     */
+    if (is_taken_over(progress))
+        return false;
+    larm_endpoint_lock(&progress->server->endpoint);
+    const bool again = attend_server_locked(progress);
+
+    larm_endpoint_unlock(&progress->server->endpoint);
     return again;
 }
 
-static void watch_endpoint(uint64_t nap)
+static void attend_neighbours(struct larm_progress *progress)
 {
-    struct pollfd fds[] = {{.fd = larm_net.ops->fd(all->endpoint), .events = POLLIN},
-                           {.fd = origin.watcher_event, .events = POLLIN}};
-    const uint64_t due = larm_net.ops->arm(all->endpoint);
-    const uint64_t now = larm_now();
+    larm_endpoint_lock(&progress->server->endpoint);
+    larm_server_attend_neighbours(progress->server);
+    larm_endpoint_unlock(&progress->server->endpoint);
+    /* Registering is slow, and every rank of the slice may be asking. */
+    while (larm_rkeys_answer_one(progress->server))
+        attend_server(progress);
+}
+
+/* ---- The origin ---- */
+
+static bool receive(struct larm_progress *progress)
+{
+    struct larm_endpoint *endpoint = &progress->origin->endpoint;
+    /* The watcher is woken for whatever comes, and would sleep through a timer that we started. */
+    const bool worked = !progress->has_watcher && larm_origin_receive(progress->origin);
+
+    progress->submits_since_poll = 0;
+    if (worked && !endpoint->transport.traits.can_sleep)
+        note_work(endpoint);
+    return worked;
+}
+
+static bool drive_origin(struct larm_progress *progress)
+{
+    const bool received = receive(progress);
+
+    return larm_origin_send(progress->origin) || received;
+}
+
+void larm_progress_poll(struct larm_progress *progress)
+{
+    larm_flush_held(progress->origin);
+    drive_origin(progress);
+}
+
+static void watch_origin(struct larm_progress *progress, bool watched, uint64_t alarm)
+{
+    progress->is_called = false;
+    set_watch(progress, LARM_NET_ORIGIN, watched, alarm);
+}
+
+static void unlock_origin(struct larm_progress *progress)
+{
+    struct larm_origin *origin = progress->origin;
+
+    if (origin->changed && progress->has_watcher)
+        progress->waker->interrupt(progress->context);
+    /* Sleepers prepare under the lock, so the event needs no other ordering. */
+    if (origin->changed)
+        larm_eventcount_signal(&progress->event);
+    origin->changed = false;
+    larm_endpoint_unlock(&origin->endpoint);
+}
+
+void larm_progress_leave(struct larm_progress *progress)
+{
+    const struct larm_origin *origin = progress->origin;
+
+    if (!progress->is_called &&
+        (!larm_list_empty(&origin->held) || larm_origin_needs_polling(origin))) {
+        progress->is_called = true;
+        set_alarm(progress, LARM_NET_ORIGIN, now_of(progress) + LARM_HOLD_TIME);
+    }
+    unlock_origin(progress);
+}
+
+static bool attend_origin(struct larm_progress *progress)
+{
+    struct larm_origin *origin = progress->origin;
+
+    /* The thread may be the node's server, and must not wait out a long transfer of its rank's. */
+    if (!larm_endpoint_lock_within(&origin->endpoint, LARM_HOLD_TIME))
+        return true;
+    larm_flush_held(origin);
+    const bool again = drive_origin(progress) && progress->waiters == 0;
+    /* A waiter drives the endpoint itself, and calls us back when it leaves. */
+    const bool needed = progress->waiters == 0 && larm_origin_needs_polling(origin);
+
+    watch_origin(progress, needed, needed && !again ? arm(&origin->endpoint) : LARM_NEVER);
+    unlock_origin(progress);
+    return again;
+}
+
+static void sleep_on_endpoint(struct larm_progress *progress, uint64_t nap)
+{
+    struct larm_origin *origin = progress->origin;
+    const uint64_t due = arm(&origin->endpoint);
+    const uint64_t now = now_of(progress);
 
     if (due <= now)
         return;
-    const struct timespec span = larm_timespec(larm_min(nap, due - now));
-
-    origin.has_watcher = true;
-    larm_endpoint_unlock(&origin.lock);
-    if (ppoll(fds, LARM_COUNT_OF(fds), &span, NULL) < 0 && errno != EINTR)
-        larm_fatal_errno("ppoll");
-    larm_origin_enter();
-    origin.has_watcher = false;
-    if (fds[1].revents != 0)
-        larm_event_clear(origin.watcher_event);
+    progress->has_watcher = true;
+    larm_endpoint_unlock(&origin->endpoint);
+    progress->waker->sleep_on_origin(progress->context, larm_min(nap, due - now));
+    larm_progress_enter(progress);
+    progress->has_watcher = false;
     /* Another sleeper may have to take our place. */
-    all->changed = true;
+    origin->changed = true;
 }
 
-static void sleep_on_eventcount(uint64_t nap)
+static void sleep_on_event(struct larm_progress *progress, uint64_t nap)
 {
-    const uint32_t token = larm_eventcount_prepare(&origin.event);
+    const uint32_t token = larm_eventcount_prepare(&progress->event);
 
-    larm_endpoint_unlock(&origin.lock);
-    larm_eventcount_sleep(&origin.event, token, nap);
-    larm_origin_enter();
+    larm_endpoint_unlock(&progress->origin->endpoint);
+    progress->waiting->clock->sleep(&progress->event, token, nap);
+    larm_progress_enter(progress);
 }
 
-static void await(bool (*done)(const void *), const void *argument, struct larm_wait wait)
+/* Called and returns without the lock. Returns how long the caller may now sleep. */
+static uint64_t pause_once(struct larm_progress *progress, struct larm_wait *wait, bool worked)
 {
+    if (!worked)
+        return larm_wait_spin(wait) ? 0 : larm_wait_nap(wait);
+    larm_wait_renew(wait);
+    if (wait->role == LARM_WAIT_SLEEPER)
+        change_role(&progress->assistance, wait, LARM_WAIT_BYSTANDER);
+    /* Having taken over the serving, the thread may not neglect it for work of its own. */
+    assist(progress);
+    return 0;
+}
+
+LARM_INLINE void await(struct larm_progress *progress,
+                       bool (*done)(const struct larm_origin *, struct larm_handle),
+                       struct larm_handle handle, struct larm_wait *wait)
+{
+    struct larm_origin *origin = progress->origin;
+
     larm_count(LARM_COUNTER_WAITS, 1);
-    flush_held();
-    origin.waiters++;
-    wait.expects_no_request = true;
-    set_background(false, LARM_NEVER);
-    for (uint64_t nap = 0; !done(argument);) {
-        const bool worked = progress();
+    larm_flush_held(origin);
+    progress->waiters++;
+    wait->one_sided = true;
+    wait->event = &progress->event;
+    watch_origin(progress, false, LARM_NEVER);
+    for (uint64_t nap = 0; !done(origin, handle);) {
+        const bool worked = drive_origin(progress);
 
-        if (done(argument))
+        if (done(origin, handle))
             break;
-        if (!worked && nap > 0 && !all->changed) {
-            (origin.has_watcher ? sleep_on_eventcount : watch_endpoint)(nap);
+        if (!worked && nap > 0 && !origin->changed) {
+            (progress->has_watcher ? sleep_on_event : sleep_on_endpoint)(progress, nap);
             nap = 0;
             continue;
         }
-        unlock();
-        if (worked)
-            larm_wait_renew(&wait);
-        nap = worked || larm_wait_spin(&wait) ? 0 : larm_wait_nap(&wait);
-        larm_origin_enter();
+        unlock_origin(progress);
+        nap = pause_once(progress, wait, worked);
+        larm_progress_enter(progress);
     }
-    origin.waiters--;
-    larm_wait_end(&wait);
+    progress->waiters--;
+    larm_wait_end(wait);
 }
 
-static bool is_complete(const void *handle)
+static bool is_complete(const struct larm_origin *origin, struct larm_handle handle)
 {
-    return !larm_handle_is_pending(*(const struct larm_handle *)handle);
+    return !larm_handle_is_pending(&origin->handles, handle);
 }
 
-void larm_origin_await(struct larm_handle handle, const char *what, int peer)
+void larm_progress_await(struct larm_progress *progress, struct larm_handle handle,
+                         const char *what, int peer)
 {
-    if (!is_complete(&handle))
-        await(is_complete, &handle, larm_wait_for(what, peer));
+    if (is_complete(progress->origin, handle))
+        return;
+    struct larm_wait wait = larm_wait_for(progress->waiting, what, peer);
+
+    await(progress, is_complete, handle, &wait);
 }
 
-static bool has_room(const void *unused)
+static bool has_room(const struct larm_origin *origin, struct larm_handle unused)
 {
     (void)unused;
-    return all->requests < REQUEST_LIMIT - REQUEST_LIMIT / 8;
+    return origin->requests < REQUEST_LIMIT - REQUEST_LIMIT / 8;
 }
 
-/* Where each release of a mutex has been followed at once by a request, the two share a message. */
-static void follow_releases(struct larm_connection *connection, struct larm_request *request)
+static LARM_NOINLINE void await_room(struct larm_progress *progress, int target)
 {
-    if (LARM_UNLIKELY(connection->unlocked_at != 0))
-        connection->sequel_likely = larm_now() - connection->unlocked_at < origin.burst_gap;
-    connection->unlocked_at = 0;
-    if (request->head.kind == LARM_REQUEST_UNLOCK)
-        request->urgent = !connection->sequel_likely;
+    struct larm_wait wait =
+        larm_wait_for(progress->waiting, "earlier operations to finish", target);
+
+    await(progress, has_room, (struct larm_handle){0}, &wait);
 }
 
-static void send_or_hold(struct larm_connection *connection)
+/* What seems to be in the way of RDMA may be over, with only the news of it lying unread. */
+static bool may_be_held_needlessly(const struct larm_connection *connection,
+                                   const struct larm_request *request)
 {
-    const uint64_t now = larm_now();
+    return request->route == LARM_RDMA_IF_IN_ORDER &&
+           (connection->transfers > 0 || !larm_list_empty(&connection->awaiting)) &&
+           larm_list_empty(&connection->queue) &&
+           larm_order_may_hold_rdma(&connection->order, request);
+}
 
-    if (now - connection->last_submitted > origin.burst_gap)
-        connection->burst = 0;
-    connection->last_submitted = now;
-    if (connection->burst < UNHELD_REQUESTS) {
-        connection->burst++;
-        larm_connection_flush(connection);
-        connection->last_submitted = larm_now();
+void larm_progress_submit(struct larm_progress *progress, struct larm_request *request,
+                          struct larm_handle *handle)
+{
+    struct larm_origin *origin = progress->origin;
+    struct larm_connection *connection = larm_origin_connection(origin, request->head.target);
+    const bool writes = request->writes;
+
+    if (LARM_UNLIKELY(origin->requests >= REQUEST_LIMIT))
+        await_room(progress, request->head.target);
+    if (may_be_held_needlessly(connection, request))
+        receive(progress);
+    if (!larm_origin_submit(connection, request, handle)) {
+        /* A handshake may have begun, whose timer the watcher has to learn of. */
+        origin->changed |= origin->changing > 0;
+        if (++progress->submits_since_poll >= QUEUED_PER_POLL)
+            drive_origin(progress);
+    } else if (writes && larm_order_tracks_writes(&origin->rules) &&
+               origin->transfers + origin->awaited_connections > 0 &&
+               ++progress->submits_since_poll >= ISSUED_PER_POLL) {
+        receive(progress);
     }
 }
 
-void larm_origin_submit(struct larm_request *request, struct larm_handle *handle)
+/* ---- Both ---- */
+
+unsigned larm_progress_attend(struct larm_progress *progress, unsigned duties)
 {
-    const int target = request->head.target;
-    struct larm_connection *connection = larm_connection_to(target);
+    unsigned left = 0;
 
-    /* Not for a marker, whose caller is walking the list of connections. */
-    if (LARM_UNLIKELY(all->requests >= REQUEST_LIMIT) && request->head.kind != LARM_REQUEST_ACK)
-        await(has_room, NULL, larm_wait_for("earlier operations to finish", target));
-    if (handle)
-        request->handle_slot = larm_handle_add(handle);
-    const enum larm_request_kind kind = request->head.kind;
+    if (progress->server && (duties & LARM_ATTEND_NEIGHBOURS))
+        attend_neighbours(progress);
+    if (progress->server && (duties & (LARM_ATTEND_SERVER | LARM_ATTEND_NEIGHBOURS)) &&
+        attend_server(progress))
+        left |= LARM_ATTEND_SERVER;
+    if ((duties & LARM_ATTEND_ORIGIN) && attend_origin(progress))
+        left |= LARM_ATTEND_ORIGIN;
+    return left;
+}
 
-    follow_releases(connection, request);
-    if (larm_connection_submit(connection, request)) {
-        if (kind == LARM_REQUEST_UNLOCK)
-            connection->unlocked_at = larm_now();
-        else if (connection->has_unsent)
-            send_or_hold(connection);
-        return;
+void larm_progress_start(struct larm_progress *progress, struct larm_origin *origin,
+                         struct larm_server *server, struct larm_waiting *waiting,
+                         const struct larm_waker *waker, void *context)
+{
+    *progress = (struct larm_progress){.origin = origin,
+                                       .server = server,
+                                       .waiting = waiting,
+                                       .waker = waker,
+                                       .context = context,
+                                       .watches = {{false, LARM_NEVER}, {false, LARM_NEVER}},
+                                       .assistance = {attempt_assistance, change_role}};
+    if (server) {
+        waiting->work = &progress->assistance;
+        set_watch(progress, LARM_NET_SERVER, true, 0);
     }
-    /* A handshake may have begun, whose timer the watcher has to learn of. */
-    all->changed |= all->changing > 0;
-    if (kind != LARM_REQUEST_ACK && ++origin.queued_since_poll >= SUBMITS_PER_POLL)
-        progress();
-}
-
-void larm_remote_progress(void)
-{
-    if (!larm_endpoint_trylock(&origin.lock))
-        return;
-    larm_origin_poll();
-    larm_origin_leave();
-}
-
-void larm_origin_announce_abort(int status)
-{
-    const struct larm_request_head notice = {
-        .bytes = sizeof notice, .kind = LARM_REQUEST_ABORT, .status = (uint32_t)status};
-
-    if (!larm_endpoint_seize(&origin.lock))
-        return;
-    LARM_LIST_FOREACH(item, &all->open)
-        larm_net_send_last(LARM_CONTAINER_OF(item, struct larm_connection, slot_link)->link,
-                           &notice, sizeof notice);
-}
-
-void larm_origin_dump(enum larm_log_level level)
-{
-    larm_origin_enter();
-    larm_connections_dump(level);
-    unlock();
 }

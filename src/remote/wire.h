@@ -11,6 +11,8 @@
 #include "shape/layout.h"
 
 #define LARM_WIRE_ALIGNMENT ((size_t)8)
+/* Longer segments of a vector go one by one. */
+#define LARM_LONGEST_SEGMENT ((size_t)4096)
 #define LARM_MAX_SEGMENTS ((size_t)1024)
 
 /* What follows the head is given for each; "answered" ones get LARM_REPLY_DATA, in order. */
@@ -39,12 +41,13 @@ struct larm_request_head {
     uint8_t variant; /* the element, the word operation, or whether a lock may wait */
     uint16_t count;  /* levels, segments, or a word's width */
     int32_t target;
-    uint32_t status; /* of an abort */
+    uint32_t sequence; /* counts the records on its link */
     uint64_t address;
     union {
         uint64_t row; /* bytes in each row or segment */
         uint64_t operand;
         uint64_t cookie;
+        uint64_t status; /* of an abort */
     };
     union {
         uint64_t offset; /* of this data in the patch's packed order */
@@ -66,7 +69,8 @@ struct larm_reply_head {
     uint8_t kind;
     uint8_t verdict;
     uint16_t unused;
-    uint64_t cookie; /* of the lock request, or an abort's status */
+    uint32_t sequence;
+    uint32_t cookie; /* of the lock request, or an abort's status */
 };
 
 /* Pointers lead into the message. Members that a kind does not have are zero. */

@@ -138,6 +138,11 @@ static int node_of(int rank)
     return larm_topology.node_of[rank];
 }
 
+static const char *host_of(int rank)
+{
+    return larm_host_of(&larm_topology, rank);
+}
+
 void larm_report(void)
 {
     if (!larm_settings.stats && larm_settings.profile[0] == '\0')
@@ -150,7 +155,7 @@ void larm_report(void)
         .ranks = larm_topology.size,
         .nodes = larm_topology.nodes,
         .node_of = node_of,
-        .host_of = larm_host_of,
+        .host_of = host_of,
         .arguments = arguments,
         .argument_bytes = is_writer ? read_arguments(arguments) : 0,
     };

@@ -5,6 +5,7 @@ libarmci_core_la_SOURCES += \
 	src/sync/collective.h \
 	src/sync/completion_queue.c \
 	src/sync/completion_queue.h \
+	src/sync/label.h \
 	src/sync/matching.c \
 	src/sync/matching.h \
 	src/sync/message.c \

@@ -131,7 +131,7 @@ static void drop(struct allocation *allocation)
     struct shared_table *table = allocation->table;
 
     if (table) {
-        larm_directory_remove(&allocation->listing);
+        larm_remote_remove_listing(&larm_access.remote, &allocation->listing);
         /* Release: see free_unread_tables_locked. */
         atomic_fetch_sub_explicit(&table->readers, 1, memory_order_release);
     }
@@ -164,7 +164,7 @@ static void record(const struct request *request, struct shared_table *table)
                             .table = table,
                             .owns_table = team->node.place == 0};
     if (table)
-        larm_directory_add(&allocation->listing);
+        larm_remote_add_listing(&larm_access.remote, &allocation->listing);
     larm_lock(&lock);
     /* Nobody could name an allocation of nothing in order to free it. */
     if (is_empty(request->addresses, team->members->size)) {
@@ -183,14 +183,14 @@ static bool try_allocate(const char *call, struct larm_team *team, size_t bytes,
 {
     struct request request;
     struct shared_table *shared = NULL;
-    uint64_t key = 0;
+    struct larm_rkey rkey = {0};
     const bool may_take = attempt != CAUTIOUSLY || bytes <= UNPLANNED_GROWTH ||
                           larm_arena_has_room(&larm_heap_arena, bytes);
-    void *block = bytes > 0 && may_take ? larm_heap_allocate(bytes, &key, request.why) : NULL;
+    void *block = bytes > 0 && may_take ? larm_heap_allocate(bytes, &rkey, request.why) : NULL;
 
     request.collective = (struct larm_collective){call, team, LARM_FOR_MALLOC};
     request.own =
-        (struct larm_block){{bytes > 0 && !block ? FAILED : (uintptr_t)block, bytes}, key};
+        (struct larm_block){{bytes > 0 && !block ? FAILED : (uintptr_t)block, bytes}, rkey};
     request.addresses = table;
 
     const int failed = team->leaders.size == 1 ? gather_on_one_node(&request)
@@ -297,7 +297,7 @@ static struct allocation *agree_on(const char *call, struct larm_team *team, voi
 
 void larm_deallocate(const char *call, struct larm_team *team, void *block)
 {
-    larm_access_fence(LARM_ALL_TARGETS);
+    larm_access_fence(&larm_access, LARM_ALL_TARGETS);
 
     struct allocation *allocation = agree_on(call, team, block);
 
@@ -322,5 +322,4 @@ void larm_allocations_stop(void)
     larm_map_clear(&by_id);
     larm_map_clear(&by_address);
     retired = NULL;
-    larm_directory_stop();
 }

@@ -3,9 +3,6 @@
 #include <stdlib.h>
 
 #include "base/system.h"
-#include "base/wait.h"
-#include "node/topology.h"
-#include "sync/message.h"
 
 /* Longer data goes in rounds, which bounds the scratch space and pipelines the trees. */
 #define ROUND_BYTES LARM_MIB
@@ -14,6 +11,7 @@
 #define SMALLEST_SHARED_OUT (32 * LARM_KIB)
 
 struct step {
+    const struct larm_team *team;
     struct larm_label label;
     char *data;
     size_t bytes;
@@ -29,11 +27,11 @@ static struct larm_label begin(struct larm_collective collective)
 }
 
 /* Where ranks share cores, each level of a tree costs a pass of the scheduler. */
-static int radix_for(size_t bytes)
+static int radix_for(const struct step *step)
 {
-    if (bytes > SHORT_DATA)
+    if (step->bytes > SHORT_DATA)
         return 2;
-    return larm_host_is_crowded() ? 32 : 4;
+    return larm_host_is_crowded(step->team->topology) ? 32 : 4;
 }
 
 /* Lower places are always the first operand, so that partners compute the same bits. */
@@ -48,20 +46,21 @@ static void combine(const struct step *step, size_t offset, size_t bytes, bool o
 
 static void absorb(const struct step *step, int from)
 {
-    larm_receive(&step->label, from, step->scratch, step->bytes);
+    larm_receive(step->team->messenger, &step->label, from, step->scratch, step->bytes);
     combine(step, 0, step->bytes, true);
 }
 
 /* Reduces to the circle's first rank, up a k-nomial tree. */
 static void fan_in(const struct step *step, struct larm_circle circle)
 {
-    const int radix = radix_for(step->bytes);
+    const int radix = radix_for(step);
 
     for (int gap = 1; gap < circle.size; gap *= radix) {
         const int offset = circle.place % (gap * radix);
 
         if (offset != 0) {
-            larm_send(&step->label, circle.ranks[circle.place - offset], step->data, step->bytes);
+            larm_send(step->team->messenger, &step->label, circle.ranks[circle.place - offset],
+                      step->data, step->bytes);
             return;
         }
         for (int i = 1; i < radix && circle.place + i * gap < circle.size; i++)
@@ -81,27 +80,28 @@ static void fan_out(const struct step *step, struct larm_circle circle, int radi
     if (place != 0) {
         const int parent = place - place % (gap * radix);
 
-        larm_receive(&step->label,
+        larm_receive(step->team->messenger, &step->label,
                      parent == 0 ? root : circle.ranks[(parent + root_place) % circle.size],
                      step->data, step->bytes);
     }
     for (gap /= radix; gap > 0; gap /= radix)
         for (int i = 1; i < radix && place + i * gap < circle.size; i++)
-            larm_send(&step->label, circle.ranks[(place + i * gap + root_place) % circle.size],
-                      step->data, step->bytes);
+            larm_send(step->team->messenger, &step->label,
+                      circle.ranks[(place + i * gap + root_place) % circle.size], step->data,
+                      step->bytes);
 }
 
 static void fan_out_in_node(const struct step *step, struct larm_circle node, int root_place)
 {
     if (node.size > 1)
-        fan_out(step, node, radix_for(step->bytes), root_place, node.ranks[root_place]);
+        fan_out(step, node, radix_for(step), root_place, node.ranks[root_place]);
 }
 
 static void reduce_by_doubling(const struct step *step, struct larm_circle circle)
 {
     for (int gap = 1; gap < circle.size; gap *= 2) {
-        larm_exchange(&step->label, circle.ranks[circle.place ^ gap], step->data, step->bytes,
-                      step->scratch, step->bytes);
+        larm_exchange(step->team->messenger, &step->label, circle.ranks[circle.place ^ gap],
+                      step->data, step->bytes, step->scratch, step->bytes);
         combine(step, 0, step->bytes, (circle.place & gap) == 0);
     }
 }
@@ -129,16 +129,17 @@ static void reduce_by_shares(const struct step *step, struct larm_circle circle)
         const struct share ours = share_of(step, circle.size, circle.place, gap);
         const struct share theirs = share_of(step, circle.size, circle.place ^ gap, gap);
 
-        larm_exchange(&step->label, circle.ranks[circle.place ^ gap], step->data + theirs.offset,
-                      theirs.bytes, step->scratch, ours.bytes);
+        larm_exchange(step->team->messenger, &step->label, circle.ranks[circle.place ^ gap],
+                      step->data + theirs.offset, theirs.bytes, step->scratch, ours.bytes);
         combine(step, ours.offset, ours.bytes, (circle.place & gap) == 0);
     }
     for (int gap = 1; gap < circle.size; gap *= 2) {
         const struct share ours = share_of(step, circle.size, circle.place, gap);
         const struct share theirs = share_of(step, circle.size, circle.place ^ gap, gap);
 
-        larm_exchange(&step->label, circle.ranks[circle.place ^ gap], step->data + ours.offset,
-                      ours.bytes, step->data + theirs.offset, theirs.bytes);
+        larm_exchange(step->team->messenger, &step->label, circle.ranks[circle.place ^ gap],
+                      step->data + ours.offset, ours.bytes, step->data + theirs.offset,
+                      theirs.bytes);
     }
 }
 
@@ -150,8 +151,10 @@ static void reduce_among(const struct step *step, struct larm_circle circle)
     const struct larm_circle inner = {circle.ranks, core, circle.place};
 
     if (circle.place >= core) {
-        larm_send(&step->label, circle.ranks[circle.place - core], step->data, step->bytes);
-        larm_receive(&step->label, circle.ranks[circle.place - core], step->data, step->bytes);
+        larm_send(step->team->messenger, &step->label, circle.ranks[circle.place - core],
+                  step->data, step->bytes);
+        larm_receive(step->team->messenger, &step->label, circle.ranks[circle.place - core],
+                     step->data, step->bytes);
         return;
     }
     if (has_guest)
@@ -161,47 +164,56 @@ static void reduce_among(const struct step *step, struct larm_circle circle)
     else
         reduce_by_doubling(step, inner);
     if (has_guest)
-        larm_send(&step->label, circle.ranks[circle.place + core], step->data, step->bytes);
+        larm_send(step->team->messenger, &step->label, circle.ranks[circle.place + core],
+                  step->data, step->bytes);
 }
 
-static void reduce_to_leaders(const struct step *step, const struct larm_team *team)
+static void reduce_to_leaders(const struct step *step)
 {
+    const struct larm_team *team = step->team;
     /* The others' packets come as we send ours, and would each wake the background thread. */
     const bool assists = team->node.place == 0 && team->leaders.size > 1;
 
     fan_in(step, team->node);
     if (assists)
-        larm_waits_begin_series();
+        larm_remote_begin_series(&team->access->remote);
     if (team->node.place == 0)
         reduce_among(step, team->leaders);
     if (assists)
-        larm_waits_end_series();
+        larm_remote_end_series(&team->access->remote);
 }
 
-static void reduce_to_all(const struct step *step, const struct larm_team *team)
+static void reduce_to_all(const struct step *step)
 {
-    if (team->leaders.size == 1 && (team->node.size <= 2 || !larm_host_is_crowded())) {
+    const struct larm_team *team = step->team;
+
+    if (team->leaders.size == 1 &&
+        (team->node.size <= 2 || !larm_host_is_crowded(step->team->topology))) {
         reduce_among(step, team->node);
     } else {
-        reduce_to_leaders(step, team);
+        reduce_to_leaders(step);
         fan_out_in_node(step, team->node, 0);
     }
 }
 
 static void reduce_in_rounds(struct larm_collective collective, char *data, size_t bytes,
                              const struct larm_reduction *reduction,
-                             void (*reduce)(const struct step *, const struct larm_team *))
+                             void (*reduce)(const struct step *))
 {
     const size_t round =
         bytes <= ROUND_BYTES ? bytes : larm_max(ROUND_BYTES / reduction->unit, 1) * reduction->unit;
     char short_scratch[SHORT_DATA];
-    struct step step = {begin(collective), data, 0,
-                        round <= SHORT_DATA ? short_scratch : larm_malloc(round), reduction};
+    struct step step = {collective.team,
+                        begin(collective),
+                        data,
+                        0,
+                        round <= SHORT_DATA ? short_scratch : larm_malloc(round),
+                        reduction};
     size_t left = bytes;
 
     do {
         step.bytes = larm_min(round, left);
-        reduce(&step, collective.team);
+        reduce(&step);
         step.data += step.bytes;
         left -= step.bytes;
     } while (left > 0);
@@ -213,7 +225,7 @@ void larm_barrier(struct larm_collective collective)
 {
     char nothing = 0;
 
-    reduce_to_all(&(struct step){begin(collective), &nothing, 0, &nothing, NULL}, collective.team);
+    reduce_to_all(&(struct step){collective.team, begin(collective), &nothing, 0, &nothing, NULL});
 }
 
 void larm_allreduce(struct larm_collective collective, void *data, size_t bytes,
@@ -241,14 +253,17 @@ void larm_gather_to_leaders(struct larm_collective collective, void *data, size_
 
 void larm_share_from_leader(struct larm_collective collective, void *data, size_t bytes)
 {
-    fan_out_in_node(&(struct step){.label = begin(collective), .data = data, .bytes = bytes},
-                    collective.team->node, 0);
+    fan_out_in_node(
+        &(struct step){
+            .team = collective.team, .label = begin(collective), .data = data, .bytes = bytes},
+        collective.team->node, 0);
 }
 
 /* The place in the circle of root, or of a rank on its node; 0 if there is none. */
-static int find_place(struct larm_circle circle, int root, bool by_node)
+static int find_place(const struct larm_team *team, struct larm_circle circle, int root,
+                      bool by_node)
 {
-    const int *node_of = larm_topology.node_of;
+    const int *node_of = team->topology->node_of;
 
     for (int place = 0; place < circle.size; place++)
         if (by_node ? node_of[circle.ranks[place]] == node_of[root] : circle.ranks[place] == root)
@@ -260,9 +275,9 @@ static int find_place(struct larm_circle circle, int root, bool by_node)
 void larm_broadcast(struct larm_collective collective, void *data, size_t bytes, int root)
 {
     const struct larm_team *team = collective.team;
-    const int root_node = find_place(team->leaders, root, true);
-    const int speaker = find_place(team->node, root, false);
-    struct step step = {.label = begin(collective), .data = data};
+    const int root_node = find_place(team, team->leaders, root, true);
+    const int speaker = find_place(team, team->node, root, false);
+    struct step step = {.team = collective.team, .label = begin(collective), .data = data};
 
     for (size_t done = 0; done < bytes; done += step.bytes) {
         step.data = (char *)data + done;
@@ -279,8 +294,8 @@ struct larm_team *larm_team_create(const char *call, const struct larm_team *par
     /* Relaxed: each value need only be handed out once. */
     static _Atomic int64_t last_number;
     const struct larm_reduction highest = larm_reduction_of(LARM_MAX, LARM_INT64);
-    struct larm_team *team =
-        larm_team_form(members, larm_mix(larm_members_hash(members), parent->context));
+    struct larm_team *team = larm_team_form(parent->messenger, members,
+                                            larm_mix(larm_members_hash(members), parent->context));
     int64_t number = atomic_fetch_add_explicit(&last_number, 1, memory_order_relaxed) + 1;
 
     /* Each member's number has risen since this parent's last such child, so the highest has. */

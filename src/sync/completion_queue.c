@@ -4,21 +4,40 @@
 
 #include "base/list.h"
 #include "base/system.h"
-#include "base/wait.h"
-#include "remote/origin/origin.h"
-#include "sync/message.h"
 
 /* Transfers mostly end in the order begun, so a probe need not look further than this. */
 #define PROBE_DEPTH 64
 
 struct watched {
-    struct larm_list link;
+    struct larm_list entry;
     struct larm_completion completion;
     struct larm_handle handle;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct larm_list origin_queue = LARM_LIST_INITIALIZER(origin_queue);
+struct larm_completions {
+    struct larm_messenger *messenger;
+    const struct larm_access *access;
+    pthread_mutex_t lock;
+    struct larm_list watched;
+};
+
+struct larm_completions *larm_completions_create(struct larm_messenger *messenger)
+{
+    struct larm_completions *queues = larm_malloc(sizeof *queues);
+
+    *queues = (struct larm_completions){.messenger = messenger,
+                                        .access = larm_messenger_access(messenger),
+                                        .lock = PTHREAD_MUTEX_INITIALIZER};
+    larm_list_init(&queues->watched);
+    return queues;
+}
+
+void larm_completions_destroy(struct larm_completions *queues)
+{
+    while (!larm_list_empty(&queues->watched))
+        free(LARM_CONTAINER_OF(larm_list_pop(&queues->watched), struct watched, entry));
+    free(queues);
+}
 
 static struct larm_label label_for(const char *call)
 {
@@ -26,37 +45,41 @@ static struct larm_label label_for(const char *call)
         .call = call, .message_class = LARM_CLASS_COMPLETION, .purpose = LARM_FOR_COMPLETION};
 }
 
-void larm_completion_watch(struct larm_completion completion, struct larm_handle handle)
+void larm_completion_watch(struct larm_completions *queues, struct larm_completion completion,
+                           struct larm_handle handle)
 {
     struct watched *watched = larm_malloc(sizeof *watched);
 
     *watched = (struct watched){.completion = completion, .handle = handle};
-    larm_lock(&lock);
-    larm_list_append(&origin_queue, &watched->link);
-    larm_unlock(&lock);
+    larm_lock(&queues->lock);
+    larm_list_append(&queues->watched, &watched->entry);
+    larm_unlock(&queues->lock);
 }
 
-void larm_completion_send(const char *call, struct larm_completion completion)
+void larm_completion_send(struct larm_completions *queues, const char *call,
+                          struct larm_completion completion)
 {
     const struct larm_label label = label_for(call);
 
-    larm_send_word_behind(&label, completion.peer, completion.id);
+    larm_send_signal(queues->messenger, &label, completion.peer, completion.id);
 }
 
 /* If it finds none among the first, it turns the queue, so that later probes see the others. */
-static bool take_finished_locked(struct larm_completion *completion)
+static bool take_finished_locked(struct larm_completions *queues,
+                                 struct larm_completion *completion)
 {
     size_t depth = 0;
 
-    LARM_LIST_FOREACH(item, &origin_queue) {
-        struct watched *watched = LARM_CONTAINER_OF(item, struct watched, link);
+    LARM_LIST_FOREACH(item, &queues->watched) {
+        struct watched *watched = LARM_CONTAINER_OF(item, struct watched, entry);
 
         if (depth++ == PROBE_DEPTH) {
-            larm_list_remove(&origin_queue);
-            larm_list_append(item, &origin_queue);
+            larm_list_remove(&queues->watched);
+            larm_list_append(item, &queues->watched);
             break;
         }
-        if (watched->handle.slot == 0 || larm_remote_is_complete(watched->handle)) {
+        if (watched->handle.slot == 0 ||
+            larm_remote_is_complete(&queues->access->remote, watched->handle)) {
             *completion = watched->completion;
             larm_list_remove(item);
             free(watched);
@@ -66,48 +89,46 @@ static bool take_finished_locked(struct larm_completion *completion)
     return false;
 }
 
-static bool take_finished(struct larm_completion *completion)
+static bool take_finished(struct larm_completions *queues, struct larm_completion *completion)
 {
-    larm_lock(&lock);
-    const bool found = take_finished_locked(completion);
+    larm_lock(&queues->lock);
+    const bool found = take_finished_locked(queues, completion);
 
-    larm_unlock(&lock);
+    larm_unlock(&queues->lock);
     return found;
 }
 
-bool larm_completion_probe(const char *call, enum larm_queue queue,
+bool larm_completion_probe(struct larm_completions *queues, const char *call, enum larm_queue queue,
                            struct larm_completion *completion)
 {
     const struct larm_label label = label_for(call);
 
     if (queue == LARM_TARGET_QUEUE)
-        return larm_try_receive_word(&label, &completion->id, &completion->peer);
-    if (take_finished(completion))
+        return larm_try_receive_signal(queues->messenger, &label, &completion->id,
+                                       &completion->peer);
+    if (take_finished(queues, completion))
         return true;
-    if (!larm_remote_is_idle())
-        larm_remote_progress();
-    return take_finished(completion);
+    if (!larm_remote_is_idle(&queues->access->remote))
+        larm_remote_poll(&queues->access->remote);
+    return take_finished(queues, completion);
 }
 
-struct larm_completion larm_completion_await(const char *call, enum larm_queue queue)
+struct larm_completion larm_completion_await(struct larm_completions *queues, const char *call,
+                                             enum larm_queue queue)
 {
     const struct larm_label label = label_for(call);
-    struct larm_wait wait = larm_wait_for(larm_purpose_name(label.purpose), LARM_NO_PEER);
+    struct larm_wait wait = larm_wait_for(queues->access->node->waiting,
+                                          larm_purpose_name(label.purpose), LARM_NO_PEER);
     struct larm_completion completion = {0};
 
     if (queue == LARM_TARGET_QUEUE) {
-        completion.peer =
-            larm_receive(&label, LARM_ANY_SOURCE, &completion.id, sizeof completion.id).source;
+        completion.peer = larm_receive(queues->messenger, &label, LARM_ANY_SOURCE, &completion.id,
+                                       sizeof completion.id)
+                              .source;
         return completion;
     }
-    while (!larm_completion_probe(call, queue, &completion))
+    while (!larm_completion_probe(queues, call, queue, &completion))
         larm_wait_poll(&wait);
     larm_wait_end(&wait);
     return completion;
-}
-
-void larm_completions_stop(void)
-{
-    while (!larm_list_empty(&origin_queue))
-        free(LARM_CONTAINER_OF(larm_list_pop(&origin_queue), struct watched, link));
 }

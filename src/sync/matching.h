@@ -1,6 +1,6 @@
 /*
  * The receiving side of messages: what has come unexpected, who waits for what, and the credits.
- * The caller holds the mailbox's lock.
+ * The caller holds the messenger's lock.
  */
 #ifndef LARM_SYNC_MATCHING_H
 #define LARM_SYNC_MATCHING_H
@@ -8,15 +8,17 @@
 #include <stdatomic.h>
 
 #include "base/list.h"
-#include "node/inbox.h"
-#include "sync/message.h"
+#include "base/map.h"
+#include "sync/label.h"
+#include "sync/packet.h"
 
 /* The values travel in an envelope's kind. */
 enum larm_packet_kind {
-    LARM_PACKET_EAGER,   /* an eager message */
-    LARM_PACKET_RTS,     /* struct larm_rendezvous */
-    LARM_PACKET_CTS,     /* context: the offer; word: how much of it may now be sent */
-    LARM_PACKET_DATA,    /* context: the offer */
+    LARM_PACKET_EAGER, /* a whole message */
+    LARM_PACKET_RTS,   /* request to send: struct larm_rendezvous */
+    LARM_PACKET_CTS, /* clear to send. context: the rendezvous; word: how much of it may now be sent
+                      */
+    LARM_PACKET_DATA,    /* context: the rendezvous */
     LARM_PACKET_CREDIT,  /* word: the amount */
     LARM_PACKET_WAITING, /* the sender has waited long for us, under this envelope's label */
     LARM_PACKET_LEAVING  /* the sender is in Finalize, and will send us nothing else */
@@ -27,48 +29,66 @@ struct larm_rendezvous {
     uint64_t bytes;
 };
 
-/* Sequentially consistent atomics: the waiting thread reads them unlocked, and sleeps on an
- * eventcount. */
+/* Its atomics are sequentially consistent: the waiting thread reads them unlocked, and sleeps. */
 struct larm_reception {
-    struct larm_list link;
+    struct larm_list entry;
     const struct larm_label *label;
     int source; /* settled once matched */
     char *buffer;
     size_t capacity;
-    struct larm_rendezvous offer; /* or only the size of an eager message */
+    struct larm_rendezvous rendezvous; /* or only the size of an eager message */
     size_t received;
     size_t granted;
     atomic_bool done;
 };
 
 struct larm_dispatch {
-    struct larm_list link;
+    struct larm_list entry;
     const struct larm_label *label;
     int to;
     uint64_t id;
     atomic_size_t granted;
 };
 
-void larm_matching_start(void);
-void larm_matching_stop(void);
+struct larm_credit_account {
+    uint32_t spent; /* with that rank, and not yet returned */
+    uint32_t owed;  /* to it, for messages that we have received */
+};
+
+struct larm_matcher {
+    struct larm_packet_port port;
+    int rank;
+    struct larm_list unexpected[LARM_CLASS_COUNT];
+    struct larm_list expected;
+    struct larm_list streaming;
+    struct larm_list dispatches;
+    struct larm_credit_account (*accounts)[LARM_CLASS_COUNT]; /* by rank */
+    size_t credit;
+    uint64_t last_rendezvous;
+    struct larm_map waiters; /* by rank plus one: its latest WAITING envelope */
+};
+
+void larm_matcher_init(struct larm_matcher *matcher, const struct larm_access *access);
+void larm_matcher_destroy(struct larm_matcher *matcher);
 
 /* Opens every packet that has come. */
-void larm_matching_collect(void);
+void larm_matching_collect(struct larm_matcher *matcher);
 
 /* Matches the reception with a message that is here, and returns true; or leaves it alone. */
-bool larm_matching_match(struct larm_reception *reception);
+bool larm_matching_match(struct larm_matcher *matcher, struct larm_reception *reception);
 /* Has a later message matched with it. */
-void larm_matching_expect(struct larm_reception *reception);
+void larm_matching_expect(struct larm_matcher *matcher, struct larm_reception *reception);
 /* A message of any length to the caller itself. */
-void larm_matching_send_to_self(const struct larm_envelope *envelope, const void *data,
-                                size_t bytes);
+void larm_matching_send_to_self(struct larm_matcher *matcher, const struct larm_envelope *envelope,
+                                const void *data, size_t bytes);
 
 /* Takes the credit for an eager message, if it is short enough and there is credit. */
-bool larm_matching_take_credit(enum larm_message_class message_class, int to, size_t bytes);
-/* Numbers the dispatch, and passes grants to it until its link is removed. */
-void larm_matching_await_grants(struct larm_dispatch *dispatch);
+bool larm_matching_take_credit(struct larm_matcher *matcher, enum larm_message_class message_class,
+                               int to, size_t bytes);
+/* Numbers the dispatch, and passes each CTS to it until its entry is removed. */
+void larm_matching_await_clearance(struct larm_matcher *matcher, struct larm_dispatch *dispatch);
 
 /* Compares a collective that is taking long with what the ranks that wait for this one are in. */
-void larm_matching_check_waiters(const struct larm_label *label);
+void larm_matching_check_waiters(struct larm_matcher *matcher, const struct larm_label *label);
 
 #endif

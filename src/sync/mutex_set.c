@@ -39,7 +39,8 @@ struct larm_mutex_set *larm_mutex_set_create(const char *call, struct larm_team 
     set->counts = larm_calloc(members, sizeof *set->counts);
     set->counts[team->index] = count;
     larm_allgather(collective, set->counts, members * sizeof *set->counts);
-    set->team = larm_team_form(team->members, larm_mix(~team->context, team->sequence));
+    set->team =
+        larm_team_form(team->messenger, team->members, larm_mix(~team->context, team->sequence));
     if (!larm_allocate(call, team, bytes, set->blocks)) {
         free_set(set);
         return NULL;
@@ -128,14 +129,13 @@ static _Noreturn void reject_relock(const char *call, int index, int owner)
 static bool lock_near(const char *call, struct larm_mutex *mutex, int index, int owner,
                       bool may_wait)
 {
-    if (!larm_mutex_try(mutex)) {
-        if (!may_wait)
-            return false;
+    if (!larm_mutex_try(&larm_node, mutex)) {
         /* Relaxed: it equals our own thread only if we stored it and have not released since. */
-        if (larm_mutex_is_held_by(mutex, larm_topology.rank) &&
+        if (may_wait && larm_mutex_is_held_by(mutex, larm_topology.rank) &&
             atomic_load_explicit(&mutex->thread, memory_order_relaxed) == pthread_self())
             reject_relock(call, index, owner);
-        larm_mutex_await(mutex, owner);
+        if (!larm_access_lock(&larm_access, owner, mutex, may_wait))
+            return false;
     }
     atomic_store_explicit(&mutex->thread, pthread_self(), memory_order_relaxed);
     return true;
@@ -151,7 +151,7 @@ static bool lock_far(const char *call, struct larm_mutex *mutex, int index, int 
     larm_unlock(&lock);
     if (is_ours && may_wait)
         reject_relock(call, index, owner);
-    if (!larm_remote_lock(owner, mutex, may_wait))
+    if (!larm_access_lock(&larm_access, owner, mutex, may_wait))
         return false;
     larm_lock(&lock);
     larm_map_insert(&far_holds, hold_key(mutex, owner))->number = pthread_self();
@@ -164,17 +164,16 @@ bool larm_mutex_set_lock(const char *call, const struct larm_mutex_set *set, int
 {
     struct larm_mutex *mutex = find(call, set, index, owner);
 
-    return (larm_is_near(owner) ? lock_near : lock_far)(call, mutex, index, owner, may_wait);
+    return (larm_is_near(&larm_topology, owner) ? lock_near : lock_far)(call, mutex, index, owner,
+                                                                        may_wait);
 }
 
 static bool unlock_near(struct larm_mutex *mutex, int owner)
 {
     if (!larm_mutex_is_held_by(mutex, larm_topology.rank))
         return false;
-    if (!larm_remote_is_idle())
-        larm_remote_fence(LARM_ALL_TARGETS);
     atomic_store_explicit(&mutex->thread, 0, memory_order_relaxed);
-    larm_mutex_release(mutex, owner);
+    larm_access_unlock(&larm_access, owner, mutex);
     return true;
 }
 
@@ -188,9 +187,7 @@ static bool unlock_far(struct larm_mutex *mutex, int owner)
     larm_unlock(&lock);
     if (!hold)
         return false;
-    larm_fence_locally();
-    larm_remote_fence_before(owner);
-    larm_remote_unlock(owner, mutex);
+    larm_access_unlock(&larm_access, owner, mutex);
     return true;
 }
 
@@ -198,7 +195,7 @@ void larm_mutex_set_unlock(const char *call, const struct larm_mutex_set *set, i
 {
     struct larm_mutex *mutex = find(call, set, index, owner);
 
-    if (!(larm_is_near(owner) ? unlock_near : unlock_far)(mutex, owner))
+    if (!(larm_is_near(&larm_topology, owner) ? unlock_near : unlock_far)(mutex, owner))
         larm_fatal(call, "mutex %d of rank %d is not held by this rank; lock it first", index,
                    owner);
 }

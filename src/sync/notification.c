@@ -3,15 +3,15 @@
 #include <stdlib.h>
 
 #include "base/system.h"
-#include "base/wait.h"
-#include "node/word.h"
-#include "remote/origin/origin.h"
 
-/* By rank. Relaxed: they only hand out numbers. */
-static struct {
-    _Atomic uint32_t sent;
-    _Atomic uint32_t awaited;
-} * tallies;
+struct larm_notifier {
+    const struct larm_access *access;
+    /* By rank. Relaxed: they only hand out numbers. */
+    struct {
+        _Atomic uint32_t sent;
+        _Atomic uint32_t awaited;
+    } tallies[];
+};
 
 struct expectation {
     const _Atomic uint32_t *counter;
@@ -19,23 +19,30 @@ struct expectation {
     uint32_t received;
 };
 
-void larm_notifications_start(void)
+struct larm_notifier *larm_notifier_create(const struct larm_access *access)
 {
-    tallies = larm_calloc((size_t)larm_topology.size, sizeof *tallies);
+    const size_t ranks = (size_t)access->node->topology->size;
+    struct larm_notifier *notifier =
+        larm_calloc(1, sizeof *notifier + ranks * sizeof *notifier->tallies);
+
+    notifier->access = access;
+    return notifier;
 }
 
-void larm_notifications_stop(void)
+void larm_notifier_destroy(struct larm_notifier *notifier)
 {
-    free(tallies);
+    free(notifier);
 }
 
-uint32_t larm_notification_send(int to)
+uint32_t larm_notification_send(struct larm_notifier *notifier, int to)
 {
-    if (larm_is_near(to))
-        larm_notification_add(to, larm_topology.rank);
+    const struct larm_node *node = notifier->access->node;
+
+    if (larm_is_near(node->topology, to))
+        larm_notification_add(node, to, node->topology->rank);
     else
-        larm_remote_notification(to);
-    return atomic_fetch_add_explicit(&tallies[to].sent, 1, memory_order_relaxed) + 1;
+        larm_remote_notify(&notifier->access->remote, to);
+    return atomic_fetch_add_explicit(&notifier->tallies[to].sent, 1, memory_order_relaxed) + 1;
 }
 
 static bool has_come(void *argument)
@@ -47,14 +54,17 @@ static bool has_come(void *argument)
     return (int32_t)(expectation->received - expectation->number) >= 0;
 }
 
-uint32_t larm_notification_await(int from, uint32_t *awaited)
+uint32_t larm_notification_await(struct larm_notifier *notifier, int from, uint32_t *awaited)
 {
-    struct larm_wait wait = larm_wait_for("a notification", from);
+    const struct larm_node *node = notifier->access->node;
+    struct larm_wait wait = larm_wait_for(node->waiting, "a notification", from);
     struct expectation expectation = {
-        .counter = larm_notifications(larm_topology.rank, from),
-        .number = atomic_fetch_add_explicit(&tallies[from].awaited, 1, memory_order_relaxed) + 1};
+        .counter = larm_notifications(node, node->topology->rank, from),
+        .number =
+            atomic_fetch_add_explicit(&notifier->tallies[from].awaited, 1, memory_order_relaxed) +
+            1};
 
-    larm_wait_until(&wait, &larm_own_inbox()->event, has_come, &expectation);
+    larm_wait_until(&wait, &larm_own_inbox(node)->event, has_come, &expectation);
     *awaited = expectation.number;
     return expectation.received;
 }

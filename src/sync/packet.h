@@ -1,27 +1,53 @@
 /*
  * Packets between any two ranks, in order: straight into a neighbour's inbox, or by way of a far
- * rank's server. What they mean is message.c's business.
+ * rank's server. What they mean is matching.c's business.
  */
 #ifndef LARM_SYNC_PACKET_H
 #define LARM_SYNC_PACKET_H
 
-#include "node/inbox.h"
+#include "access/access.h"
+#include "base/list.h"
 
-size_t larm_packet_longest(int to);
+/* One rank's sending and taking of packets. */
+struct larm_packet_port {
+    const struct larm_access *access;
+    struct larm_inbox *inbox;
+    struct larm_list unsent; /* control packets that found a neighbour's inbox full */
+    atomic_bool has_unsent;  /* relaxed: a hint to come and look */
+};
 
-/* Returns once the body may be reused. While it waits for room it calls collect, to make some. */
-void larm_packet_send(int to, const struct larm_envelope *envelope, const void *body,
-                      void (*collect)(void));
+void larm_packet_port_init(struct larm_packet_port *port, const struct larm_access *access);
+void larm_packet_port_destroy(struct larm_packet_port *port);
+
+size_t larm_packet_longest(const struct larm_packet_port *port, int to);
+
+struct larm_packet {
+    int to;
+    const struct larm_envelope *envelope;
+    const void *body;
+    enum larm_packet_manner manner; /* if it goes to another node */
+};
+
+/* While it waits for room in a neighbour's inbox it calls collect, so as to make room in its own.
+ */
+void larm_packet_send(struct larm_packet_port *port, struct larm_packet packet,
+                      void (*collect)(struct larm_packet_port *port));
+
+/* Whether collecting would find work. */
+static inline bool larm_packet_has_work(const struct larm_packet_port *port)
+{
+    return larm_inbox_peek(port->inbox) ||
+           atomic_load_explicit(&port->has_unsent, memory_order_relaxed);
+}
 
 /* The rest are for one thread at a time. */
 
 /* A packet of one word that is never waited for, and so may be overtaken by later ones. */
-void larm_packet_send_control(int to, struct larm_envelope envelope, uint64_t word);
-/* Hands each packet that has come to open, and retries notes that found no room. */
-void larm_packet_collect(void (*open)(const struct larm_envelope *envelope, const void *body));
-void larm_packet_stop(void);
-
-/* Whether collecting would find work. For any thread. */
-bool larm_packet_has_work(void);
+void larm_packet_send_control(struct larm_packet_port *port, int to, struct larm_envelope envelope,
+                              uint64_t word);
+/* Hands each packet that has come to open, and retries control packets that found no room. */
+void larm_packet_collect(struct larm_packet_port *port,
+                         void (*open)(struct larm_packet_port *port,
+                                      const struct larm_envelope *envelope, const void *body));
 
 #endif

@@ -32,6 +32,7 @@ void larm_report_mismatch(const char *call, uint16_t ours, int peer, uint16_t th
     larm_fatal(call,
                "mismatched calls: this rank is in %s while rank %d on %s is in %s%s; all members "
                "must make the same collective calls in the same order",
-               larm_purpose_name(ours), peer, larm_host_of(peer), larm_purpose_name(theirs),
+               larm_purpose_name(ours), peer, larm_host_of(&larm_topology, peer),
+               larm_purpose_name(theirs),
                kind_of(ours) == kind_of(theirs) ? " with another root, type or operator" : "");
 }

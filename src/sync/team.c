@@ -3,15 +3,14 @@
 #include <stdlib.h>
 
 #include "base/system.h"
-#include "node/topology.h"
 
 struct larm_team *larm_world;
 
-void larm_teams_start(void)
+void larm_teams_start(struct larm_messenger *messenger)
 {
     struct larm_members *all = larm_members_create(NULL, larm_topology.size);
 
-    larm_world = larm_team_form(all, 1);
+    larm_world = larm_team_form(messenger, all, 1);
     larm_members_release(all);
 }
 
@@ -23,7 +22,7 @@ void larm_teams_stop(void)
 
 static void find_circles(struct larm_team *team)
 {
-    const struct larm_topology *t = &larm_topology;
+    const struct larm_topology *t = team->topology;
     int *near = larm_calloc((size_t)t->local_size, sizeof *near);
     int *leaders = larm_calloc((size_t)t->nodes, sizeof *leaders);
     bool *has_leader = larm_calloc((size_t)t->nodes, sizeof *has_leader);
@@ -48,12 +47,16 @@ static void find_circles(struct larm_team *team)
     free(has_leader);
 }
 
-struct larm_team *larm_team_form(struct larm_members *members, uint64_t context)
+struct larm_team *larm_team_form(struct larm_messenger *messenger, struct larm_members *members,
+                                 uint64_t context)
 {
     struct larm_team *team = larm_calloc(1, sizeof *team);
 
+    team->messenger = messenger;
+    team->access = larm_messenger_access(messenger);
+    team->topology = team->access->node->topology;
     team->members = larm_members_share(members);
-    team->index = larm_members_index(members, larm_topology.rank);
+    team->index = larm_members_index(members, team->topology->rank);
     team->context = context;
     find_circles(team);
     return team;
@@ -85,18 +88,19 @@ uint64_t larm_members_hash(const struct larm_members *members)
     return larm_mix(~hash, (uint64_t)members->size);
 }
 
-static struct larm_members *members_in_scope(const struct larm_members *all, enum larm_scope scope)
+static struct larm_members *members_in_scope(const struct larm_team *team, enum larm_scope scope)
 {
-    const int length = larm_topology.domain_size;
+    const struct larm_topology *t = team->topology;
+    const struct larm_members *all = team->members;
+    const int length = t->domain_size;
     int *ranks = larm_calloc((size_t)all->size, sizeof *ranks);
-    bool *has_master = larm_calloc((size_t)(larm_topology.size / length), sizeof *has_master);
+    bool *has_master = larm_calloc((size_t)(t->size / length), sizeof *has_master);
     int count = 0;
 
     for (int i = 0; i < all->size; i++) {
         const int domain = all->ranks[i] / length;
 
-        if (scope == LARM_SCOPE_DOMAIN ? domain == larm_topology.rank / length
-                                       : !has_master[domain])
+        if (scope == LARM_SCOPE_DOMAIN ? domain == t->rank / length : !has_master[domain])
             ranks[count++] = all->ranks[i];
         has_master[domain] = true;
     }
@@ -110,9 +114,10 @@ static struct larm_members *members_in_scope(const struct larm_members *all, enu
 static struct larm_team *form_scope(struct larm_team *team, enum larm_scope scope)
 {
     if (!team->scopes[scope]) {
-        struct larm_members *members = members_in_scope(team->members, scope);
+        struct larm_members *members = members_in_scope(team, scope);
 
-        team->scopes[scope] = larm_team_form(members, larm_mix(team->context, scope));
+        team->scopes[scope] =
+            larm_team_form(team->messenger, members, larm_mix(team->context, scope));
         larm_members_release(members);
     }
     return team->scopes[scope];

@@ -3,6 +3,7 @@
 #define LARM_SYNC_TEAM_H
 
 #include "node/members.h"
+#include "sync/message.h"
 
 /* Ranks that take a step of a collective together, and the caller's place among them. */
 struct larm_circle {
@@ -14,6 +15,9 @@ struct larm_circle {
 enum larm_scope { LARM_SCOPE_DOMAIN, LARM_SCOPE_MASTERS, LARM_SCOPE_COUNT };
 
 struct larm_team {
+    struct larm_messenger *messenger;
+    const struct larm_access *access;
+    const struct larm_topology *topology;
     struct larm_members *members;
     int index; /* the caller's */
     uint64_t context;
@@ -26,11 +30,12 @@ struct larm_team {
 /* All ranks, while the library runs. */
 extern LARM_HIDDEN struct larm_team *larm_world;
 
-void larm_teams_start(void);
+void larm_teams_start(struct larm_messenger *messenger);
 void larm_teams_stop(void);
 
 /* Needs no communication. The caller is a member, and context is the team's alone. */
-struct larm_team *larm_team_form(struct larm_members *members, uint64_t context);
+struct larm_team *larm_team_form(struct larm_messenger *messenger, struct larm_members *members,
+                                 uint64_t context);
 void larm_team_destroy(struct larm_team *team);
 
 /* The same on every rank that gives the same list. */

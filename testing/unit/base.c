@@ -1,8 +1,10 @@
-/* The base layer's pure parts, and the table of tickets. */
+/* The base layer's pure parts. */
+#include <string.h>
+
 #include "base/log.h"
 #include "base/map.h"
+#include "base/pool.h"
 #include "base/siphash.h"
-#include "remote/origin/handle.h"
 #include "tap.h"
 
 /* The key and message count up from zero, as in the algorithm's published test values. */
@@ -38,22 +40,21 @@ static void map_agrees_with_an_array(void)
     larm_map_clear(&map);
 }
 
-static void tickets_count_and_go_stale(void)
+static void a_pool_reuses_what_it_is_given(void)
 {
-    struct larm_handle first = {0};
-    struct larm_handle garbage = {0xdeadbeef, 7};
+    struct larm_pool pool = {0};
 
-    CHECK(!larm_handle_is_pending(first) && !larm_handle_is_pending(garbage));
-    const uint32_t slot = larm_handle_add(&first);
+    for (size_t bytes = 1; bytes <= 32 * LARM_KIB; bytes += bytes / 3 + 1) {
+        void *first = memset(larm_pool_take(&pool, bytes), 1, bytes);
+        void *second = memset(larm_pool_take(&pool, bytes), 2, bytes);
 
-    CHECK_EQ(larm_handle_add(&first), slot);
-    larm_handle_finish_one(slot);
-    CHECK(larm_handle_is_pending(first));
-    larm_handle_finish_one(slot);
-    CHECK(!larm_handle_is_pending(first));
-    CHECK_EQ(larm_handle_add(&garbage), slot);
-    CHECK(larm_handle_is_pending(garbage) && !larm_handle_is_pending(first));
-    larm_handles_clear();
+        CHECK(first != second);
+        larm_pool_give(&pool, first, bytes);
+        CHECK(larm_pool_take(&pool, bytes) == first);
+        larm_pool_give(&pool, first, bytes);
+        larm_pool_give(&pool, second, bytes);
+    }
+    larm_pool_clear(&pool);
 }
 
 static void sizes_read_naturally(void)
@@ -67,7 +68,7 @@ int main(void)
 {
     TAP_RUN(siphash_gives_the_reference_values);
     TAP_RUN(map_agrees_with_an_array);
-    TAP_RUN(tickets_count_and_go_stale);
+    TAP_RUN(a_pool_reuses_what_it_is_given);
     TAP_RUN(sizes_read_naturally);
     return tap_done();
 }

@@ -1,4 +1,4 @@
-/* The parts of a node that need no job: arenas, inboxes, topology, the directory, memory limits. */
+/* The parts of a node that need no job: arenas, inboxes, topology, memory limits. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +9,6 @@
 #include "node/capacity.h"
 #include "node/inbox.h"
 #include "node/topology.h"
-#include "remote/origin/directory.h"
 #include "sync/team.h"
 #include "tap.h"
 
@@ -125,26 +124,28 @@ static void inbox_keeps_order_across_the_wrap(void)
     CHECK(refusals > 0);
 }
 
-/* Each packet of placement is a rank's node; each digit of servers is that rank's server. */
+/* Each letter of placement is a rank's node; each digit of servers is that rank's server. */
 static void check_placement(const char *placement, int wanted, int domain_size, const char *servers)
 {
     const int size = (int)strlen(placement);
     int leader_of[16] = {0};
     int wishes[16] = {0};
+    struct larm_topology topology = {0};
 
     for (int rank = 0; rank < size; rank++) {
         leader_of[rank] = (int)(strchr(placement, placement[rank]) - placement);
         wishes[rank] = wanted;
     }
-    larm_topology_build(0, size, leader_of);
-    larm_topology_place_servers(wishes);
-    CHECK_EQ(larm_topology.domain_size, domain_size);
+    larm_topology_build(&topology, 0, size, leader_of);
+    larm_topology_place_servers(&topology, wishes);
+    CHECK_EQ(topology.domain_size, domain_size);
     for (int rank = 0; rank < size; rank++) {
-        CHECK_EQ(larm_server_rank(rank), servers[rank] - '0');
-        CHECK_EQ(larm_server_number(rank), larm_server_number(servers[rank] - '0'));
-        CHECK(larm_server_number(rank) < larm_topology.servers);
+        CHECK_EQ(larm_server_rank(&topology, rank), servers[rank] - '0');
+        CHECK_EQ(larm_server_number(&topology, rank),
+                 larm_server_number(&topology, servers[rank] - '0'));
+        CHECK(larm_server_number(&topology, rank) < topology.servers);
     }
-    larm_topology_destroy();
+    larm_topology_destroy(&topology);
 }
 
 static void domains_and_servers_follow_the_placement(void)
@@ -156,35 +157,6 @@ static void domains_and_servers_follow_the_placement(void)
     check_placement("AAAABB", 8, 2, "012345");
     check_placement("AABBAABB", 1, 2, "00220022");
     check_placement("AAAAABBBBB", 3, 5, "0022455779");
-}
-
-/* Enough lookups, among enough listings, that the index takes over from the search. */
-static void directory_finds_exactly_the_live_blocks(void)
-{
-    enum { LISTINGS = 200, SPACING = 1000, BYTES = 600 };
-    static struct larm_listing listings[LISTINGS];
-    static struct larm_block blocks[LISTINGS][2];
-    struct larm_members *members = larm_members_create((const int[]){7, 3}, 2);
-    struct larm_block found;
-
-    for (size_t i = 0; i < LISTINGS; i++) {
-        blocks[i][0] = (struct larm_block){{(i + 1) * SPACING, BYTES}, i};
-        listings[i] = (struct larm_listing){.members = members, .blocks = blocks[i]};
-        larm_directory_add(&listings[i]);
-    }
-    for (size_t live = LISTINGS; live > 0; larm_directory_remove(&listings[--live])) {
-        for (size_t trial = 0; trial < 100; trial++) {
-            const size_t i = below(LISTINGS);
-            const struct larm_span span = {(i + 1) * SPACING + below(SPACING), 1 + below(100)};
-            const bool inside = i < live && span.start % SPACING + span.bytes <= BYTES;
-
-            CHECK_EQ(larm_directory_find(7, span, &found), inside);
-            CHECK(!inside || found.key == i);
-            CHECK(!larm_directory_find(trial % 2 ? 3 : 5, span, &found));
-        }
-    }
-    larm_directory_stop();
-    larm_members_release(members);
 }
 
 /* A group's context mixes its number into its hash, and a new group first talks under its own. */
@@ -262,7 +234,6 @@ int main(void)
     TAP_RUN(arena_blocks_never_overlap_and_chunks_go_back);
     TAP_RUN(inbox_keeps_order_across_the_wrap);
     TAP_RUN(domains_and_servers_follow_the_placement);
-    TAP_RUN(directory_finds_exactly_the_live_blocks);
     TAP_RUN(a_longer_list_does_not_hash_to_a_groups_context);
     TAP_RUN(capacity_is_the_tightest_limit_less_what_cannot_be_reclaimed);
     return tap_done();

@@ -67,7 +67,7 @@ static struct binding binding_of(int rank)
 
 static bool is_server(int rank)
 {
-    return larm_topology.nodes > 1 && larm_server_rank(rank) == rank;
+    return larm_topology.nodes > 1 && larm_server_rank(&larm_topology, rank) == rank;
 }
 
 static void print_layout(void)
@@ -162,7 +162,7 @@ static void examine_node(struct problems *problems)
         add_problem(problems, WARNING,
                     "set ARMCI_TRANSPORT=verbs to learn which node cannot use verbs, and why",
                     "there is a usable RDMA device, but the job uses TCP");
-    if (larm_host_is_crowded())
+    if (larm_host_is_crowded(&larm_topology))
         add_problem(
             problems, WARNING, "start fewer ranks on each host, or widen the launcher's binding",
             "%d ranks share %d processor%s", t->host_size, t->host_cores, plural(t->host_cores));
@@ -184,7 +184,7 @@ static void gather_problems(struct problems *all, struct problems *found)
     for (int rank = 0; rank < larm_topology.size; rank++) {
         if (rank != 0)
             fetch(found, sizeof *found, rank);
-        merge_problems(all, found, rank, larm_host_of(rank));
+        merge_problems(all, found, rank, larm_host_of(&larm_topology, rank));
     }
 }
 

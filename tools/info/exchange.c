@@ -91,8 +91,8 @@ static void report_fault(struct problems *problems, int origin, int target, stru
                 "do not compute on these nodes; try another ARMCI_TRANSPORT, and report it to the "
                 "site and to Longarm's maintainers",
                 "data was damaged between node %d (%s) and node %d (%s)",
-                larm_topology.node_of[origin], larm_host_of(origin), larm_topology.node_of[target],
-                larm_host_of(target));
+                larm_topology.node_of[origin], larm_host_of(&larm_topology, origin),
+                larm_topology.node_of[target], larm_host_of(&larm_topology, target));
     totals->faults++;
 }
 

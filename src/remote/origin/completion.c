@@ -1,70 +1,88 @@
-#include <stdlib.h>
+#include "remote/origin/completion.h"
 
-#include "base/counters.h"
-#include "remote/network.h"
-#include "remote/origin/connection.h"
-
-static struct larm_connections *const all = &larm_connections;
+void larm_request_begin(struct larm_connection *connection, struct larm_request *request)
+{
+    larm_origin_of(connection)->requests++;
+    connection->unfinished += larm_request_holds_buffer(request);
+}
 
 static void release(struct larm_connection *connection, struct larm_request *request)
 {
-    larm_list_remove(&request->link);
-    if (request->reads && --connection->reads == 0)
-        connection->read_span = (struct larm_span){0};
-    if (request->transient)
-        larm_net.ops->deregister_memory(request->region);
+    struct larm_origin *origin = larm_origin_of(connection);
+
+    LARM_ASSERT(!request->is_finished && larm_list_empty(&request->in_awaited));
+    larm_list_remove(&request->entry);
+    if (request->is_transient)
+        origin->endpoint.transport.ops->deregister_memory(request->region);
     if (request->handle_slot != 0)
-        larm_handle_finish_one(request->handle_slot);
+        larm_handle_finish_one(&origin->handles, request->handle_slot);
     connection->unfinished -= larm_request_holds_buffer(request);
-    all->requests--;
-    all->changed = true;
-    free(request);
+    origin->requests--;
+    origin->changed = true;
+    request->is_finished = true;
+    if (request->transfers > 0) {
+        larm_list_append(&connection->lingering, &request->entry);
+        return;
+    }
+    LARM_ASSERT(larm_list_empty(&request->footprint.entry));
+    larm_request_free(&origin->endpoint.pool, request);
 }
 
 void larm_request_finish(struct larm_connection *connection, struct larm_request *request)
 {
     release(connection, request);
     LARM_LIST_FOREACH(item, &connection->in_flight) {
-        struct larm_request *oldest = LARM_CONTAINER_OF(item, struct larm_request, link);
-
-        if (oldest->route != LARM_MARKER && oldest->route != LARM_FENCE)
+        if (!larm_request_is_marker(LARM_REQUEST_OF(item, entry)))
             break;
-        release(connection, oldest);
+        release(connection, LARM_REQUEST_OF(item, entry));
     }
+}
+
+void larm_answer_await(struct larm_connection *connection, struct larm_request *request)
+{
+    struct larm_origin *origin = larm_origin_of(connection);
+
+    origin->awaited_connections += larm_list_empty(&connection->awaiting);
+    origin->answer_bytes += request->total;
+    larm_list_append(&connection->awaiting, &request->in_awaited);
+    connection->awaited_bytes += larm_request_weight(request);
+    larm_order_note_asked(&connection->order, request);
 }
 
 static _Noreturn void reject(const struct larm_connection *connection, const char *fault)
 {
-    larm_net_reject(connection->server_rank, "reply", fault);
+    larm_channel_reject(&connection->channel, "reply", fault);
 }
 
-static void take_data(struct larm_connection *connection, const struct larm_decoded_reply *reply)
+void larm_answer_take_data(struct larm_connection *connection,
+                           const struct larm_decoded_reply *reply)
 {
+    struct larm_origin *origin = larm_origin_of(connection);
+
     if (larm_list_empty(&connection->awaiting))
         reject(connection, "no request");
-    struct larm_request *request =
-        LARM_CONTAINER_OF(connection->awaiting.next, struct larm_request, answer_link);
+    struct larm_request *request = LARM_REQUEST_OF(connection->awaiting.next, in_awaited);
 
     if (reply->data_bytes > request->total - request->answered ||
         (request->local_segments && reply->data_bytes % request->head.row != 0))
         reject(connection, "the wrong length for its request");
     larm_request_unpack(request, reply->data, reply->data_bytes);
     request->answered += reply->data_bytes;
-    all->answer_bytes -= reply->data_bytes;
+    origin->answer_bytes -= reply->data_bytes;
     if (request->answered < request->total)
         return;
     larm_list_pop(&connection->awaiting);
-    all->awaited_connections -= larm_list_empty(&connection->awaiting);
+    origin->awaited_connections -= larm_list_empty(&connection->awaiting);
     connection->awaited_bytes -= larm_request_weight(request);
-    connection->writes_done = request->writes_before;
+    larm_order_note_answered(&connection->order, request);
     larm_request_finish(connection, request);
 }
 
-static void take_verdict(struct larm_connection *connection, const struct larm_reply_head *head)
+void larm_answer_take_verdict(struct larm_connection *connection,
+                              const struct larm_reply_head *head)
 {
-    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that removal unlinks from the head. */
     LARM_LIST_FOREACH(item, &connection->locks) {
-        struct larm_request *request = LARM_CONTAINER_OF(item, struct larm_request, answer_link);
+        struct larm_request *request = LARM_REQUEST_OF(item, in_awaited);
 
         if (request->head.cookie == head->cookie) {
             larm_list_remove(item);
@@ -76,49 +94,49 @@ static void take_verdict(struct larm_connection *connection, const struct larm_r
     reject(connection, "no request");
 }
 
-/* A link goes once its goodbye is answered and its last RDMA is over. */
-static void after_completions(struct larm_connection *connection)
+void larm_request_take_completion(struct larm_connection *connection, struct larm_request *request)
 {
-    if (connection->state == LARM_DRAINING && larm_list_empty(&connection->in_flight) &&
-        connection->transfers == 0) {
-        connection->state = LARM_CLOSING;
-        larm_net.ops->disconnect(connection->link);
-    }
-    larm_connection_review(connection);
-}
+    struct larm_origin *origin = larm_origin_of(connection);
 
-void larm_connection_received(void *context, const void *message, size_t bytes)
-{
-    struct larm_connection *connection = context;
-
-    larm_count(LARM_COUNTER_REPLIES, 1);
-    connection->burst = 0;
-    for (size_t at = 0; at < bytes;) {
-        struct larm_decoded_reply reply;
-        const char *fault;
-
-        at += larm_decode_reply((const char *)message + at, bytes - at, &reply, &fault);
-        if (fault)
-            reject(connection, fault);
-        if (reply.head->kind == LARM_REPLY_DATA)
-            take_data(connection, &reply);
-        else if (reply.head->kind == LARM_REPLY_LOCK)
-            take_verdict(connection, reply.head);
-        else if (reply.head->kind == LARM_REPLY_LEAVE)
-            larm_connection_leave(connection);
-        else
-            larm_terminate((int)reply.head->cookie);
-    }
-    after_completions(connection);
-}
-
-void larm_connection_transferred(void *context, void *cookie)
-{
-    struct larm_connection *connection = context;
-    struct larm_request *request = cookie;
-
+    LARM_ASSERT(request->transfers > 0);
     connection->transfers--;
-    if (--request->transfers == 0 && request->issued == request->total)
+    origin->transfers--;
+    if (--request->transfers > 0)
+        return;
+    larm_order_note_transferred(&connection->order, request);
+    if (request->is_finished) {
+        larm_list_remove(&request->entry);
+        larm_request_free(&origin->endpoint.pool, request);
+    } else if (request->issued == request->total) {
         larm_request_finish(connection, request);
-    after_completions(connection);
+    }
+}
+
+bool larm_connection_is_clean(const struct larm_connection *connection)
+{
+    return larm_list_empty(&connection->queue) && larm_list_empty(&connection->in_flight) &&
+           larm_order_is_settled(&connection->order);
+}
+
+void larm_connection_note_dirty(struct larm_connection *connection)
+{
+    struct larm_origin *origin = larm_origin_of(connection);
+
+    if (!larm_list_empty(&connection->in_dirty))
+        return;
+    larm_list_append(&origin->dirty, &connection->in_dirty);
+    /* Relaxed: a fence in another thread is ordered after this call by the program. */
+    atomic_store_explicit(&origin->is_dirty, true, memory_order_relaxed);
+}
+
+void larm_connection_review(struct larm_connection *connection)
+{
+    struct larm_origin *origin = larm_origin_of(connection);
+
+    if (larm_list_empty(&connection->in_dirty) || !larm_connection_is_clean(connection))
+        return;
+    larm_list_remove(&connection->in_dirty);
+    /* Release: a thread that finds the origin idle must see the data of the gets that we ended. */
+    if (larm_list_empty(&origin->dirty))
+        atomic_store_explicit(&origin->is_dirty, false, memory_order_release);
 }

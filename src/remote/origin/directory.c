@@ -1,183 +1,217 @@
 /*
  * Programs mostly use a few arrays at a time, so the listings are searched in order of last use.
  * Once long searches for some rank have cost as much as sorting its blocks would, it gets an index,
- * which lasts until the next allocation or free.
+ * which every later allocation and free keeps up to date.
  */
 #include "remote/origin/directory.h"
 
+#include <search.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "base/map.h"
+#include "base/log.h"
 #include "base/system.h"
-#include "remote/rkeys.h"
 
 #define SHORT_SEARCH 8
-#define SORT_COST 16 /* steps of searching that sorting costs, for each block */
-#define REMEMBERED 64
+#define SORT_COST 16 /* steps of searching that indexing costs, for each block */
+/* The trees are only a cache, and start afresh beyond this. */
+#define MOST_TREE_ENTRIES ((size_t)1 << 19)
 
-struct rank_index {
-    size_t steps;
-    size_t count;
-    const struct larm_block **sorted; /* NULL until it is worth making */
-};
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct larm_list listings = LARM_LIST_INITIALIZER(listings);
-static size_t listing_count;
-static struct larm_map indexes; /* by rank plus one */
-
-static struct {
-    int rank;
-    struct larm_span span;
-} remembered[REMEMBERED];
-static size_t remembered_so_far;
-
-static void drop_indexes(void)
+/* The blocks of a tree do not overlap, so overlapping can count as equal. */
+static int compare_blocks(const void *a, const void *b)
 {
-    for (size_t i = 0; i < indexes.capacity; i++) {
-        if (indexes.entries[i].key != 0) {
-            struct rank_index *index = indexes.entries[i].pointer;
+    const struct larm_span first = ((const struct larm_block *)a)->span;
+    const struct larm_span second = ((const struct larm_block *)b)->span;
 
-            free(index->sorted);
-            free(index);
-        }
-    }
-    larm_map_clear(&indexes);
+    return (first.start >= second.start + second.bytes) -
+           (second.start >= first.start + first.bytes);
 }
 
-void larm_directory_add(struct larm_listing *listing)
+static struct larm_block *find_overlap(void *const *tree, struct larm_span span)
 {
-    larm_lock(&lock);
-    larm_list_prepend(&listings, &listing->link);
-    listing_count++;
-    drop_indexes();
-    larm_unlock(&lock);
+    struct larm_block **found = tfind(&(struct larm_block){.span = span}, tree, compare_blocks);
+
+    return found ? *found : NULL;
 }
 
-void larm_directory_remove(struct larm_listing *listing)
+/* Returns the block that it overlaps, or else itself. */
+static const struct larm_block *insert(struct larm_directory *directory, void **tree,
+                                       const struct larm_block *block)
 {
-    larm_lock(&lock);
-    larm_list_remove(&listing->link);
-    listing_count--;
-    drop_indexes();
-    larm_unlock(&lock);
+    const struct larm_block **placed = tsearch(block, tree, compare_blocks);
+
+    if (!placed)
+        larm_fatal_errno("tsearch");
+    directory->tree_entries += *placed == block;
+    return *placed;
 }
 
-void larm_directory_stop(void)
+static void erase(struct larm_directory *directory, void **tree, const struct larm_block *block)
 {
-    drop_indexes();
-    memset(remembered, 0, sizeof remembered);
+    directory->tree_entries -= tdelete(block, tree, compare_blocks) != NULL;
 }
 
-static const struct larm_block *block_in(struct larm_list *item, int rank)
+static void keep(void *block)
 {
-    const struct larm_listing *listing = LARM_CONTAINER_OF(item, struct larm_listing, link);
+    (void)block;
+}
+
+static void drop_trees(struct larm_map *trees, void (*drop_block)(void *))
+{
+    for (size_t i = 0; i < trees->capacity; i++)
+        if (trees->entries[i].key != 0)
+            tdestroy(trees->entries[i].pointer, drop_block);
+    larm_map_clear(trees);
+}
+
+void larm_directory_init(struct larm_directory *directory)
+{
+    *directory = (struct larm_directory){0};
+    larm_list_init(&directory->listings);
+}
+
+static void start_afresh(struct larm_directory *directory)
+{
+    drop_trees(&directory->indexes, keep);
+    drop_trees(&directory->remembered, free);
+    larm_map_clear(&directory->effort);
+    directory->tree_entries = 0;
+}
+
+void larm_directory_destroy(struct larm_directory *directory)
+{
+    start_afresh(directory);
+}
+
+static const struct larm_block *block_in(const struct larm_listing *listing, int rank)
+{
     const int index = larm_members_index(listing->members, rank);
 
-    return index == LARM_NOT_A_MEMBER ? NULL : &listing->blocks[index];
+    return index == LARM_NOT_A_MEMBER || listing->blocks[index].span.bytes == 0
+               ? NULL
+               : &listing->blocks[index];
 }
 
-static int compare_starts(const void *a, const void *b)
+static int rank_of(const struct larm_map_entry *entry)
 {
-    const uintptr_t first = (*(const struct larm_block *const *)a)->span.start;
-    const uintptr_t second = (*(const struct larm_block *const *)b)->span.start;
-
-    return (first > second) - (first < second);
+    return (int)entry->key - 1;
 }
 
-static void charge_search(int rank, size_t steps)
+/* False if its place is taken, by a block that another thread has yet to finish freeing. */
+static bool add_to_index(struct larm_directory *directory, struct larm_map_entry *index,
+                         const struct larm_listing *listing)
 {
-    struct larm_map_entry *entry = larm_map_insert(&indexes, (uint64_t)rank + 1);
+    const struct larm_block *block = block_in(listing, rank_of(index));
 
-    if (!entry->pointer)
-        entry->pointer = larm_calloc(1, sizeof(struct rank_index));
-    struct rank_index *index = entry->pointer;
+    return !block || insert(directory, &index->pointer, block) == block;
+}
 
-    index->steps += steps;
-    if (index->steps < SORT_COST * listing_count)
-        return;
-    index->sorted = larm_calloc(listing_count, sizeof(void *));
-    LARM_LIST_FOREACH(item, &listings) {
-        const struct larm_block *block = block_in(item, rank);
+void larm_directory_add(struct larm_directory *directory, struct larm_listing *listing)
+{
+    larm_list_prepend(&directory->listings, &listing->entry);
+    directory->listing_count++;
+    for (size_t i = 0; i < directory->indexes.capacity; i++) {
+        struct larm_map_entry *index = &directory->indexes.entries[i];
+
+        if (index->key != 0 && (!add_to_index(directory, index, listing) ||
+                                directory->tree_entries > MOST_TREE_ENTRIES))
+            start_afresh(directory);
+    }
+}
+
+void larm_directory_remove(struct larm_directory *directory, struct larm_listing *listing)
+{
+    larm_list_remove(&listing->entry);
+    directory->listing_count--;
+    for (size_t i = 0; i < directory->indexes.capacity; i++) {
+        struct larm_map_entry *index = &directory->indexes.entries[i];
+        const struct larm_block *block = index->key != 0 ? block_in(listing, rank_of(index)) : NULL;
 
         if (block)
-            index->sorted[index->count++] = block;
+            erase(directory, &index->pointer, block);
     }
-    qsort(index->sorted, index->count, sizeof(void *), compare_starts);
 }
 
-static const struct larm_block *search_listings(int rank, struct larm_span span)
+static struct larm_listing *listing_at(struct larm_list *item)
+{
+    return LARM_CONTAINER_OF(item, struct larm_listing, entry);
+}
+
+static LARM_NOINLINE void charge_search(struct larm_directory *directory, int rank, size_t steps)
+{
+    struct larm_map_entry *effort = larm_map_insert(&directory->effort, (uint64_t)rank + 1);
+
+    effort->number += steps;
+    if (effort->number < SORT_COST * directory->listing_count)
+        return;
+    if (directory->tree_entries + directory->listing_count > MOST_TREE_ENTRIES)
+        start_afresh(directory);
+
+    struct larm_map_entry *index = larm_map_insert(&directory->indexes, (uint64_t)rank + 1);
+
+    LARM_LIST_FOREACH(item, &directory->listings) {
+        if (!add_to_index(directory, index, listing_at(item))) {
+            start_afresh(directory);
+            return;
+        }
+    }
+}
+
+static const struct larm_block *search_listings(struct larm_directory *directory, int rank,
+                                                struct larm_span span)
 {
     const struct larm_block *found = NULL;
     size_t steps = 0;
 
-    LARM_LIST_FOREACH(item, &listings) {
-        const struct larm_block *block = block_in(item, rank);
+    LARM_LIST_FOREACH(item, &directory->listings) {
+        const struct larm_block *block = block_in(listing_at(item), rank);
 
         steps++;
         if (block && larm_span_contains(block->span, span)) {
             larm_list_remove(item);
-            larm_list_prepend(&listings, item);
+            larm_list_prepend(&directory->listings, item);
             found = block;
             break;
         }
     }
+    directory->steps += steps;
     if (steps > SHORT_SEARCH)
-        charge_search(rank, steps);
+        charge_search(directory, rank, steps);
     return found;
 }
 
-static const struct larm_block *search_index(const struct rank_index *index, struct larm_span span)
+static const struct larm_block *search_tree(const struct larm_map_entry *tree,
+                                            struct larm_span span)
 {
-    size_t low = 0;
+    const struct larm_block *block =
+        tree ? find_overlap(&tree->pointer, (struct larm_span){span.start, 1}) : NULL;
 
-    for (size_t high = index->count; low < high;) {
-        const size_t middle = (low + high) / 2;
-
-        if (index->sorted[middle]->span.start <= span.start)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low == 0 || !larm_span_contains(index->sorted[low - 1]->span, span))
-        return NULL;
-    return index->sorted[low - 1];
+    return block && larm_span_contains(block->span, span) ? block : NULL;
 }
 
-static bool find_locked(int rank, struct larm_span span, struct larm_block *block)
+const struct larm_block *larm_directory_find(struct larm_directory *directory, int rank,
+                                             struct larm_span span)
 {
-    const struct larm_map_entry *entry = larm_map_find(&indexes, (uint64_t)rank + 1);
-    const struct rank_index *index = entry ? entry->pointer : NULL;
+    const struct larm_map_entry *index = larm_map_find(&directory->indexes, (uint64_t)rank + 1);
     const struct larm_block *listed =
-        index && index->sorted ? search_index(index, span) : search_listings(rank, span);
+        index ? search_tree(index, span) : search_listings(directory, rank, span);
 
-    if (listed) {
-        *block = *listed;
-        return true;
-    }
-    for (size_t i = 0; i < REMEMBERED; i++) {
-        if (remembered[i].rank == rank && larm_span_contains(remembered[i].span, span)) {
-            *block = (struct larm_block){remembered[i].span, LARM_NO_RKEY};
-            return true;
-        }
-    }
-    return false;
+    return listed ? listed
+                  : search_tree(larm_map_find(&directory->remembered, (uint64_t)rank + 1), span);
 }
 
-bool larm_directory_find(int rank, struct larm_span span, struct larm_block *block)
+const struct larm_block *larm_directory_remember(struct larm_directory *directory, int rank,
+                                                 struct larm_span span)
 {
-    larm_lock(&lock);
-    const bool found = find_locked(rank, span, block);
+    if (directory->tree_entries >= MOST_TREE_ENTRIES)
+        start_afresh(directory);
 
-    larm_unlock(&lock);
-    return found;
-}
+    void **tree = &larm_map_insert(&directory->remembered, (uint64_t)rank + 1)->pointer;
+    struct larm_block *block = larm_malloc(sizeof *block);
 
-void larm_directory_remember(int rank, struct larm_span span)
-{
-    larm_lock(&lock);
-    remembered[remembered_so_far % REMEMBERED].rank = rank;
-    remembered[remembered_so_far++ % REMEMBERED].span = span;
-    larm_unlock(&lock);
+    for (struct larm_block *stale; (stale = find_overlap(tree, span));) {
+        erase(directory, tree, stale);
+        free(stale);
+    }
+    *block = (struct larm_block){.span = span};
+    return insert(directory, tree, block);
 }

@@ -2,58 +2,49 @@
 
 #include <stdlib.h>
 
+#include "base/assert.h"
 #include "base/system.h"
 
-struct slot {
-    uint32_t generation;
-    uint32_t pending;
-    uint32_t next_free;
-};
+#define FIRST_CAPACITY 32
 
-static struct slot *slots;
-static uint32_t capacity;
-static uint32_t first_free;
-
-bool larm_handle_is_pending(struct larm_handle handle)
+static void grow(struct larm_handles *handles)
 {
-    return handle.slot < capacity && slots[handle.slot].generation == handle.generation &&
-           slots[handle.slot].pending > 0;
-}
+    const uint32_t old = handles->capacity;
+    const uint32_t capacity = old == 0 ? FIRST_CAPACITY : 2 * old;
 
-static void grow(void)
-{
-    const uint32_t old = capacity;
-
-    capacity = old == 0 ? 256 : 2 * old;
-    slots = larm_realloc(slots, capacity, sizeof *slots);
+    handles->slots = larm_realloc(handles->slots, capacity, sizeof *handles->slots);
     for (uint32_t slot = old; slot < capacity; slot++)
-        slots[slot] = (struct slot){.next_free = slot + 1 < capacity ? slot + 1 : 0};
-    first_free = old == 0 ? 1 : old;
+        handles->slots[slot] =
+            (struct larm_handle_slot){.next_free = slot + 1 < capacity ? slot + 1 : 0};
+    handles->capacity = capacity;
+    handles->first_free = old == 0 ? 1 : old;
 }
 
-uint32_t larm_handle_add(struct larm_handle *handle)
+uint32_t larm_handle_add(struct larm_handles *handles, struct larm_handle *handle)
 {
-    if (!larm_handle_is_pending(*handle)) {
-        if (first_free == 0)
-            grow();
-        *handle = (struct larm_handle){first_free, ++slots[first_free].generation};
-        first_free = slots[first_free].next_free;
+    if (!larm_handle_is_pending(handles, *handle)) {
+        if (handles->first_free == 0)
+            grow(handles);
+        struct larm_handle_slot *slot = &handles->slots[handles->first_free];
+
+        *handle = (struct larm_handle){handles->first_free, ++slot->generation};
+        handles->first_free = slot->next_free;
     }
-    slots[handle->slot].pending++;
+    handles->slots[handle->slot].pending++;
     return handle->slot;
 }
 
-void larm_handle_finish_one(uint32_t slot)
+void larm_handle_finish_one(struct larm_handles *handles, uint32_t slot)
 {
-    if (--slots[slot].pending > 0)
+    LARM_ASSERT(handles->slots[slot].pending > 0);
+    if (--handles->slots[slot].pending > 0)
         return;
-    slots[slot].next_free = first_free;
-    first_free = slot;
+    handles->slots[slot].next_free = handles->first_free;
+    handles->first_free = slot;
 }
 
-void larm_handles_clear(void)
+void larm_handles_clear(struct larm_handles *handles)
 {
-    free(slots);
-    slots = NULL;
-    capacity = first_free = 0;
+    free(handles->slots);
+    *handles = (struct larm_handles){0};
 }

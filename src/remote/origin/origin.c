@@ -1,278 +1,250 @@
 #include "remote/origin/origin.h"
 
-#include "node/heap.h"
-#include "node/private_heap.h"
-#include "remote/network.h"
-#include "remote/origin/connection.h"
-#include "remote/progress.h"
-#include "remote/rkeys.h"
+#include <inttypes.h>
+#include <stdlib.h>
 
-/* Shorter rows are quicker packed by the server than moved one by one. */
-#define SHORTEST_RDMA_ROW (4 * LARM_KIB)
-/* Below this, a copy is quicker than waiting for the device to be done with the buffer. */
-#define SMALLEST_ZERO_COPY (8 * LARM_KIB)
-/* And below this, quicker than registering the buffer. */
-#define SMALLEST_REGISTRATION (512 * LARM_KIB)
+#include "base/counters.h"
+#include "remote/origin/completion.h"
+#include "remote/origin/flush.h"
+#include "remote/origin/issue.h"
+#include "remote/origin/links.h"
 
-static void post(struct larm_request *request, struct larm_handle *handle)
+/* More answers than this would fill the transport's buffers, and stall their servers. */
+#define UNATTENDED_BYTES (64 * LARM_KIB)
+#define UNATTENDED_CONNECTIONS 8
+
+static uint32_t read_replies(struct larm_channel *channel, const void *message, size_t bytes)
 {
-    larm_origin_enter();
-    larm_origin_submit(request, handle);
-    larm_origin_leave();
-}
+    struct larm_connection *connection = LARM_CONNECTION_OF(channel, channel);
+    uint32_t count = 0;
 
-static void perform(struct larm_request *request, const char *what)
-{
-    const int target = request->head.target;
-    struct larm_handle handle = {0};
+    for (size_t at = 0; at < bytes; count++) {
+        struct larm_decoded_reply reply;
+        const char *fault;
 
-    larm_origin_enter();
-    larm_origin_submit(request, &handle);
-    larm_origin_await(handle, what, target);
-    larm_origin_leave();
-}
-
-static struct larm_request *create_urgent(enum larm_request_kind kind, int target,
-                                          uintptr_t address)
-{
-    struct larm_request *request = larm_request_create(kind, target, 0, 0);
-
-    request->head.address = address;
-    request->urgent = true;
-    return request;
-}
-
-/* Outside the origin's lock, since registering is slow. */
-static void register_local(struct larm_request *request, struct larm_span span)
-{
-    void *pin = NULL;
-    uint64_t unused_key;
-
-    if (request->total < SMALLEST_ZERO_COPY)
-        return;
-    if (larm_arena_pin(&larm_private_arena, span, &pin) ||
-        larm_arena_pin(&larm_heap_arena, span, &pin)) {
-        request->region = pin;
-    } else if (request->total >= SMALLEST_REGISTRATION && span.bytes <= 2 * request->total) {
-        request->region = larm_net.ops->register_memory(larm_net.origin, (void *)span.start,
-                                                        span.bytes, true, &unused_key);
-        request->transient = request->region != NULL;
+        at += larm_decode_reply((const char *)message + at, bytes - at, &reply, &fault);
+        if (fault)
+            larm_channel_reject(channel, "reply", fault);
+        if (reply.head->kind == LARM_REPLY_DATA)
+            larm_answer_take_data(connection, &reply);
+        else if (reply.head->kind == LARM_REPLY_LOCK)
+            larm_answer_take_verdict(connection, reply.head);
+        else if (reply.head->kind == LARM_REPLY_LEAVE)
+            larm_link_leave(connection);
+        else
+            larm_terminate((int)reply.head->cookie);
     }
+    return count;
 }
 
-void larm_remote_patch(const struct larm_transfer *transfer, const struct larm_patches *patches,
-                       uint64_t key)
+static void review(struct larm_connection *connection)
 {
-    struct larm_request *request = larm_request_for_patch(transfer, patches);
+    larm_link_review(connection);
+    larm_connection_review(connection);
+}
 
-    if (key != LARM_NO_RKEY && transfer->direction != LARM_ACC &&
-        (patches->remote.levels == 0 || patches->remote.row >= SHORTEST_RDMA_ROW)) {
-        request->route = LARM_RDMA_IF_IN_ORDER;
-        request->key = (uint32_t)key;
-        register_local(request, patches->local_span);
+static void received(void *context, const void *message, size_t bytes)
+{
+    static const struct larm_reader reader = {"reply", offsetof(struct larm_reply_head, sequence),
+                                              read_replies};
+    struct larm_connection *connection = context;
+
+    larm_count(LARM_COUNTER_REPLIES, 1);
+    larm_flush_note_reply(connection);
+    larm_channel_receive(&connection->channel, &reader, message, bytes);
+    review(connection);
+}
+
+static void transferred(void *context, void *cookie)
+{
+    larm_request_take_completion(context, cookie);
+    review(context);
+}
+
+struct larm_origin *larm_origin_open(const struct larm_surroundings *around, char *why,
+                                     size_t capacity)
+{
+    static const struct larm_net_events events = {.connected = larm_link_connected,
+                                                  .received = received,
+                                                  .transferred = transferred,
+                                                  .closed = larm_link_closed};
+    struct larm_origin *origin = larm_calloc(1, sizeof *origin);
+    struct larm_net_address unused;
+
+    if (!larm_endpoint_open(&origin->endpoint, around, LARM_NET_ORIGIN, &events, origin, &unused,
+                            why, capacity)) {
+        free(origin);
+        return NULL;
     }
-    request->urgent = transfer->blocking && request->reads;
-    if (transfer->blocking)
-        perform(request, transfer->call);
-    else
-        post(request, transfer->handle);
+    origin->rules = larm_order_rules_for(&origin->endpoint.transport.traits);
+    larm_directory_init(&origin->directory);
+    larm_list_init(&origin->open);
+    larm_list_init(&origin->awaiting_slot);
+    larm_list_init(&origin->blocked);
+    larm_list_init(&origin->held);
+    larm_list_init(&origin->dirty);
+    return origin;
 }
 
-void larm_remote_segments(const struct larm_transfer *transfer, void *const *local,
-                          void *const *remote, size_t bytes, size_t count)
+void larm_origin_start(struct larm_origin *origin, const struct larm_net_address *addresses,
+                       size_t most_links)
 {
-    const size_t room =
-        larm_net.max_message - sizeof(struct larm_request_head) - LARM_LARGEST_ELEMENT;
-    const size_t each = sizeof(void *) + (transfer->direction == LARM_GET ? 0 : bytes);
-    const size_t most = larm_min(room / each, LARM_MAX_SEGMENTS);
-
-    for (size_t first = 0; first < count; first += most)
-        post(larm_request_for_segments(transfer, local + first, remote + first, bytes,
-                                       larm_min(most, count - first)),
-             transfer->handle);
+    origin->addresses = addresses;
+    origin->cap = larm_endpoint_cap(&origin->endpoint, most_links);
+    origin->by_server = larm_calloc((size_t)origin->endpoint.topology->servers, sizeof(void *));
 }
 
-static struct larm_request *create_word(enum larm_request_kind kind, int target, void *word,
-                                        struct larm_word_update update)
+static void free_requests(struct larm_origin *origin, struct larm_list *list)
 {
-    struct larm_request *request = create_urgent(kind, target, (uintptr_t)word);
-
-    request->head.variant = (uint8_t)update.op;
-    request->head.count = (uint16_t)update.width;
-    request->head.operand = update.operand;
-    request->head.expected = update.expected;
-    request->writes = true;
-    request->span = (struct larm_span){(uintptr_t)word, update.width};
-    return request;
+    while (!larm_list_empty(list))
+        larm_request_free(&origin->endpoint.pool, LARM_REQUEST_OF(larm_list_pop(list), entry));
 }
 
-uint64_t larm_remote_word(int target, void *word, struct larm_word_update update)
+/* After the last fence only a goodbye, a completion or a packet that nobody awaits can be left. */
+static void free_connection(struct larm_origin *origin, struct larm_connection *connection)
 {
-    struct larm_request *request = create_word(LARM_REQUEST_WORD, target, word, update);
-    uint64_t old = 0;
-
-    larm_request_set_answer(request, &old, sizeof old);
-    perform(request, "an atomic operation");
-    return old;
+    larm_order_destroy(&connection->order);
+    free_requests(origin, &connection->queue);
+    free_requests(origin, &connection->in_flight);
+    free_requests(origin, &connection->lingering);
+    larm_channel_attach(&connection->channel, NULL);
+    free(connection);
 }
 
-void larm_remote_flag(int target, int32_t *flag, int32_t value)
+void larm_origin_close(struct larm_origin *origin)
 {
-    const struct larm_word_update update = {LARM_SWAP, sizeof value, (uint32_t)value, 0};
-
-    perform(create_word(LARM_REQUEST_FLAG, target, flag, update), "room to send a flag");
+    larm_endpoint_close(&origin->endpoint);
+    for (int server = 0; origin->by_server && server < origin->endpoint.topology->servers; server++)
+        if (origin->by_server[server])
+            free_connection(origin, origin->by_server[server]);
+    free(origin->by_server);
+    larm_handles_clear(&origin->handles);
+    larm_directory_destroy(&origin->directory);
+    larm_endpoint_destroy(&origin->endpoint);
+    free(origin);
 }
 
-void larm_remote_notification(int target)
+static LARM_NOINLINE struct larm_connection *create_connection(struct larm_origin *origin,
+                                                               int target)
 {
-    struct larm_request *request = create_urgent(LARM_REQUEST_NOTIFICATION, target, 0);
+    struct larm_connection *c = larm_calloc(1, sizeof *c);
+    struct larm_list *const lists[] = {&c->queue,      &c->in_flight, &c->awaiting,
+                                       &c->locks,      &c->lingering, &c->in_slots,
+                                       &c->in_blocked, &c->in_held,   &c->in_dirty};
 
-    /* So that a fence waits until it has been counted, as it has at once within a node. */
-    request->writes = true;
-    perform(request, "room to send a notification");
+    for (size_t i = 0; i < LARM_COUNT_OF(lists); i++)
+        larm_list_init(lists[i]);
+    larm_channel_init(&c->channel, &origin->endpoint,
+                      larm_server_rank(origin->endpoint.topology, target));
+    larm_order_init(&c->order, &origin->rules, &origin->endpoint.pool);
+    return c;
 }
 
-bool larm_remote_lock(int target, void *mutex, bool may_wait)
+struct larm_connection *larm_origin_connection(struct larm_origin *origin, int target)
 {
-    uint8_t verdict = LARM_LOCK_ASK_AGAIN;
+    struct larm_connection **slot =
+        &origin->by_server[larm_server_number(origin->endpoint.topology, target)];
 
-    while (verdict == LARM_LOCK_ASK_AGAIN) {
-        struct larm_request *request = create_urgent(LARM_REQUEST_LOCK, target, (uintptr_t)mutex);
-
-        request->head.variant = may_wait;
-        request->head.cookie = pthread_self();
-        request->local.base = (char *)&verdict;
-        perform(request, "a mutex");
-    }
-    return verdict == LARM_LOCK_GRANTED;
+    LARM_ASSERT(larm_endpoint_is_held(&origin->endpoint));
+    if (LARM_UNLIKELY(!*slot))
+        *slot = create_connection(origin, target);
+    return *slot;
 }
 
-void larm_remote_unlock(int target, void *mutex)
+bool larm_origin_submit(struct larm_connection *connection, struct larm_request *request,
+                        struct larm_handle *handle)
 {
-    struct larm_request *request = create_urgent(LARM_REQUEST_UNLOCK, target, (uintptr_t)mutex);
+    const enum larm_request_kind kind = request->head.kind;
+    const bool is_first = larm_list_empty(&connection->queue);
+    const bool brings_ack = larm_flush_before_submit(connection, request);
 
-    /* So that a fence, and with it the freeing of the mutex, waits for this. */
-    request->writes = true;
-    perform(request, "room to release a mutex");
+    if (handle)
+        request->handle_slot = larm_handle_add(&larm_origin_of(connection)->handles, handle);
+    larm_request_begin(connection, request);
+    larm_connection_note_dirty(connection);
+    larm_list_append(&connection->queue, &request->entry);
+    larm_link_use(connection);
+    if (is_first)
+        larm_issue_queue(connection);
+    if (!larm_list_empty(&connection->queue))
+        return false;
+    if (brings_ack && !larm_list_empty(&connection->in_held))
+        larm_issue_ack(connection);
+    larm_flush_after_submit(connection, kind);
+    return true;
 }
 
-struct larm_span larm_remote_lookup(int target, uintptr_t address)
+void larm_origin_mark(struct larm_connection *connection, enum larm_route route,
+                      struct larm_handle *handle)
 {
-    struct larm_request *request = create_urgent(LARM_REQUEST_LOOKUP, target, address);
-    struct larm_span block = {0};
-
-    larm_request_set_answer(request, &block, sizeof block);
-    perform(request, "the check of an address");
-    return block;
-}
-
-static struct larm_request *create_packet(int target, const struct larm_envelope *envelope,
-                                          const void *body)
-{
-    struct larm_request *request =
-        larm_request_create(LARM_REQUEST_PACKET, target, sizeof *envelope, 0);
-
-    memcpy(request->parts, envelope, sizeof *envelope);
-    larm_request_set_data(request, body, envelope->bytes);
-    request->urgent = true;
-    return request;
-}
-
-void larm_remote_packet(int target, const struct larm_envelope *envelope, const void *body)
-{
-    perform(create_packet(target, envelope, body), "room to send a message");
-}
-
-void larm_remote_packet_behind(int target, const struct larm_envelope *envelope, const void *body)
-{
-    struct larm_request *request = create_packet(target, envelope, body);
-
-    /* As if it wrote everywhere. */
-    request->span = (struct larm_span){0, SIZE_MAX};
-    post(request, NULL);
-}
-
-size_t larm_remote_longest_packet(void)
-{
-    return larm_min(LARM_LONGEST_PACKET, larm_net.max_message - sizeof(struct larm_request_head) -
-                                             sizeof(struct larm_envelope));
-}
-
-void larm_remote_wait(struct larm_handle handle)
-{
-    larm_origin_enter();
-    larm_origin_await(handle, "a non-blocking operation", LARM_NO_PEER);
-    larm_origin_leave();
-}
-
-static bool check_handle(struct larm_handle handle, bool drive)
-{
-    larm_origin_enter();
-    if (drive && larm_handle_is_pending(handle))
-        larm_origin_poll();
-    const bool complete = !larm_handle_is_pending(handle);
-
-    larm_origin_leave();
-    return complete;
-}
-
-bool larm_remote_test(struct larm_handle handle)
-{
-    return check_handle(handle, true);
-}
-
-bool larm_remote_is_complete(struct larm_handle handle)
-{
-    return check_handle(handle, false);
-}
-
-/* Has handle count what the route asks of the connection's requests so far. */
-static void mark(struct larm_connection *connection, enum larm_route route,
-                 struct larm_handle *handle)
-{
-    if (larm_list_empty(&connection->dirty_link) ||
+    if (larm_list_empty(&connection->in_dirty) ||
         (route == LARM_MARKER && connection->unfinished == 0))
         return;
-    struct larm_request *marker = create_urgent(LARM_REQUEST_ACK, connection->server_rank, 0);
+    struct larm_request *marker = larm_request_create(
+        &connection->channel.endpoint->pool, LARM_REQUEST_ACK, connection->channel.peer, 0);
 
     marker->route = route;
-    larm_origin_submit(marker, handle);
+    larm_origin_submit(connection, marker, handle);
 }
 
-/* The connection to lenient, if that is a rank, need only be complete locally. */
-static void settle(int target, enum larm_route route, int lenient, const char *what)
+bool larm_origin_receive(struct larm_origin *origin)
 {
-    struct larm_handle handle = {0};
-    int peer = target;
+    const struct larm_transport *transport = &origin->endpoint.transport;
 
-    larm_origin_enter();
-    if (target != LARM_ALL_TARGETS) {
-        mark(larm_connection_to(target), route, &handle);
-    } else {
-        const int lenient_server = lenient == LARM_NO_PEER ? lenient : larm_server_rank(lenient);
+    LARM_ASSERT(larm_endpoint_is_held(&origin->endpoint));
+    return transport->ops->progress(transport->endpoint);
+}
 
-        LARM_LIST_FOREACH(item, &larm_connections.dirty) {
-            struct larm_connection *c = LARM_CONTAINER_OF(item, struct larm_connection, dirty_link);
+bool larm_origin_send(struct larm_origin *origin)
+{
+    bool issued = false;
 
-            peer = item == larm_connections.dirty.next ? c->server_rank : LARM_NO_PEER;
-            mark(c, c->server_rank == lenient_server ? LARM_MARKER : route, &handle);
-        }
+    LARM_LIST_FOREACH(item, &origin->blocked)
+        issued |= larm_issue_queue(LARM_CONNECTION_OF(item, in_blocked));
+    larm_flush_held(origin);
+    return issued;
+}
+
+bool larm_origin_needs_polling(const struct larm_origin *origin)
+{
+    const struct larm_transport *transport = &origin->endpoint.transport;
+
+    return !larm_list_empty(&origin->blocked) || origin->changing > 0 ||
+           origin->answer_bytes > UNATTENDED_BYTES ||
+           origin->awaited_connections > UNATTENDED_CONNECTIONS ||
+           transport->ops->needs_progress(transport->endpoint);
+}
+
+void larm_origin_announce_abort(struct larm_origin *origin, int status)
+{
+    const struct larm_request_head head = {.kind = LARM_REQUEST_ABORT, .status = (uint32_t)status};
+    const struct larm_preamble preamble = larm_request_preamble(&head, NULL, 0);
+
+    if (!larm_endpoint_seize(&origin->endpoint))
+        return;
+    LARM_LIST_FOREACH(item, &origin->open)
+        larm_channel_send_last(&LARM_CONNECTION_OF(item, in_slots)->channel, &preamble);
+}
+
+void larm_origin_dump(const struct larm_origin *origin, enum larm_log_level level)
+{
+    static const char *const states[] = {"unlinked", "awaiting a slot", "connecting", "open",
+                                         "leaving",  "draining",        "closing"};
+    const struct larm_endpoint *endpoint = &origin->endpoint;
+
+    larm_log(level, "origin: %zu of at most %zu links, %zu requests", origin->linked, origin->cap,
+             origin->requests);
+    for (int server = 0; server < endpoint->topology->servers; server++) {
+        const struct larm_connection *c = origin->by_server[server];
+
+        if (c && !larm_connection_is_clean(c))
+            larm_log(level,
+                     "origin: connection to rank %d on %s is %s: %zu transfers, %zu of RDMA, "
+                     "%" PRIu64 " unacknowledged writes%s",
+                     c->channel.peer, larm_host_of(endpoint->topology, c->channel.peer),
+                     states[c->state], c->unfinished, c->transfers,
+                     c->order.writes_issued - c->order.writes_done,
+                     larm_list_empty(&c->queue) ? "" : ", and more queued");
     }
-    larm_origin_await(handle, what, peer);
-    larm_origin_leave();
-}
-
-void larm_remote_wait_target(int target)
-{
-    settle(target, LARM_MARKER, LARM_NO_PEER, "non-blocking operations");
-}
-
-void larm_remote_fence(int target)
-{
-    settle(target, LARM_FENCE, LARM_NO_PEER, "a fence");
-}
-
-void larm_remote_fence_before(int target)
-{
-    settle(LARM_ALL_TARGETS, LARM_FENCE, target, "a fence");
+    endpoint->transport.ops->dump(endpoint->transport.endpoint, level);
 }

@@ -1,88 +1,38 @@
 /*
- * Operations on ranks of other nodes. Those of one origin on one target take effect in the order
- * issued. Addresses have been checked. Thread-safe.
+ * The origin: a rank's side of the protocol. It never waits and has no thread, so someone must
+ * poll it. Between start and close, its caller holds the endpoint's lock unless told otherwise.
  */
 #ifndef LARM_REMOTE_ORIGIN_ORIGIN_H
 #define LARM_REMOTE_ORIGIN_ORIGIN_H
 
-#include "base/profile.h"
-#include "node/inbox.h"
-#include "node/word.h"
-#include "remote/origin/handle.h"
-#include "shape/kernels.h"
-#include "shape/layout.h"
+#include "remote/origin/connection.h"
 
-#define LARM_ALL_TARGETS (-1)
+/* NULL, with why, if the transport cannot open an endpoint. */
+struct larm_origin *larm_origin_open(const struct larm_surroundings *around, char *why,
+                                     size_t capacity);
+/* Call once servers are placed. addresses is by their number, and must outlast the origin. */
+void larm_origin_start(struct larm_origin *origin, const struct larm_net_address *addresses,
+                       size_t most_links);
+void larm_origin_close(struct larm_origin *origin);
 
-enum larm_direction { LARM_PUT, LARM_GET, LARM_ACC };
+struct larm_connection *larm_origin_connection(struct larm_origin *origin, int target);
 
-struct larm_transfer {
-    const char *call; /* for messages */
-    enum larm_direction direction;
-    int target;
-    struct larm_scale scale; /* of an accumulate */
-    bool blocking;
-    struct larm_handle *handle; /* that counts a non-blocking one, or NULL */
-};
+/* Takes over the request and counts it on handle, which may be NULL. True if it is now issued. */
+bool larm_origin_submit(struct larm_connection *connection, struct larm_request *request,
+                        struct larm_handle *handle);
+/* Has handle count what route, a marker or a fence, asks of the connection's requests so far. */
+void larm_origin_mark(struct larm_connection *connection, enum larm_route route,
+                      struct larm_handle *handle);
 
-/* Both sides of a contiguous or strided transfer. */
-struct larm_patches {
-    struct larm_layout local;
-    struct larm_layout remote;
-    struct larm_span local_span;
-    struct larm_span remote_span;
-    size_t bytes;
-};
+/* Takes in what has come. True if there was any. */
+bool larm_origin_receive(struct larm_origin *origin);
+/* Issues what had to wait, and sends what is held back. True if it issued any. */
+bool larm_origin_send(struct larm_origin *origin);
+/* Whether something would stand still, or hold up a server, if nobody polled. */
+bool larm_origin_needs_polling(const struct larm_origin *origin);
 
-/* All that the arguments point to is copied, except the data. A put of 8 bytes or less is too. */
-void larm_remote_patch(const struct larm_transfer *transfer, const struct larm_patches *patches,
-                       uint64_t key);
-/* Never blocks: the caller awaits the handle. */
-void larm_remote_segments(const struct larm_transfer *transfer, void *const *local,
-                          void *const *remote, size_t bytes, size_t count);
-/* Longer segments must go one by one. */
-#define LARM_LONGEST_SEGMENT ((size_t)4096)
-
-uint64_t larm_remote_word(int target, void *word, struct larm_word_update update);
-/* These leave at once, behind earlier operations, and are not waited for. */
-void larm_remote_flag(int target, int32_t *flag, int32_t value);
-void larm_remote_notification(int target);
-void larm_remote_unlock(int target, void *mutex);
-
-/* False only if it is held and may_wait is not set. */
-bool larm_remote_lock(int target, void *mutex, bool may_wait);
-
-/* The target's block on whose pages address lies, or an empty span. */
-struct larm_span larm_remote_lookup(int target, uintptr_t address);
-
-/* Puts a packet in the target's inbox. Its body is at most larm_remote_longest_packet(). */
-void larm_remote_packet(int target, const struct larm_envelope *envelope, const void *body);
-/* The same once earlier gets have been read, without waiting. Its body is at most 8 bytes. */
-void larm_remote_packet_behind(int target, const struct larm_envelope *envelope, const void *body);
-size_t larm_remote_longest_packet(void);
-
-/* Local completion. The test drives progress. */
-void larm_remote_wait(struct larm_handle handle);
-bool larm_remote_test(struct larm_handle handle);
-/* Whether it is complete, without driving progress. */
-bool larm_remote_is_complete(struct larm_handle handle);
-void larm_remote_wait_target(int target);
-
-/* Remote completion, of one target's operations or LARM_ALL_TARGETS'. */
-void larm_remote_fence(int target);
-/* Fences all, but for writes that a later operation on the given target follows anyway. */
-void larm_remote_fence_before(int target);
-
-/* Sends what is held back and takes in what has come, if no other thread is doing so. */
-void larm_remote_progress(void);
-
-/* The number of connections with anything that a fence would wait for. */
-extern LARM_HIDDEN atomic_size_t larm_dirty_connections;
-
-static inline bool larm_remote_is_idle(void)
-{
-    /* Acquire: we must see the data of gets that another thread completed. */
-    return atomic_load_explicit(&larm_dirty_connections, memory_order_acquire) == 0;
-}
+/* Tells every linked server that the job has failed, if it can. Safe under any lock, or none. */
+void larm_origin_announce_abort(struct larm_origin *origin, int status);
+void larm_origin_dump(const struct larm_origin *origin, enum larm_log_level level);
 
 #endif

@@ -1,17 +1,29 @@
 #include "remote/origin/request.h"
 
-#include "base/system.h"
 #include "shape/segments.h"
 
-struct larm_request *larm_request_create(enum larm_request_kind kind, int target,
-                                         size_t parts_bytes, size_t extra_bytes)
+/* extra_bytes more, after the parts, are the caller's to use. */
+static struct larm_request *create(struct larm_pool *pool, enum larm_request_kind kind, int target,
+                                   size_t parts_bytes, size_t extra_bytes)
 {
-    struct larm_request *request = larm_malloc(sizeof *request + parts_bytes + extra_bytes);
+    const size_t size = sizeof(struct larm_request) + parts_bytes + extra_bytes;
+    struct larm_request *request = larm_pool_take(pool, size);
 
     *request = (struct larm_request){.head = {.kind = (uint8_t)kind, .target = target},
+                                     .size = (uint32_t)size,
                                      .parts_bytes = parts_bytes};
-    larm_list_init(&request->link);
-    larm_list_init(&request->answer_link);
+    larm_list_init(&request->entry);
+    larm_list_init(&request->in_awaited);
+    larm_list_init(&request->footprint.entry);
+    return request;
+}
+
+struct larm_request *larm_request_create(struct larm_pool *pool, enum larm_request_kind kind,
+                                         int target, uintptr_t address)
+{
+    struct larm_request *request = create(pool, kind, target, 0, 0);
+
+    request->head.address = address;
     return request;
 }
 
@@ -21,7 +33,7 @@ void larm_request_set_answer(struct larm_request *request, void *buffer, size_t 
     request->total = bytes;
 }
 
-void larm_request_set_data(struct larm_request *request, const void *buffer, size_t bytes)
+static void set_data(struct larm_request *request, const void *buffer, size_t bytes)
 {
     if (bytes > 0 && bytes <= sizeof request->small_source) {
         larm_move(&request->small_source, buffer, bytes);
@@ -31,17 +43,19 @@ void larm_request_set_data(struct larm_request *request, const void *buffer, siz
 }
 
 /* Room for the scale, if any, and then for a remote and a local list of list_bytes each. */
-static struct larm_request *create_transfer(const struct larm_transfer *transfer,
+static struct larm_request *create_transfer(struct larm_pool *pool,
+                                            const struct larm_transfer *transfer,
                                             enum larm_request_kind kind, const void *remote_list,
                                             const void *local_list, size_t list_bytes)
 {
     const size_t scale_bytes = transfer->direction == LARM_ACC ? LARM_LARGEST_ELEMENT : 0;
     struct larm_request *request =
-        larm_request_create(kind, transfer->target, scale_bytes + list_bytes, list_bytes);
+        create(pool, kind, transfer->target, scale_bytes + list_bytes, list_bytes);
     char *parts = (char *)request->parts;
 
     request->reads = transfer->direction == LARM_GET;
     request->writes = !request->reads;
+    request->blocking = transfer->blocking;
     if (scale_bytes > 0) {
         request->head.variant = (uint8_t)transfer->scale.element;
         memset(parts, 0, scale_bytes);
@@ -59,7 +73,8 @@ static const void *local_list_of(const struct larm_request *request)
     return (const char *)request->parts + request->parts_bytes;
 }
 
-struct larm_request *larm_request_for_patch(const struct larm_transfer *transfer,
+struct larm_request *larm_request_for_patch(struct larm_pool *pool,
+                                            const struct larm_transfer *transfer,
                                             const struct larm_patches *patches)
 {
     static const enum larm_request_kind kinds[] = {[LARM_PUT] = LARM_REQUEST_PUT,
@@ -67,53 +82,62 @@ struct larm_request *larm_request_for_patch(const struct larm_transfer *transfer
                                                    [LARM_ACC] = LARM_REQUEST_ACC};
     const size_t levels = patches->remote.levels;
     struct larm_request *request =
-        create_transfer(transfer, kinds[transfer->direction], patches->remote.axes,
+        create_transfer(pool, transfer, kinds[transfer->direction], patches->remote.axes,
                         patches->local.axes, levels * sizeof(struct larm_axis));
 
     request->head.count = (uint16_t)levels;
     request->head.address = (uintptr_t)patches->remote.base;
     request->head.row = patches->remote.row;
-    request->span = patches->remote_span;
+    request->footprint.span = patches->remote_span;
     request->total = patches->bytes;
     request->local = patches->local;
     request->local.axes = local_list_of(request);
-    request->remote_axes = request->local.axes - levels;
     if (levels == 0 && request->writes)
-        larm_request_set_data(request, patches->local.base, patches->bytes);
+        set_data(request, patches->local.base, patches->bytes);
     return request;
 }
 
-struct larm_request *larm_request_for_segments(const struct larm_transfer *transfer,
+struct larm_request *larm_request_for_segments(struct larm_pool *pool,
+                                               const struct larm_transfer *transfer,
                                                void *const *local, void *const *remote,
                                                size_t bytes, size_t count)
 {
     static const enum larm_request_kind kinds[] = {[LARM_PUT] = LARM_REQUEST_PUT_LIST,
                                                    [LARM_GET] = LARM_REQUEST_GET_LIST,
                                                    [LARM_ACC] = LARM_REQUEST_ACC_LIST};
-    struct larm_request *request = create_transfer(transfer, kinds[transfer->direction], remote,
-                                                   local, count * sizeof(void *));
+    struct larm_request *request = create_transfer(pool, transfer, kinds[transfer->direction],
+                                                   remote, local, count * sizeof(void *));
 
     request->head.count = (uint16_t)count;
     request->head.row = request->local.row = bytes;
-    request->span = larm_segments_span(remote, bytes, count);
+    request->footprint.span = larm_segments_span(remote, bytes, count);
     request->total = bytes * count;
     request->local_segments = local_list_of(request);
     return request;
 }
 
-bool larm_request_is_answered(const struct larm_request *request)
+struct larm_request *larm_request_for_word(struct larm_pool *pool, enum larm_request_kind kind,
+                                           int target, void *word, struct larm_word_update update)
 {
-    switch (request->head.kind) {
-    case LARM_REQUEST_GET:
-    case LARM_REQUEST_GET_LIST:
-    case LARM_REQUEST_WORD:
-    case LARM_REQUEST_LOOKUP:
-    case LARM_REQUEST_ACK:
-    case LARM_REQUEST_BYE:
-        return true;
-    default:
-        return false;
-    }
+    struct larm_request *request = larm_request_create(pool, kind, target, (uintptr_t)word);
+
+    request->head.variant = (uint8_t)update.op;
+    request->head.count = (uint16_t)update.width;
+    request->head.operand = update.operand;
+    request->head.expected = update.expected;
+    request->writes = true;
+    request->footprint.span = (struct larm_span){(uintptr_t)word, update.width};
+    return request;
+}
+
+struct larm_request *larm_request_for_packet(struct larm_pool *pool, int target,
+                                             const struct larm_envelope *envelope, const void *body)
+{
+    struct larm_request *request = create(pool, LARM_REQUEST_PACKET, target, sizeof *envelope, 0);
+
+    memcpy(request->parts, envelope, sizeof *envelope);
+    set_data(request, body, envelope->bytes);
+    return request;
 }
 
 void larm_request_unpack(const struct larm_request *request, const char *packed, size_t bytes)

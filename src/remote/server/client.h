@@ -1,36 +1,45 @@
-/* The server's record of one origin, and the replies that it owes. Guarded by the server's lock. */
+/*
+ * The state that the server's files share: the server, and its record of each origin that has a
+ * link to it. Guarded by the lock of the server's endpoint.
+ */
 #ifndef LARM_REMOTE_SERVER_CLIENT_H
 #define LARM_REMOTE_SERVER_CLIENT_H
 
-#include "base/list.h"
-#include "net/net.h"
+#include "base/map.h"
+#include "remote/channel.h"
 #include "remote/wire.h"
 
 enum larm_client_state { LARM_CLIENT_ACTIVE, LARM_CLIENT_ASKED_TO_LEAVE, LARM_CLIENT_LEAVING };
 
 struct larm_client {
+    struct larm_channel channel; /* its peer is the origin's rank */
     enum larm_client_state state;
-    int rank;
-    bool has_spoken; /* until then the origin may still give up the link and make another */
-    struct larm_net_link *link;
-    struct larm_list replies;      /* owed, in order */
-    struct larm_list recency_link; /* among all clients, least recently heard first */
-    struct larm_list owed_link;    /* among those that are owed replies */
+    bool has_spoken;             /* until then the origin may give up the link and make another */
+    struct larm_list replies;    /* owed, in order */
+    struct larm_list in_clients; /* least recently heard first */
+    struct larm_list in_owed;
 };
 
-/*
- * Each queues a reply. A get's data is read only as the link has room for it, so that a slow client
- * costs the server no more than the request's size.
- */
-void larm_reply_with_value(struct larm_client *client, const void *value, size_t bytes);
-void larm_reply_with_data(struct larm_client *client, const struct larm_decoded_request *get);
-void larm_reply_with_word(struct larm_client *client, enum larm_reply_kind kind, uint8_t verdict,
-                          uint64_t cookie);
+struct larm_server {
+    struct larm_endpoint endpoint;
+    struct larm_list clients;
+    struct larm_list owed; /* those that are owed replies */
+    size_t client_count;
+    size_t leaving_count; /* of those, the ones that are no longer active */
+    size_t cap;
+    int *refused; /* ranks in the order in which they will be admitted */
+    size_t refused_count;
 
-/* Each sends about one message to a client, so that none holds up the rest. True if any went. */
-bool larm_replies_send(struct larm_client *client);
-bool larm_replies_send_all(void);
-bool larm_replies_are_owed(void);
-void larm_replies_drop(struct larm_client *client);
+    struct larm_list mutex_waiters;
+    struct larm_list *backlogs; /* by local rank */
+    struct larm_map regions;    /* by start; for one thread alone, which needs no lock */
+};
+
+static inline struct larm_server *larm_server_of(const struct larm_client *client)
+{
+    return LARM_CONTAINER_OF(client->channel.endpoint, struct larm_server, endpoint);
+}
+
+#define LARM_CLIENT_OF(item, member) LARM_CONTAINER_OF(item, struct larm_client, member)
 
 #endif

@@ -3,34 +3,39 @@
 #include "base/counters.h"
 #include "node/accumulate.h"
 #include "node/bounds.h"
-#include "remote/network.h"
-#include "remote/origin/origin.h"
 #include "remote/server/backlog.h"
 #include "remote/server/mutex_queue.h"
+#include "remote/server/reply.h"
 #include "shape/segments.h"
+
+static const struct larm_node *node_of(const struct larm_client *client)
+{
+    return client->channel.endpoint->node;
+}
 
 static _Noreturn void reject(const struct larm_client *client, const char *fault)
 {
-    larm_net_reject(client->rank, "request", fault);
+    larm_channel_reject(&client->channel, "request", fault);
 }
 
 static void check_span(const struct larm_client *client, struct larm_span span, int target)
 {
-    const struct larm_bounds bounds = larm_bounds();
+    const struct larm_bounds bounds = larm_bounds(node_of(client)->segment);
 
     if (LARM_UNLIKELY(!larm_bounds_hold(&bounds, span, target)))
-        larm_fatal(larm_net.ops->name,
+        larm_fatal(client->channel.endpoint->transport.ops->name,
                    "rank %d on %s asked for %zu bytes at %p, which lie in no live allocation of "
                    "rank %d; fence and synchronise before memory is freed",
-                   client->rank, larm_host_of(client->rank), span.bytes, (void *)span.start,
-                   target);
+                   client->channel.peer,
+                   larm_host_of(node_of(client)->topology, client->channel.peer), span.bytes,
+                   (void *)span.start, target);
 }
 
 /* Also finds their span. */
 static void check_segments(const struct larm_client *client, struct larm_decoded_request *request)
 {
     const struct larm_request_head *head = request->head;
-    const struct larm_bounds bounds = larm_bounds();
+    const struct larm_bounds bounds = larm_bounds(node_of(client)->segment);
 
     if (head->row > LARM_LONGEST_SEGMENT)
         reject(client, "too long a segment");
@@ -44,14 +49,15 @@ static void check_segments(const struct larm_client *client, struct larm_decoded
 
 static void check(const struct larm_client *client, struct larm_decoded_request *request)
 {
+    const struct larm_topology *t = node_of(client)->topology;
     const int target = request->head->target;
 
-    if (target < 0 || target >= larm_topology.size || !larm_is_near(target) ||
-        larm_server_rank(target) != larm_topology.rank)
+    if (target < 0 || target >= t->size || !larm_is_near(t, target) ||
+        larm_server_rank(t, target) != t->rank)
         reject(client, "a target that this server does not serve");
     if (client->state == LARM_CLIENT_LEAVING)
         reject(client, "followed a goodbye");
-    if (request->envelope && request->envelope->source != client->rank)
+    if (request->envelope && request->envelope->source != client->channel.peer)
         reject(client, "another rank as its source");
     if (request->segments)
         check_segments(client, request);
@@ -60,27 +66,29 @@ static void check(const struct larm_client *client, struct larm_decoded_request 
 }
 
 /* Straight from the message. */
-static void accumulate_patch(const struct larm_decoded_request *request)
+static void accumulate_patch(const struct larm_segment *segment,
+                             const struct larm_decoded_request *request)
 {
     for (size_t done = 0; done < request->data_bytes;) {
         const struct larm_run run = larm_layout_run(&request->patch, request->head->offset + done,
                                                     request->data_bytes - done);
         const struct larm_rows rows = {run.stride, (ptrdiff_t)run.row, run.row, run.rows};
 
-        larm_accumulate_rows(request->scale, run.at, request->data + done, &rows);
+        larm_accumulate_rows(segment, request->scale, run.at, request->data + done, &rows);
         done += run.row * run.rows;
     }
 }
 
-static void accumulate_list(const struct larm_decoded_request *request)
+static void accumulate_list(const struct larm_segment *segment,
+                            const struct larm_decoded_request *request)
 {
     const struct larm_request_head *head = request->head;
     void *sources[LARM_MAX_SEGMENTS];
 
     for (size_t i = 0; i < head->count; i++)
         sources[i] = (char *)request->data + i * head->row;
-    larm_accumulate_segments(request->span, request->scale, request->segments, sources, head->row,
-                             head->count);
+    larm_accumulate_segments(segment, request->span, request->scale, request->segments, sources,
+                             head->row, head->count);
 }
 
 static uint64_t update_word(const struct larm_request_head *head)
@@ -99,7 +107,8 @@ static void answer_word(struct larm_client *client, const struct larm_request_he
 
 static void answer_lookup(struct larm_client *client, const struct larm_request_head *head)
 {
-    const struct larm_span block = larm_bounds_block(head->address, head->target);
+    const struct larm_span block =
+        larm_bounds_block(node_of(client)->segment, head->address, head->target);
 
     larm_reply_with_value(client, &block, sizeof block);
 }
@@ -118,10 +127,10 @@ static void execute(struct larm_client *client, const struct larm_decoded_reques
         larm_segments_unpack(request->segments, head->row, request->data, head->count);
         break;
     case LARM_REQUEST_ACC:
-        accumulate_patch(request);
+        accumulate_patch(node_of(client)->segment, request);
         break;
     case LARM_REQUEST_ACC_LIST:
-        accumulate_list(request);
+        accumulate_list(node_of(client)->segment, request);
         break;
     case LARM_REQUEST_GET:
     case LARM_REQUEST_GET_LIST:
@@ -134,13 +143,15 @@ static void execute(struct larm_client *client, const struct larm_decoded_reques
         update_word(head);
         break;
     case LARM_REQUEST_NOTIFICATION:
-        larm_notification_add(head->target, client->rank);
+        larm_notification_add(node_of(client), head->target, client->channel.peer);
         break;
     case LARM_REQUEST_PACKET:
-        larm_deliver_or_hold(head->target, request->envelope, request->data);
+        larm_backlog_deliver(larm_server_of(client), head->target, request->envelope,
+                             request->data);
         break;
     case LARM_REQUEST_LOCK:
-        larm_mutex_queue_lock(client, (void *)head->address, head->variant != 0, head->cookie);
+        larm_mutex_queue_lock(client, (void *)head->address, head->variant != 0,
+                              (uint32_t)head->cookie);
         break;
     case LARM_REQUEST_UNLOCK:
         if (!larm_mutex_queue_unlock(client, (void *)head->address))
@@ -160,9 +171,10 @@ static void execute(struct larm_client *client, const struct larm_decoded_reques
     }
 }
 
-void larm_execute_message(struct larm_client *client, const void *message, size_t bytes)
+uint32_t larm_execute_message(struct larm_channel *channel, const void *message, size_t bytes)
 {
-    int64_t served = 0;
+    struct larm_client *client = LARM_CLIENT_OF(channel, channel);
+    uint32_t served = 0;
 
     for (size_t at = 0; at < bytes; served++) {
         struct larm_decoded_request request;
@@ -179,4 +191,5 @@ void larm_execute_message(struct larm_client *client, const void *message, size_
     larm_count(LARM_COUNTER_SERVED, served);
     /* Every core must see these writes before an answer can tell the origin that they are done. */
     atomic_thread_fence(memory_order_seq_cst);
+    return served;
 }

@@ -4,7 +4,7 @@
 
 #include "remote/server/client.h"
 
-/* Replies are queued, not sent. */
-void larm_execute_message(struct larm_client *client, const void *message, size_t bytes);
+/* A client's channel reads with this. Replies are queued, not sent. */
+uint32_t larm_execute_message(struct larm_channel *channel, const void *message, size_t bytes);
 
 #endif

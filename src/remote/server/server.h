@@ -1,33 +1,34 @@
 /*
  * The server: accepts origins up to a cap, and carries out their requests on its ranks' memory. It
- * runs in the background thread, or in a thread of the program's that is spinning anyway.
+ * never waits and has no thread. Its caller holds the endpoint's lock, unless told otherwise.
  */
 #ifndef LARM_REMOTE_SERVER_SERVER_H
 #define LARM_REMOTE_SERVER_SERVER_H
 
-#include "net/net.h"
+#include "node/rkey.h"
+#include "remote/server/client.h"
 
-extern LARM_HIDDEN const struct larm_net_events larm_server_events;
+/* These two need no lock. NULL, with why, if the transport cannot open an endpoint. */
+struct larm_server *larm_server_open(const struct larm_surroundings *around, size_t most_links,
+                                     struct larm_net_address *address, char *why, size_t capacity);
+void larm_server_close(struct larm_server *server);
 
-void larm_server_start(struct larm_net_endpoint *endpoint, size_t cap);
-/* Call once its endpoint is closed. */
-void larm_server_stop(void);
+/* Does a bounded amount of work. True if there was any. */
+bool larm_server_poll(struct larm_server *server);
+/* Takes up what ranks of the node have left: mutexes, and room in their inboxes. */
+void larm_server_attend_neighbours(struct larm_server *server);
 
-/* For the background thread, which polls for linger after work. True if it should call again. */
-bool larm_server_attend(uint64_t linger);
-/* Takes up what ranks of the node have left: chunks to register, mutexes, room in inboxes. */
-void larm_server_attend_neighbours(void);
+static inline bool larm_server_owes_replies(const struct larm_server *server)
+{
+    return !larm_list_empty(&server->owed);
+}
 
-/* Between begin and end the background thread is not woken for requests. They nest. */
-void larm_server_begin_assist(void);
-bool larm_server_assist(void);
-void larm_server_end_assist(void);
-bool larm_server_is_busy(uint64_t now);
-/* Whether the background thread has had work since the last call, for a waiter to take over. */
-bool larm_server_take_call(void);
+/* Opens memory to RDMA, if it can, and closes it. For one thread alone, without the lock. */
+struct larm_rkey larm_server_register(struct larm_server *server, struct larm_span span);
+void larm_server_deregister(struct larm_server *server, uintptr_t start);
 
-/* Safe under any lock. */
-void larm_server_announce_abort(int status);
-void larm_server_dump(enum larm_log_level level);
+/* Safe under any lock, or none. */
+void larm_server_announce_abort(struct larm_server *server, int status);
+void larm_server_dump(const struct larm_server *server, enum larm_log_level level);
 
 #endif

@@ -1,0 +1,129 @@
+#include "remote/endpoint.h"
+
+#include <errno.h>
+
+#include "node/health.h"
+
+#define SEIZE_TIME (200 * LARM_MILLISECOND)
+
+bool larm_endpoint_open(struct larm_endpoint *endpoint, const struct larm_surroundings *around,
+                        enum larm_net_role role, const struct larm_net_events *events, void *owner,
+                        struct larm_net_address *address, char *why, size_t capacity)
+{
+    struct larm_transport *transport = &endpoint->transport;
+
+    *endpoint = (struct larm_endpoint){.transport.ops = around->ops,
+                                       .clock = around->clock,
+                                       .node = around->node,
+                                       .topology = around->node->topology,
+                                       .mutex = PTHREAD_MUTEX_INITIALIZER};
+    transport->endpoint = around->ops->open_endpoint(around->device, role, events, owner,
+                                                     &transport->traits, address, why, capacity);
+    return transport->endpoint != NULL;
+}
+
+void larm_endpoint_close(struct larm_endpoint *endpoint)
+{
+    endpoint->transport.ops->close_endpoint(endpoint->transport.endpoint);
+    endpoint->transport.endpoint = NULL;
+}
+
+void larm_endpoint_destroy(struct larm_endpoint *endpoint)
+{
+    larm_pool_clear(&endpoint->pool);
+    larm_check("pthread_mutex_destroy", pthread_mutex_destroy(&endpoint->mutex));
+}
+
+size_t larm_endpoint_cap(const struct larm_endpoint *endpoint, size_t wanted)
+{
+    const struct larm_net_traits *traits = &endpoint->transport.traits;
+
+    return traits->is_connectionless ? SIZE_MAX : larm_min(traits->max_links, wanted);
+}
+
+static bool note_holder(struct larm_endpoint *endpoint)
+{
+    atomic_store_explicit(&endpoint->holder, pthread_self(), memory_order_relaxed);
+    return true;
+}
+
+void larm_endpoint_lock(struct larm_endpoint *endpoint)
+{
+    LARM_ASSERT(!larm_endpoint_is_held(endpoint));
+    larm_lock(&endpoint->mutex);
+    note_holder(endpoint);
+}
+
+bool larm_endpoint_trylock(struct larm_endpoint *endpoint)
+{
+    return larm_trylock(&endpoint->mutex) && note_holder(endpoint);
+}
+
+bool larm_endpoint_lock_within(struct larm_endpoint *endpoint, uint64_t duration)
+{
+    struct timespec now;
+
+    if (larm_endpoint_trylock(endpoint))
+        return true;
+    if (clock_gettime(CLOCK_REALTIME, &now) != 0)
+        larm_fatal_errno("clock_gettime");
+    const struct timespec deadline =
+        larm_timespec((uint64_t)now.tv_sec * LARM_SECOND + (uint64_t)now.tv_nsec + duration);
+    const int error = pthread_mutex_timedlock(&endpoint->mutex, &deadline);
+
+    if (error == ETIMEDOUT)
+        return false;
+    larm_check("pthread_mutex_timedlock", error);
+    return note_holder(endpoint);
+}
+
+void larm_endpoint_unlock(struct larm_endpoint *endpoint)
+{
+    LARM_ASSERT(larm_endpoint_is_held(endpoint));
+    atomic_store_explicit(&endpoint->holder, 0, memory_order_relaxed);
+    larm_unlock(&endpoint->mutex);
+}
+
+bool larm_endpoint_seize(struct larm_endpoint *endpoint)
+{
+    return larm_endpoint_is_held(endpoint) || larm_endpoint_lock_within(endpoint, SEIZE_TIME);
+}
+
+static bool registers_under_lock(const struct larm_endpoint *endpoint)
+{
+    return endpoint->transport.traits.registration == LARM_NET_PER_ENDPOINT;
+}
+
+struct larm_net_region *larm_endpoint_register(struct larm_endpoint *endpoint,
+                                               struct larm_span span, bool transient,
+                                               uint64_t *rkey)
+{
+    const struct larm_transport *transport = &endpoint->transport;
+
+    if (registers_under_lock(endpoint))
+        larm_endpoint_lock(endpoint);
+    struct larm_net_region *region = transport->ops->register_memory(
+        transport->endpoint, (void *)span.start, span.bytes, transient, rkey);
+
+    if (registers_under_lock(endpoint))
+        larm_endpoint_unlock(endpoint);
+    return region;
+}
+
+void larm_endpoint_deregister(struct larm_endpoint *endpoint, struct larm_net_region *region)
+{
+    if (registers_under_lock(endpoint))
+        larm_endpoint_lock(endpoint);
+    endpoint->transport.ops->deregister_memory(region);
+    if (registers_under_lock(endpoint))
+        larm_endpoint_unlock(endpoint);
+}
+
+void larm_endpoint_lost_link(const struct larm_endpoint *endpoint, int rank, const char *failure)
+{
+    /* Relaxed: a peer drops its links only after an exchange that followed the store. */
+    if (!atomic_load_explicit(&endpoint->is_ending, memory_order_relaxed))
+        larm_lost_rank(rank, failure ? failure
+                                     : "its connection closed, so it was killed or ended without "
+                                       "ARMCI_Finalize; see its own output");
+}

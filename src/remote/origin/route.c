@@ -1,0 +1,71 @@
+#include "remote/origin/route.h"
+
+/* False only if no two rows share a byte. */
+static bool rows_may_overlap(const struct larm_layout *layout)
+{
+    size_t extent = layout->row;
+
+    for (size_t level = 0; level < layout->levels; level++) {
+        const struct larm_axis axis = layout->axes[level];
+        const uint64_t step = axis.stride < 0 ? -(uint64_t)axis.stride : (uint64_t)axis.stride;
+
+        if (step < extent)
+            return true;
+        extent += step * (axis.count - 1);
+    }
+    return false;
+}
+
+/* RDMA lands in any order, so where the last of several writers must win, the server does it. */
+static bool suits_rdma(const struct larm_net_traits *traits, const struct larm_order_rules *rules,
+                       const struct larm_request *request)
+{
+    if (request->head.count > 0 && request->head.row < traits->costs.shortest_rdma_row)
+        return false;
+    if (request->head.kind == LARM_REQUEST_GET)
+        return !request->is_segment && !rows_may_overlap(&request->local);
+
+    const struct larm_layout remote = larm_request_remote(request, request->head.address);
+
+    return request->head.kind == LARM_REQUEST_PUT && rules->proof != LARM_PROOF_NONE &&
+           !rows_may_overlap(&remote);
+}
+
+enum larm_local_plan larm_route_plan(const struct larm_net_traits *traits,
+                                     const struct larm_order_rules *rules,
+                                     struct larm_request *request, struct larm_rkey rkey,
+                                     struct larm_span local_span)
+{
+    if (!larm_rkey_exists(rkey) || !suits_rdma(traits, rules, request))
+        return LARM_STAGE;
+    request->route = LARM_RDMA_IF_IN_ORDER;
+    request->rkey = rkey.value;
+    request->rdma_address =
+        request->head.address - (traits->addressing == LARM_NET_OFFSETS ? rkey.region_start : 0);
+    /* The data of a word lies in the request. */
+    if (request->total < traits->costs.smallest_zero_copy ||
+        request->total <= sizeof request->small_source)
+        return LARM_STAGE;
+    return request->total >= traits->costs.smallest_registration &&
+                   local_span.bytes <= 2 * request->total
+               ? LARM_REGISTER
+               : LARM_USE_OWN_REGION;
+}
+
+enum larm_clearance larm_route_choose(const struct larm_net_traits *traits,
+                                      const struct larm_order *order, struct larm_request *request)
+{
+    if (request->route != LARM_RDMA_IF_IN_ORDER)
+        return larm_order_check(order, request, request->route);
+
+    const enum larm_clearance clearance = larm_order_check(order, request, LARM_BY_RDMA);
+
+    if (clearance == LARM_CLEAR) {
+        request->route = LARM_BY_RDMA;
+    } else if (request->total <= traits->costs.largest_detour &&
+               larm_order_check(order, request, LARM_BY_SERVER) == LARM_CLEAR) {
+        request->route = LARM_BY_SERVER;
+        return LARM_CLEAR;
+    }
+    return clearance;
+}

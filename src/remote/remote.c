@@ -1,0 +1,371 @@
+#include "remote/remote.h"
+
+#include "remote/origin/route.h"
+#include "remote/progress.h"
+
+/* Takes the origin's lock. */
+static struct larm_origin *enter(const struct larm_remote *remote)
+{
+    larm_progress_enter(remote->progress);
+    return remote->progress->origin;
+}
+
+static void leave(const struct larm_remote *remote)
+{
+    larm_progress_leave(remote->progress);
+}
+
+static void perform(const struct larm_remote *remote, struct larm_request *request,
+                    const char *what)
+{
+    const int target = request->head.target;
+    struct larm_handle handle = {0};
+
+    larm_progress_submit(remote->progress, request, &handle);
+    larm_progress_await(remote->progress, handle, what, target);
+}
+
+void larm_remote_add_listing(const struct larm_remote *remote, struct larm_listing *listing)
+{
+    larm_directory_add(&enter(remote)->directory, listing);
+    leave(remote);
+}
+
+void larm_remote_remove_listing(const struct larm_remote *remote, struct larm_listing *listing)
+{
+    larm_directory_remove(&enter(remote)->directory, listing);
+    leave(remote);
+}
+
+/* The address may be from ARMCI_Memget, or from a group that we are not in. */
+static LARM_NOINLINE const struct larm_block *ask_server(const struct larm_remote *remote,
+                                                         const struct larm_argument *argument,
+                                                         int target, struct larm_span span)
+{
+    struct larm_origin *origin = remote->progress->origin;
+    struct larm_request *request = larm_request_create(&origin->endpoint.pool, LARM_REQUEST_LOOKUP,
+                                                       target, (uintptr_t)argument->value);
+    struct larm_span block = {0};
+
+    larm_request_set_answer(request, &block, sizeof block);
+    perform(remote, request, "the check of an address");
+    if (!larm_span_contains(block, span))
+        larm_reject_address(argument, target, span, block);
+    return larm_directory_remember(&origin->directory, target, block);
+}
+
+/* The result lasts until the lock is next released. */
+static const struct larm_block *locate(const struct larm_remote *remote,
+                                       const struct larm_argument *argument, int target,
+                                       struct larm_span span)
+{
+    const struct larm_block *block =
+        larm_directory_find(&remote->progress->origin->directory, target, span);
+
+    return LARM_LIKELY(block) ? block : ask_server(remote, argument, target, span);
+}
+
+void larm_remote_check(const struct larm_remote *remote, const struct larm_argument *argument,
+                       int target, struct larm_span span)
+{
+    enter(remote);
+    locate(remote, argument, target, span);
+    leave(remote);
+}
+
+/* Gives up the lock meanwhile, since registering is slow. */
+static LARM_NOINLINE void find_local_region(const struct larm_remote *remote,
+                                            struct larm_request *request, struct larm_span span,
+                                            enum larm_local_plan plan)
+{
+    uint64_t unused_rkey;
+
+    leave(remote);
+    if (!remote->find_region(remote, span, &request->region) && plan == LARM_REGISTER) {
+        request->region =
+            larm_endpoint_register(&remote->progress->origin->endpoint, span, true, &unused_rkey);
+        request->is_transient = request->region != NULL;
+    }
+    enter(remote);
+}
+
+LARM_INLINE void start_patch(const struct larm_remote *remote, const struct larm_transfer *transfer,
+                             const struct larm_patches *patches,
+                             const struct larm_argument *argument, bool is_segment)
+{
+    struct larm_origin *origin = remote->progress->origin;
+    const struct larm_rkey rkey =
+        locate(remote, argument, transfer->target, patches->remote_span)->rkey;
+    struct larm_request *request =
+        larm_request_for_patch(&origin->endpoint.pool, transfer, patches);
+
+    request->is_segment = is_segment;
+
+    const enum larm_local_plan plan = larm_route_plan(
+        &origin->endpoint.transport.traits, &origin->rules, request, rkey, patches->local_span);
+
+    if (plan != LARM_STAGE)
+        find_local_region(remote, request, patches->local_span, plan);
+    if (transfer->blocking)
+        perform(remote, request, transfer->call);
+    else
+        larm_progress_submit(remote->progress, request, transfer->handle);
+}
+
+void larm_remote_patch(const struct larm_remote *remote, const struct larm_transfer *transfer,
+                       const struct larm_patches *patches, const struct larm_argument *argument)
+{
+    enter(remote);
+    start_patch(remote, transfer, patches, argument, false);
+    leave(remote);
+}
+
+static void check_segments(const struct larm_remote *remote, int target, void *const *far,
+                           size_t bytes, size_t count, struct larm_argument argument)
+{
+    struct larm_span known = {0};
+
+    for (argument.index = 0; argument.index < count; argument.index++) {
+        const struct larm_span span = {(uintptr_t)far[argument.index], bytes};
+
+        argument.value = far[argument.index];
+        if (!larm_span_contains(known, span))
+            known = locate(remote, &argument, target, span)->span;
+    }
+}
+
+static void start_lists(const struct larm_remote *remote, const struct larm_transfer *transfer,
+                        void *const *local, void *const *far, size_t bytes, size_t count)
+{
+    struct larm_endpoint *endpoint = &remote->progress->origin->endpoint;
+    const size_t room = endpoint->transport.traits.max_message - sizeof(struct larm_request_head) -
+                        LARM_LARGEST_ELEMENT;
+    const size_t each = sizeof(void *) + (transfer->direction == LARM_GET ? 0 : bytes);
+    const size_t most = larm_min(room / each, LARM_MAX_SEGMENTS);
+
+    for (size_t first = 0; first < count; first += most)
+        larm_progress_submit(remote->progress,
+                             larm_request_for_segments(&endpoint->pool, transfer, local + first,
+                                                       far + first, bytes,
+                                                       larm_min(most, count - first)),
+                             transfer->handle);
+}
+
+static void start_long_segments(const struct larm_remote *remote,
+                                const struct larm_transfer *transfer, void *const *local,
+                                void *const *far, size_t bytes, size_t count,
+                                struct larm_argument argument)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct larm_patches patches = {.local = {.base = local[i], .row = bytes},
+                                             .remote = {.base = far[i], .row = bytes},
+                                             .local_span = {(uintptr_t)local[i], bytes},
+                                             .remote_span = {(uintptr_t)far[i], bytes},
+                                             .bytes = bytes};
+
+        argument.index = i;
+        argument.value = far[i];
+        start_patch(remote, transfer, &patches, &argument, true);
+    }
+}
+
+void larm_remote_segments(const struct larm_remote *remote, const struct larm_transfer *transfer,
+                          void *const *local, void *const *far, size_t bytes, size_t count,
+                          struct larm_argument argument)
+{
+    LARM_ASSERT(!transfer->blocking);
+    enter(remote);
+    check_segments(remote, transfer->target, far, bytes, count, argument);
+    if (larm_route_lists_segments(bytes))
+        start_lists(remote, transfer, local, far, bytes, count);
+    else
+        start_long_segments(remote, transfer, local, far, bytes, count, argument);
+    leave(remote);
+}
+
+uint64_t larm_remote_word(const struct larm_remote *remote, const struct larm_argument *argument,
+                          int target, struct larm_word_update update)
+{
+    struct larm_origin *origin = enter(remote);
+    void *word = (void *)argument->value;
+    uint64_t old = 0;
+
+    locate(remote, argument, target, (struct larm_span){(uintptr_t)word, update.width});
+
+    struct larm_request *request =
+        larm_request_for_word(&origin->endpoint.pool, LARM_REQUEST_WORD, target, word, update);
+
+    larm_request_set_answer(request, &old, sizeof old);
+    perform(remote, request, "an atomic operation");
+    leave(remote);
+    return old;
+}
+
+void larm_remote_flag(const struct larm_remote *remote, int target, int32_t *flag, int32_t value)
+{
+    const struct larm_word_update update = {LARM_SWAP, sizeof value, (uint32_t)value, 0};
+    struct larm_pool *pool = &enter(remote)->endpoint.pool;
+
+    perform(remote, larm_request_for_word(pool, LARM_REQUEST_FLAG, target, flag, update),
+            "its turn to send a flag");
+    leave(remote);
+}
+
+/* It counts as a write, so that a fence waits for its effect, which within a node is at once. */
+static void send_signal(const struct larm_remote *remote, enum larm_request_kind kind, int target,
+                        void *address, const char *what)
+{
+    struct larm_request *request =
+        larm_request_create(&enter(remote)->endpoint.pool, kind, target, (uintptr_t)address);
+
+    request->writes = true;
+    perform(remote, request, what);
+    leave(remote);
+}
+
+void larm_remote_notify(const struct larm_remote *remote, int target)
+{
+    send_signal(remote, LARM_REQUEST_NOTIFICATION, target, NULL, "its turn to send a notification");
+}
+
+void larm_remote_unlock(const struct larm_remote *remote, int target, void *mutex)
+{
+    send_signal(remote, LARM_REQUEST_UNLOCK, target, mutex, "its turn to release a mutex");
+}
+
+bool larm_remote_lock(const struct larm_remote *remote, int target, void *mutex, bool may_wait)
+{
+    struct larm_origin *origin = enter(remote);
+    uint8_t verdict = LARM_LOCK_ASK_AGAIN;
+
+    while (verdict == LARM_LOCK_ASK_AGAIN) {
+        struct larm_request *request = larm_request_create(
+            &origin->endpoint.pool, LARM_REQUEST_LOCK, target, (uintptr_t)mutex);
+
+        request->head.variant = may_wait;
+        request->head.cookie = ++origin->last_cookie;
+        request->local.base = (char *)&verdict;
+        perform(remote, request, "a mutex");
+    }
+    leave(remote);
+    return verdict == LARM_LOCK_GRANTED;
+}
+
+void larm_remote_packet(const struct larm_remote *remote, int target,
+                        const struct larm_envelope *envelope, const void *body,
+                        enum larm_packet_manner manner)
+{
+    struct larm_request *request =
+        larm_request_for_packet(&enter(remote)->endpoint.pool, target, envelope, body);
+
+    LARM_ASSERT(manner == LARM_PACKET_BLOCKING || envelope->bytes <= sizeof request->small_source);
+    request->writes = manner == LARM_PACKET_SIGNAL;
+    if (manner == LARM_PACKET_BLOCKING)
+        perform(remote, request, "room to send a message");
+    else
+        larm_progress_submit(remote->progress, request, NULL);
+    leave(remote);
+}
+
+size_t larm_remote_longest_packet(const struct larm_remote *remote)
+{
+    const size_t max_message = remote->progress->origin->endpoint.transport.traits.max_message;
+
+    return larm_min(LARM_LONGEST_PACKET,
+                    max_message - sizeof(struct larm_request_head) - sizeof(struct larm_envelope));
+}
+
+void larm_remote_wait(const struct larm_remote *remote, struct larm_handle handle)
+{
+    enter(remote);
+    larm_progress_await(remote->progress, handle, "a non-blocking operation", LARM_NO_PEER);
+    leave(remote);
+}
+
+static bool check_handle(const struct larm_remote *remote, struct larm_handle handle, bool drive)
+{
+    const struct larm_handles *handles = &enter(remote)->handles;
+
+    if (drive && larm_handle_is_pending(handles, handle))
+        larm_progress_poll(remote->progress);
+    const bool complete = !larm_handle_is_pending(handles, handle);
+
+    leave(remote);
+    return complete;
+}
+
+bool larm_remote_test(const struct larm_remote *remote, struct larm_handle handle)
+{
+    return check_handle(remote, handle, true);
+}
+
+bool larm_remote_is_complete(const struct larm_remote *remote, struct larm_handle handle)
+{
+    return check_handle(remote, handle, false);
+}
+
+/* The connection to lenient, if that is a rank, need only be complete locally. */
+static void settle(const struct larm_remote *remote, int target, enum larm_route route, int lenient,
+                   const char *what)
+{
+    struct larm_origin *origin = enter(remote);
+    struct larm_handle handle = {0};
+    int peer = target;
+
+    if (target != LARM_ALL_TARGETS) {
+        larm_origin_mark(larm_origin_connection(origin, target), route, &handle);
+    } else {
+        const int lenient_server = lenient == LARM_NO_PEER
+                                       ? lenient
+                                       : larm_server_rank(origin->endpoint.topology, lenient);
+
+        LARM_LIST_FOREACH(item, &origin->dirty) {
+            struct larm_connection *connection = LARM_CONNECTION_OF(item, in_dirty);
+            const int server = connection->channel.peer;
+
+            peer = item == origin->dirty.next ? server : LARM_NO_PEER;
+            larm_origin_mark(connection, server == lenient_server ? LARM_MARKER : route, &handle);
+        }
+    }
+    larm_progress_await(remote->progress, handle, what, peer);
+    leave(remote);
+}
+
+void larm_remote_wait_target(const struct larm_remote *remote, int target)
+{
+    settle(remote, target, LARM_MARKER, LARM_NO_PEER, "non-blocking operations");
+}
+
+void larm_remote_fence(const struct larm_remote *remote, int target)
+{
+    settle(remote, target, LARM_FENCE, LARM_NO_PEER, "a fence");
+}
+
+void larm_remote_fence_for_unlock(const struct larm_remote *remote, int owner)
+{
+    settle(remote, LARM_ALL_TARGETS, LARM_FENCE, owner, "a fence");
+}
+
+void larm_remote_poll(const struct larm_remote *remote)
+{
+    if (!remote->progress || !larm_endpoint_trylock(&remote->progress->origin->endpoint))
+        return;
+    larm_progress_poll(remote->progress);
+    leave(remote);
+}
+
+void larm_remote_begin_series(const struct larm_remote *remote)
+{
+    larm_progress_begin_series(remote->progress);
+}
+
+void larm_remote_end_series(const struct larm_remote *remote)
+{
+    larm_progress_end_series(remote->progress);
+}
+
+bool larm_remote_is_dirty(const struct larm_remote *remote)
+{
+    /* Acquire: we must see the data of gets that another thread completed. */
+    return atomic_load_explicit(&remote->progress->origin->is_dirty, memory_order_acquire);
+}
