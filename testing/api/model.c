@@ -1,14 +1,14 @@
 /* Seeded random puts, gets, accumulates and atomics of every shape, against plain loops. */
 #include "support/round.h"
 
-static void run_rounds(int rounds, size_t lane_bytes, int lanes, int operations)
+static void run_rounds(int rounds, size_t slice_bytes, int slices, int operations)
 {
     ARMCI_Group world = world_group();
 
-    /* Consecutive seeds move the lanes round the ring. */
+    /* Consecutive seeds move the slices round the ring. */
     for (int i = 0; i < rounds; i++)
-        run_round(&world, (struct round){tap_seed() * 1000 + lane_bytes + (uint64_t)i + 1,
-                                         lane_bytes, lanes, operations, 1});
+        run_round(&world, (struct round){tap_seed() * 1000 + slice_bytes + (uint64_t)i + 1,
+                                         slice_bytes, slices, operations, 1});
 }
 
 static void small_transfers(void)

@@ -28,9 +28,9 @@ struct run {
     struct operation operations[MAX_PENDING];
 };
 
-static const int real_types[LANE_KINDS] = {ARMCI_ACC_INT, ARMCI_ACC_FLT, ARMCI_ACC_DBL};
-static const int wide_types[LANE_KINDS] = {ARMCI_ACC_LNG, ARMCI_ACC_CPL, ARMCI_ACC_DCP};
-static char pools[LANE_KINDS][POOL_BYTES];
+static const int real_types[SLICE_KINDS] = {ARMCI_ACC_INT, ARMCI_ACC_FLT, ARMCI_ACC_DBL};
+static const int wide_types[SLICE_KINDS] = {ARMCI_ACC_LNG, ARMCI_ACC_CPL, ARMCI_ACC_DCP};
+static char pools[SLICE_KINDS][POOL_BYTES];
 
 static long random_within(uint64_t *state, long magnitude)
 {
@@ -51,7 +51,7 @@ static void fill_pools(void)
     }
 }
 
-void random_values(enum lane_kind kind, void *buffer, size_t bytes, uint64_t *state)
+void random_values(enum slice_kind kind, void *buffer, size_t bytes, uint64_t *state)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
@@ -81,7 +81,7 @@ static void take_buffer(struct run *run, struct operation *operation, size_t byt
         operation->buffer = ARMCI_Malloc_local((armci_size_t)bytes);
     else
         operation->buffer =
-            at(run->driver->global_buffers, slot * (run->driver->lane_bytes + BUFFER_MARGIN));
+            at(run->driver->global_buffers, slot * (run->driver->slice_bytes + BUFFER_MARGIN));
     operation->expected = malloc(bytes);
     REQUIRE(operation->buffer && operation->expected);
 }
@@ -142,9 +142,9 @@ static void complete(struct run *run, struct operation *operation)
     }
 }
 
-static struct transfer random_transfer(struct run *run, const struct lane *lane)
+static struct transfer random_transfer(struct run *run, const struct slice *slice)
 {
-    const int type = (one_in(run->state, 2) ? real_types : wide_types)[lane->kind];
+    const int type = (one_in(run->state, 2) ? real_types : wide_types)[slice->kind];
     const bool unit_scale = one_in(run->state, 3);
     const long real = unit_scale ? 1 : random_within(run->state, 3);
     const long imaginary = unit_scale ? 0 : random_within(run->state, 3);
@@ -153,19 +153,19 @@ static struct transfer random_transfer(struct run *run, const struct lane *lane)
     return (struct transfer){.verb = verb,
                              .type = type,
                              .scale = make_element(type, real, imaginary),
-                             .remote = lane->remote,
-                             .proc = lane->proc,
+                             .remote = slice->remote,
+                             .proc = slice->proc,
                              .extended = one_in(run->state, 4)};
 }
 
-static struct shape_rules rules_for(const struct transfer *transfer, const struct lane *lane,
+static struct shape_rules rules_for(const struct transfer *transfer, const struct slice *slice,
                                     size_t room)
 {
     const size_t part = part_size(transfer->type);
 
     if (transfer->verb == ACC)
         return (struct shape_rules){ACC, room, element_size(transfer->type), part};
-    if (transfer->verb == PUT && lane->kind != INTEGERS)
+    if (transfer->verb == PUT && slice->kind != INTEGERS)
         return (struct shape_rules){PUT, room, part, part};
     return (struct shape_rules){transfer->verb, room, 1, 1};
 }
@@ -185,10 +185,10 @@ static void describe(struct operation *operation, const struct transfer *transfe
              shape->segment_count ? shape->segments[0].bytes : 0);
 }
 
-static void start_transfer(struct run *run, const struct lane *lane, struct operation *operation)
+static void start_transfer(struct run *run, const struct slice *slice, struct operation *operation)
 {
-    struct transfer transfer = random_transfer(run, lane);
-    const struct shape_rules rules = rules_for(&transfer, lane, run->driver->lane_bytes);
+    struct transfer transfer = random_transfer(run, slice);
+    const struct shape_rules rules = rules_for(&transfer, slice, run->driver->slice_bytes);
     const size_t skew = GUARD_BYTES + rules.alignment * random_below(run->state, 4);
 
     random_shape(run->shape, run->state, &rules);
@@ -196,11 +196,11 @@ static void start_transfer(struct run *run, const struct lane *lane, struct oper
     memset(operation->buffer, POISON, operation->bytes);
     transfer.local = operation->buffer + skew;
     if (transfer.verb != GET)
-        random_values(lane->kind, transfer.local, run->shape->local_bytes, run->state);
+        random_values(slice->kind, transfer.local, run->shape->local_bytes, run->state);
     memcpy(operation->expected, operation->buffer, operation->bytes);
-    imitate(&transfer, run->shape, operation->expected + skew, lane->copy);
+    imitate(&transfer, run->shape, operation->expected + skew, slice->copy);
 
-    operation->proc = lane->proc;
+    operation->proc = slice->proc;
     operation->completion = (enum completion)random_below(run->state, COMPLETIONS);
     transfer.blocking = operation->completion == BLOCKING;
     if (operation->completion == OWN_HANDLE) {
@@ -260,38 +260,39 @@ static void update_long(uint64_t *state, int64_t *remote, int64_t *copy, int pro
     CHECK_EQ(fetched, old);
 }
 
-static void update_word(struct run *run, const struct lane *lane)
+static void update_word(struct run *run, const struct slice *slice)
 {
     const size_t size = one_in(run->state, 2) ? sizeof(int32_t) : sizeof(int64_t);
-    const size_t offset = size * random_size(run->state, run->driver->lane_bytes / size - 1);
+    const size_t offset = size * random_size(run->state, run->driver->slice_bytes / size - 1);
 
     if (size == sizeof(int32_t))
-        update_int(run->state, at(lane->remote, offset), at(lane->copy, offset), lane->proc);
+        update_int(run->state, at(slice->remote, offset), at(slice->copy, offset), slice->proc);
     else
-        update_long(run->state, at(lane->remote, offset), at(lane->copy, offset), lane->proc);
+        update_long(run->state, at(slice->remote, offset), at(slice->copy, offset), slice->proc);
 }
 
 static void step(struct run *run)
 {
     const struct driver *driver = run->driver;
-    const struct lane *lane = &driver->lanes[random_below(run->state, (size_t)driver->lane_count)];
+    const struct slice *slice =
+        &driver->slices[random_below(run->state, (size_t)driver->slice_count)];
     const size_t choice = random_below(run->state, 64);
 
     if (choice == 0) {
         ARMCI_AllFence();
         retire_all(run, COMPLETIONS, -1);
     } else if (choice == 1) {
-        ARMCI_Fence(lane->proc);
-        retire_all(run, COMPLETIONS, lane->proc);
-    } else if (choice < 16 && lane->kind == INTEGERS) {
-        update_word(run, lane);
+        ARMCI_Fence(slice->proc);
+        retire_all(run, COMPLETIONS, slice->proc);
+    } else if (choice < 16 && slice->kind == INTEGERS) {
+        update_word(run, slice);
     } else {
         struct operation *operation =
             &run->operations[random_below(run->state, (size_t)driver->pending_limit)];
 
         if (operation->buffer)
             complete(run, operation);
-        start_transfer(run, lane, operation);
+        start_transfer(run, slice, operation);
     }
 }
 

@@ -4,7 +4,7 @@
 
 #include "driver.h"
 
-/* A lane follows a header, which holds the digest of its origin's copy and guards its neighbour. */
+/* A slice's header holds the digest of its origin's copy and guards its neighbour. */
 enum { HEADER_BYTES = 48, HEADER_FILL = 0x5c, MAX_THREADS = 8 };
 
 struct layout {
@@ -17,16 +17,16 @@ struct layout {
 
 static void *header_of(const struct layout *layout, int owner, int slot)
 {
-    return at(layout->blocks[owner], (size_t)slot * (HEADER_BYTES + layout->round.lane_bytes));
+    return at(layout->blocks[owner], (size_t)slot * (HEADER_BYTES + layout->round.slice_bytes));
 }
 
-/* Gives a lane its first contents, on which its owner and its origin agree without a word. */
-static enum lane_kind start_lane(const struct layout *layout, int owner, int slot, void *contents)
+/* Gives a slice its first contents, on which its owner and its origin agree without a word. */
+static enum slice_kind start_slice(const struct layout *layout, int owner, int slot, void *contents)
 {
     uint64_t state = layout->round.seed + 1000003U * (uint64_t)(owner * 64 + slot);
-    const enum lane_kind kind = (enum lane_kind)random_below(&state, LANE_KINDS);
+    const enum slice_kind kind = (enum slice_kind)random_below(&state, SLICE_KINDS);
 
-    random_values(kind, contents, layout->round.lane_bytes, &state);
+    random_values(kind, contents, layout->round.slice_bytes, &state);
     return kind;
 }
 
@@ -50,19 +50,19 @@ static struct driver make_driver(const struct layout *layout, int thread, int pe
     struct driver driver = {.state = round->seed ^ ((uint64_t)(me * MAX_THREADS + thread) << 32),
                             .operations = round->operations,
                             .pending_limit = pending_limit,
-                            .lane_bytes = round->lane_bytes,
-                            .lane_count = round->lanes,
+                            .slice_bytes = round->slice_bytes,
+                            .slice_count = round->slices,
                             .global_buffers = global_buffers};
 
-    for (int i = 0; i < round->lanes; i++) {
+    for (int i = 0; i < round->slices; i++) {
         const int shift = (int)(round->seed % (uint64_t)layout->size);
         const int owner = (layout->rank + shift + i) % layout->size;
-        const int slot = thread * round->lanes + i;
-        void *copy = zeroed(round->lane_bytes, 1);
+        const int slot = thread * round->slices + i;
+        void *copy = zeroed(round->slice_bytes, 1);
 
-        driver.lanes[i] = (struct lane){start_lane(layout, owner, slot, copy),
-                                        ARMCI_Absolute_id(layout->group, owner),
-                                        at(header_of(layout, owner, slot), HEADER_BYTES), copy};
+        driver.slices[i] = (struct slice){start_slice(layout, owner, slot, copy),
+                                          ARMCI_Absolute_id(layout->group, owner),
+                                          at(header_of(layout, owner, slot), HEADER_BYTES), copy};
     }
     return driver;
 }
@@ -72,11 +72,11 @@ static void *drive_and_sign(void *argument)
     struct driver *driver = argument;
 
     drive(driver);
-    for (int i = 0; i < driver->lane_count; i++) {
-        const struct lane *lane = &driver->lanes[i];
-        uint64_t sum = digest(lane->copy, driver->lane_bytes);
+    for (int i = 0; i < driver->slice_count; i++) {
+        const struct slice *slice = &driver->slices[i];
+        uint64_t sum = digest(slice->copy, driver->slice_bytes);
 
-        CHECK_EQ(ARMCI_Put(&sum, (char *)lane->remote - HEADER_BYTES, sizeof sum, lane->proc), 0);
+        CHECK_EQ(ARMCI_Put(&sum, (char *)slice->remote - HEADER_BYTES, sizeof sum, slice->proc), 0);
     }
     return NULL;
 }
@@ -96,22 +96,22 @@ static void check_as_owner(const struct layout *layout, int slot)
 {
     uint64_t *header = header_of(layout, layout->rank, slot);
 
-    CHECK_THAT(*header == digest(at(header, HEADER_BYTES), layout->round.lane_bytes),
-               "lane %d differs from its origin's copy in the round of seed %llu", slot,
+    CHECK_THAT(*header == digest(at(header, HEADER_BYTES), layout->round.slice_bytes),
+               "slice %d differs from its origin's copy in the round of seed %llu", slot,
                (unsigned long long)layout->round.seed);
     CHECK(is_all(header + 1, HEADER_BYTES - sizeof *header, HEADER_FILL));
 }
 
 static void check_as_origin(struct driver *driver)
 {
-    void *contents = zeroed(driver->lane_bytes, 1);
+    void *contents = zeroed(driver->slice_bytes, 1);
 
-    for (int i = 0; i < driver->lane_count; i++) {
-        const struct lane *lane = &driver->lanes[i];
+    for (int i = 0; i < driver->slice_count; i++) {
+        const struct slice *slice = &driver->slices[i];
 
-        CHECK_EQ(ARMCIX_Get(lane->remote, contents, driver->lane_bytes, lane->proc), 0);
-        CHECK_BYTES(contents, lane->copy, driver->lane_bytes);
-        free(lane->copy);
+        CHECK_EQ(ARMCIX_Get(slice->remote, contents, driver->slice_bytes, slice->proc), 0);
+        CHECK_BYTES(contents, slice->copy, driver->slice_bytes);
+        free(slice->copy);
     }
     free(contents);
 }
@@ -132,20 +132,20 @@ static void release_in(ARMCI_Group *group, void **table)
 
 void run_round(ARMCI_Group *group, struct round round)
 {
-    const int slots = round.threads * round.lanes;
-    const int pending_limit = round.lane_bytes > MIB ? 3 : MAX_PENDING;
-    const size_t buffer_bytes = (size_t)pending_limit * (round.lane_bytes + BUFFER_MARGIN);
-    void **blocks = allocate_in(group, (size_t)slots * (HEADER_BYTES + round.lane_bytes));
+    const int slots = round.threads * round.slices;
+    const int pending_limit = round.slice_bytes > MIB ? 3 : MAX_PENDING;
+    const size_t buffer_bytes = (size_t)pending_limit * (round.slice_bytes + BUFFER_MARGIN);
+    void **blocks = allocate_in(group, (size_t)slots * (HEADER_BYTES + round.slice_bytes));
     void **buffers = allocate_in(group, (size_t)round.threads * buffer_bytes);
     const struct layout layout = {round, group, rank_in(group), size_of(group), blocks};
     struct driver drivers[MAX_THREADS];
 
-    REQUIRE(round.threads >= 1 && round.threads <= MAX_THREADS && round.lanes <= MAX_LANES);
+    REQUIRE(round.threads >= 1 && round.threads <= MAX_THREADS && round.slices <= MAX_SLICES);
     for (int slot = 0; slot < slots; slot++) {
         void *header = header_of(&layout, layout.rank, slot);
 
         memset(header, HEADER_FILL, HEADER_BYTES);
-        start_lane(&layout, layout.rank, slot, at(header, HEADER_BYTES));
+        start_slice(&layout, layout.rank, slot, at(header, HEADER_BYTES));
     }
     for (int i = 0; i < round.threads; i++)
         drivers[i] = make_driver(&layout, i, pending_limit,

@@ -7,10 +7,10 @@
 /* The same on every member. */
 struct round {
     uint64_t seed;
-    size_t lane_bytes; /* a multiple of 16, and at least 4 KiB */
-    int lanes;         /* of each thread, on consecutive members; at most 8 */
-    int operations;    /* of each thread */
-    int threads;       /* 1 is the caller alone */
+    size_t slice_bytes; /* a multiple of 16, and at least 4 KiB */
+    int slices;         /* of each thread, on consecutive members; at most 8 */
+    int operations;     /* of each thread */
+    int threads;        /* 1 is the caller alone */
 };
 
 /* Collective over the group's members. */
