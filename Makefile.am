@@ -66,4 +66,5 @@ include testing/bench/Makefile.inc
 include testing/ga/Makefile.inc
 include testing/faults/Makefile.inc
 include testing/install/Makefile.inc
+include testing/release-1.0/Makefile.inc
 include testing/api/Makefile.inc
