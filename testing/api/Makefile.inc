@@ -16,7 +16,9 @@ testing_api_libsupport_la_SOURCES = \
 	testing/api/support/scopes.c \
 	testing/api/support/scopes.h \
 	testing/api/support/shapes.c \
-	testing/api/support/shapes.h
+	testing/api/support/shapes.h \
+	testing/api/support/thread_model.c \
+	testing/api/support/thread_model.h
 # Flags of its own keep these objects apart from those of programs that borrow a source file.
 testing_api_libsupport_la_CFLAGS = $(AM_CFLAGS)
 API_TEST_LIBS = testing/api/libsupport.la testing/libranks.la libarmci.la $(MPI_LIBS)

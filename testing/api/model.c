@@ -1,5 +1,6 @@
 /* Seeded random puts, gets, accumulates and atomics of every shape, against plain loops. */
 #include "support/round.h"
+#include "support/thread_model.h"
 
 static void run_rounds(int rounds, size_t slice_bytes, int slices, int operations)
 {
@@ -40,5 +41,11 @@ static void on_random_groups(void)
     }
 }
 
+static void threads_do_everything_at_once(void)
+{
+    run_thread_model(tap_seed(), scaled(20));
+}
+
 FAMILY(model, CASE(small_transfers, ANY_JOB), CASE(medium_transfers, ANY_JOB),
-       CASE(large_transfers, ANY_JOB), CASE(on_random_groups, ANY_JOB));
+       CASE(large_transfers, ANY_JOB), CASE(on_random_groups, ANY_JOB),
+       CASE(threads_do_everything_at_once, THREADED_MPI));
