@@ -107,7 +107,7 @@ static char *check_meminfo(const char *call, const armci_meminfo_t *meminfo)
     return block;
 }
 
-/* A neighbour's block is mapped already, at the address that it has for its owner. */
+/* The check maps a neighbour's block, at the address that it has for its owner. */
 void *PARMCI_Memat(armci_meminfo_t *meminfo, long offset)
 {
     return check_meminfo("ARMCI_Memat", meminfo) + offset;

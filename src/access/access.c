@@ -5,7 +5,7 @@
 #include "shape/segments.h"
 
 struct larm_access larm_access = {.node = &larm_node};
-struct larm_shortcut larm_shortcut;
+struct larm_shortcut larm_shortcut = {LARM_NO_BOUNDS, 0};
 
 void larm_access_start(struct larm_remote remote)
 {
@@ -18,7 +18,7 @@ void larm_access_start(struct larm_remote remote)
 void larm_access_stop(void)
 {
     larm_access.remote = (struct larm_remote){0};
-    larm_shortcut = (struct larm_shortcut){0};
+    larm_shortcut = (struct larm_shortcut){LARM_NO_BOUNDS, 0};
 }
 
 static bool is_near(const struct larm_access *access, int rank)
@@ -31,9 +31,9 @@ static void check_near(const struct larm_segment *segment, const struct larm_arg
 {
     const struct larm_bounds bounds = larm_bounds(segment);
 
-    if (!larm_bounds_hold(&bounds, span, target))
+    if (!larm_bounds_hold(&bounds, span, target) && !larm_bounds_admit(segment, span, target))
         larm_reject_address(argument, target, span,
-                            larm_bounds_block(segment, (uintptr_t)argument->value, target));
+                            larm_bounds_block(segment, (uintptr_t)argument->value, target).span);
 }
 
 static void account(uint64_t start, const struct larm_transfer *transfer, size_t bytes)

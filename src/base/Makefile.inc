@@ -1,5 +1,6 @@
 libarmci_core_la_SOURCES += \
 	src/base/assert.h \
+	src/base/bitmap.h \
 	src/base/clock.c \
 	src/base/clock.h \
 	src/base/counters.c \
@@ -30,6 +31,8 @@ libarmci_core_la_SOURCES += \
 	src/base/system.h \
 	src/base/system_clock.c \
 	src/base/system_clock.h \
+	src/base/treap.c \
+	src/base/treap.h \
 	src/base/utf8.h \
 	src/base/util.h \
 	src/base/wait.c \

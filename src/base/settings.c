@@ -36,6 +36,10 @@ const struct larm_setting larm_setting_table[] = {
      "is needed, so a low value slows a large job. With auto, it follows from the device's limit "
      "or the limit on open files.",
      MEMBER(max_connections), INTEGER(1, INT_MAX)},
+    {"ARMCI_HEAP_SIZE", "auto",
+     "The most that the shared heap of a node may grow to, and so the most that it adds to the "
+     "virtual size of each rank. With auto, twice the memory of the node plus 4 GiB.",
+     MEMBER(heap_size), .type = LARM_SETTING_SIZE, .least = 16 * LARM_MIB, .most = 4095 * LARM_GIB},
     {"ARMCI_STATS", "no",
      "Have rank 0 print calls, bytes and time by operation and path when the job ends.",
      MEMBER(stats), .type = LARM_SETTING_SWITCH, .must_agree = true},

@@ -5,6 +5,7 @@
 #include "base/system.h"
 #include "boot/mpi_bridge.h"
 #include "core/state.h"
+#include "node/view.h"
 #include "sync/collective.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -96,6 +97,18 @@ const struct larm_group *larm_core_find_group(size_t number)
     return found;
 }
 
+/* Whether some ranks of this node could allocate in the group, or its siblings, without the rest.
+ */
+static bool divides_node(const int *ranks, int size)
+{
+    int near = 0;
+
+    for (int i = 0; i < size; i++)
+        near += larm_is_near(&larm_topology, ranks[i]);
+    return larm_topology.local_size > 1 && near < larm_topology.local_size &&
+           (near > 0 || size == 0);
+}
+
 /* ranks are world ranks. */
 static const struct larm_group *create(const char *call, const struct larm_group *parent,
                                        const int *ranks, int size)
@@ -105,6 +118,8 @@ static const struct larm_group *create(const char *call, const struct larm_group
 
     if (repeat != LARM_NOT_A_MEMBER)
         larm_fatal(call, "ranks[%d] is listed twice, but each must differ", repeat);
+    if (divides_node(ranks, size))
+        larm_view_map_ahead();
     const bool is_member = larm_members_index(members, larm_topology.rank) != LARM_NOT_A_MEMBER;
 
     return add_group(parent, members,

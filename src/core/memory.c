@@ -64,12 +64,11 @@ void *larm_core_allocate_alone(const char *call, size_t bytes)
 
 bool larm_core_may_be_live(const void *block, int owner)
 {
-    const struct larm_bounds bounds = larm_bounds(&larm_segment);
-
     if (owner < 0 || owner >= larm_topology.size)
         return false;
     return !larm_is_near(&larm_topology, owner) ||
-           larm_bounds_hold(&bounds, (struct larm_span){(uintptr_t)block, 1}, owner);
+           larm_bounds_admit(&larm_segment,
+                             larm_bounds_block(&larm_segment, (uintptr_t)block, owner).span, owner);
 }
 
 bool larm_core_free_alone(void *block, int owner)

@@ -7,8 +7,12 @@ libarmci_core_la_SOURCES += \
 	src/node/argument.h \
 	src/node/bounds.c \
 	src/node/bounds.h \
+	src/node/budget.c \
+	src/node/budget.h \
 	src/node/capacity.c \
 	src/node/capacity.h \
+	src/node/cgroup.c \
+	src/node/cgroup.h \
 	src/node/health.c \
 	src/node/health.h \
 	src/node/heap.c \
@@ -36,4 +40,6 @@ libarmci_core_la_SOURCES += \
 	src/node/spinlock.h \
 	src/node/topology.c \
 	src/node/topology.h \
+	src/node/view.c \
+	src/node/view.h \
 	src/node/word.h

@@ -1,109 +1,183 @@
 #include "node/arena.h"
 
 #include <stdlib.h>
-#include <string.h>
+#include <unistd.h>
 
 #include "base/system.h"
 #include "node/segment.h"
 
-#define LARGEST_SHARED_CHUNK (64 * LARM_MIB)
+/* A chunk holds about this many small blocks, and so wastes less than one part in as many. */
+#define BLOCKS_IN_CHUNK 8
+#define LARGEST_CHUNK_OF_SMALL_BLOCKS (16 * LARM_MIB)
+
+/* Gaps are sorted by whether their chunk is hollow, then by its grade, then by their size. */
+#define GRADE_SHIFT 56
+#define HOLLOW (UINT64_C(1) << 63)
+/* Beyond any address space, and so the most that needs to be told apart. */
+#define TOO_LARGE ((size_t)1 << (GRADE_SHIFT - 1))
+
+/* Free bytes of one chunk. No two gaps of a chunk are adjacent. */
+struct gap {
+    struct larm_treap_entry by_end;
+    struct larm_treap_entry by_size;
+    struct larm_chunk *chunk;
+    struct larm_span span;
+};
 
 static struct larm_span span_of(const struct larm_chunk *chunk)
 {
     return (struct larm_span){(uintptr_t)chunk->base, chunk->bytes};
 }
 
-/* The number of chunks that start at or below address. */
-static size_t chunks_up_to(const struct larm_arena *arena, uintptr_t address)
+static uintptr_t end_of(struct larm_span span)
 {
-    size_t low = 0;
+    return span.start + span.bytes;
+}
 
-    for (size_t high = arena->chunk_count; low < high;) {
-        const size_t middle = (low + high) / 2;
+static struct larm_treap_key address_key(uintptr_t address)
+{
+    return (struct larm_treap_key){0, address};
+}
 
-        if ((uintptr_t)arena->chunks[middle]->base <= address)
-            low = middle + 1;
-        else
-            high = middle;
+/* The first chunk that ends above address, or NULL. */
+static struct larm_chunk *chunk_from(const struct larm_arena *arena, uintptr_t address)
+{
+    struct larm_treap_entry *entry = larm_treap_ceiling(&arena->chunks, address_key(address + 1));
+
+    return entry ? LARM_CONTAINER_OF(entry, struct larm_chunk, in_chunks) : NULL;
+}
+
+/* The chunk's first gap that ends above address, or NULL. */
+static struct gap *gap_from(const struct larm_arena *arena, const struct larm_chunk *chunk,
+                            uintptr_t address)
+{
+    struct larm_treap_entry *entry =
+        larm_treap_ceiling(&arena->gaps_by_end, address_key(address + 1));
+    struct gap *gap = entry ? LARM_CONTAINER_OF(entry, struct gap, by_end) : NULL;
+
+    return gap && gap->chunk == chunk ? gap : NULL;
+}
+
+/* Chunks of one grade are within a factor of two in size. */
+static uint64_t grade_of(size_t bytes)
+{
+    return 64 - (uint64_t)__builtin_clzll(larm_max(bytes, LARM_CHUNK_UNIT) - 1);
+}
+
+static uint64_t highest_grade_for(size_t need)
+{
+    return grade_of(
+        larm_max(2 * need, larm_min(BLOCKS_IN_CHUNK * need, LARGEST_CHUNK_OF_SMALL_BLOCKS)));
+}
+
+static void index_by_size(struct larm_arena *arena, struct gap *gap)
+{
+    const uint64_t kind = (gap->chunk->is_hollow ? HOLLOW : 0) | grade_of(gap->chunk->bytes)
+                                                                     << GRADE_SHIFT;
+
+    larm_treap_insert(&arena->gaps_by_size, &gap->by_size,
+                      (struct larm_treap_key){kind | gap->span.bytes, end_of(gap->span)});
+}
+
+static struct gap *add_gap(struct larm_arena *arena, struct larm_chunk *chunk,
+                           struct larm_span span)
+{
+    struct gap *gap = larm_malloc(sizeof *gap);
+
+    gap->chunk = chunk;
+    gap->span = span;
+    larm_treap_insert(&arena->gaps_by_end, &gap->by_end, address_key(end_of(span)));
+    index_by_size(arena, gap);
+    return gap;
+}
+
+static void remove_gap(struct larm_arena *arena, struct gap *gap)
+{
+    larm_treap_remove(&arena->gaps_by_end, &gap->by_end);
+    larm_treap_remove(&arena->gaps_by_size, &gap->by_size);
+    free(gap);
+}
+
+static void move_gap_start(struct larm_arena *arena, struct gap *gap, uintptr_t start)
+{
+    larm_treap_remove(&arena->gaps_by_size, &gap->by_size);
+    gap->span = (struct larm_span){start, end_of(gap->span) - start};
+    index_by_size(arena, gap);
+}
+
+/* The tightest gap in the smallest chunks, which keeps small blocks together. */
+static struct gap *find_gap(const struct larm_arena *arena, size_t need, uint64_t hollowness)
+{
+    if (need >= TOO_LARGE)
+        return NULL;
+    for (uint64_t grade = grade_of(need); grade <= highest_grade_for(need); grade++) {
+        const uint64_t kind = hollowness | grade << GRADE_SHIFT;
+        struct larm_treap_entry *entry =
+            larm_treap_ceiling(&arena->gaps_by_size, (struct larm_treap_key){kind | need, 0});
+
+        if (entry && entry->key.major >> GRADE_SHIFT == kind >> GRADE_SHIFT)
+            return LARM_CONTAINER_OF(entry, struct gap, by_size);
     }
-    return low;
-}
-
-static void insert_gap(struct larm_chunk *chunk, size_t index, struct larm_span gap)
-{
-    if (chunk->gap_count == chunk->gap_capacity) {
-        chunk->gap_capacity = larm_max(4, 2 * chunk->gap_capacity);
-        chunk->gaps = larm_realloc(chunk->gaps, chunk->gap_capacity, sizeof gap);
-    }
-    memmove(&chunk->gaps[index + 1], &chunk->gaps[index], (chunk->gap_count - index) * sizeof gap);
-    chunk->gaps[index] = gap;
-    chunk->gap_count++;
-}
-
-static void remove_gap(struct larm_chunk *chunk, size_t index)
-{
-    chunk->gap_count--;
-    memmove(&chunk->gaps[index], &chunk->gaps[index + 1],
-            (chunk->gap_count - index) * sizeof *chunk->gaps);
-}
-
-static void merge_with_next(struct larm_chunk *chunk, size_t index)
-{
-    struct larm_span *gap = &chunk->gaps[index];
-
-    if (index + 1 < chunk->gap_count && gap->start + gap->bytes == gap[1].start) {
-        gap->bytes += gap[1].bytes;
-        remove_gap(chunk, index + 1);
-    }
-}
-
-static void return_to_chunk(struct larm_chunk *chunk, struct larm_span block)
-{
-    size_t index = 0;
-
-    while (index < chunk->gap_count && chunk->gaps[index].start < block.start)
-        index++;
-    insert_gap(chunk, index, block);
-    merge_with_next(chunk, index);
-    if (index > 0)
-        merge_with_next(chunk, index - 1);
-    chunk->used -= block.bytes;
-}
-
-/* The index of the first gap that will do, or gap_count. */
-static size_t find_gap(const struct larm_chunk *chunk, size_t bytes)
-{
-    size_t index = 0;
-
-    /* A small block must not keep a huge idle chunk from going back to the system. */
-    if (chunk->bytes - chunk->used < bytes ||
-        (chunk->bytes > LARGEST_SHARED_CHUNK && bytes < chunk->bytes / 4))
-        return chunk->gap_count;
-    while (index < chunk->gap_count && chunk->gaps[index].bytes < bytes)
-        index++;
-    return index;
-}
-
-static struct larm_chunk *find_chunk(const struct larm_arena *arena, size_t bytes)
-{
-    for (size_t i = 0; i < arena->chunk_count; i++)
-        if (find_gap(arena->chunks[i], bytes) < arena->chunks[i]->gap_count)
-            return arena->chunks[i];
     return NULL;
 }
 
-static void *take_from_chunk(struct larm_arena *arena, struct larm_chunk *chunk, size_t bytes)
+/* What could go back to the system, if that much of the chunk were used. */
+static size_t idle_bytes(const struct larm_chunk *chunk, size_t used)
 {
-    const size_t index = find_gap(chunk, bytes);
-    const struct larm_span gap = chunk->gaps[index];
+    const bool is_registered = larm_rkey_exists(chunk->rkey) || chunk->pin;
 
-    chunk->gaps[index] = (struct larm_span){gap.start + bytes, gap.bytes - bytes};
-    if (gap.bytes == bytes)
-        remove_gap(chunk, index);
-    if (chunk->used == 0)
-        arena->idle -= chunk->bytes;
-    chunk->used += bytes;
-    return chunk->base + (gap.start - (uintptr_t)chunk->base);
+    if (used > 0 && (used > chunk->bytes / 2 || is_registered || chunk->is_hollow))
+        return 0;
+    return chunk->bytes - used;
+}
+
+/* Follows every change to a chunk, and makes it the most recently used. */
+static void recount(struct larm_arena *arena, struct larm_chunk *chunk)
+{
+    arena->idle -= chunk->idle;
+    chunk->idle = idle_bytes(chunk, chunk->used);
+    arena->idle += chunk->idle;
+    larm_list_remove(&chunk->in_idle);
+    if (chunk->idle > 0)
+        larm_list_append(&arena->idle_chunks, &chunk->in_idle);
+}
+
+/* Releases the pages that lie wholly in gap and hold some of part. */
+static void release_pages(const struct larm_arena *arena, const struct gap *gap,
+                          struct larm_span part)
+{
+    const size_t page = (size_t)getpagesize();
+    const uintptr_t start =
+        larm_max(larm_round_up(gap->span.start, page), larm_round_down(part.start, page));
+    const uintptr_t end =
+        larm_min(larm_round_down(end_of(gap->span), page), larm_round_up(end_of(part), page));
+
+    if (start >= end)
+        return;
+    arena->supplier->release((struct larm_span){start, end - start});
+    gap->chunk->released += end - start;
+}
+
+static void set_hollow(struct larm_arena *arena, struct larm_chunk *chunk, bool is_hollow)
+{
+    chunk->is_hollow = is_hollow;
+    chunk->released = 0;
+    for (struct gap *gap = gap_from(arena, chunk, (uintptr_t)chunk->base); gap;
+         gap = gap_from(arena, chunk, end_of(gap->span))) {
+        larm_treap_remove(&arena->gaps_by_size, &gap->by_size);
+        index_by_size(arena, gap);
+        if (is_hollow)
+            release_pages(arena, gap, gap->span);
+    }
+    recount(arena, chunk);
+}
+
+static bool refill(struct larm_arena *arena, struct larm_chunk *chunk, char why[LARM_WHY_BYTES])
+{
+    if (arena->supplier->restore && !arena->supplier->restore(chunk, why))
+        return false;
+    set_hollow(arena, chunk, false);
+    return true;
 }
 
 static void unpin(const struct larm_arena *arena, struct larm_chunk *chunk)
@@ -114,69 +188,93 @@ static void unpin(const struct larm_arena *arena, struct larm_chunk *chunk)
     chunk->pin_tried = false;
 }
 
-static void forget_chunk(const struct larm_arena *arena, struct larm_chunk *chunk)
+static void forget_chunk(struct larm_arena *arena, struct larm_chunk *chunk)
 {
-    unpin(arena, chunk);
-    free(chunk->gaps);
+    for (struct gap *gap; (gap = gap_from(arena, chunk, (uintptr_t)chunk->base));)
+        remove_gap(arena, gap);
+    arena->idle -= chunk->idle;
+    larm_list_remove(&chunk->in_idle);
+    larm_treap_remove(&arena->chunks, &chunk->in_chunks);
     free(chunk);
 }
 
-/* Gives back empty chunks, but for spared, until no more than limit bytes of them are left. */
-static void trim(struct larm_arena *arena, size_t limit, const struct larm_chunk *spared)
+static void give_back_idle_part(struct larm_arena *arena, struct larm_chunk *chunk)
 {
-    size_t kept = 0;
-
-    for (size_t i = 0; i < arena->chunk_count; i++) {
-        struct larm_chunk *chunk = arena->chunks[i];
-
-        if (chunk->used > 0 || chunk == spared || (arena->idle <= limit && chunk->bytes <= limit)) {
-            arena->chunks[kept++] = chunk;
-            continue;
-        }
-        arena->idle -= chunk->bytes;
-        arena->held -= chunk->bytes;
-        /* First, or the device would keep the old pages. */
-        unpin(arena, chunk);
-        arena->give_back(chunk);
-        forget_chunk(arena, chunk);
+    if (chunk->used > 0) {
+        set_hollow(arena, chunk, true);
+        return;
     }
-    arena->chunk_count = kept;
+    /* First, or the device would keep the old pages. */
+    unpin(arena, chunk);
+    arena->supplier->give_back(chunk);
+    forget_chunk(arena, chunk);
 }
 
-static bool obtain_chunk(struct larm_arena *arena, struct larm_chunk *chunk, size_t need,
-                         char why[LARM_WHY_BYTES])
+static void trim(struct larm_arena *arena, size_t limit)
 {
-    const size_t least = larm_round_up(need, LARM_CHUNK_UNIT);
-    /* Chunks grow with the arena, so that their number does not. */
-    const size_t usual = larm_min(arena->held / 4, LARGEST_SHARED_CHUNK);
-
-    chunk->bytes = larm_max(least, larm_round_up(usual, LARM_CHUNK_UNIT));
-    if (arena->obtain(chunk, why))
-        return true;
-    trim(arena, 0, NULL);
-    chunk->bytes = least;
-    return arena->obtain(chunk, why);
+    while (arena->idle > limit)
+        give_back_idle_part(arena, LARM_CONTAINER_OF(larm_list_pop(&arena->idle_chunks),
+                                                     struct larm_chunk, in_idle));
 }
 
-static struct larm_chunk *add_chunk(struct larm_arena *arena, size_t need, char why[LARM_WHY_BYTES])
+/* The smallest chunk that blocks of this size nearly fill, or else the one that they fill best. */
+static size_t usual_chunk_for(size_t need)
+{
+    size_t best = larm_round_up(need, LARM_CHUNK_UNIT);
+
+    for (size_t bytes = best + LARM_CHUNK_UNIT;
+         best % need > best / BLOCKS_IN_CHUNK && grade_of(bytes) <= highest_grade_for(need);
+         bytes += LARM_CHUNK_UNIT)
+        if (bytes % need * best < best % need * bytes)
+            best = bytes;
+    return best;
+}
+
+static struct gap *add_chunk(struct larm_arena *arena, size_t bytes, char why[LARM_WHY_BYTES])
 {
     struct larm_chunk *chunk = larm_calloc(1, sizeof *chunk);
 
-    if (!obtain_chunk(arena, chunk, need, why)) {
+    chunk->bytes = bytes;
+    if (!arena->supplier->obtain(chunk, why)) {
         free(chunk);
         return NULL;
     }
-    const size_t index = chunks_up_to(arena, (uintptr_t)chunk->base);
+    larm_list_init(&chunk->in_idle);
+    larm_treap_insert(&arena->chunks, &chunk->in_chunks, address_key(end_of(span_of(chunk))));
+    return add_gap(arena, chunk, span_of(chunk));
+}
 
-    insert_gap(chunk, 0, span_of(chunk));
-    arena->chunks = larm_realloc(arena->chunks, arena->chunk_count + 1, sizeof(void *));
-    memmove(&arena->chunks[index + 1], &arena->chunks[index],
-            (arena->chunk_count - index) * sizeof(void *));
-    arena->chunks[index] = chunk;
-    arena->chunk_count++;
-    arena->held += chunk->bytes;
-    arena->idle += chunk->bytes;
-    return chunk;
+/* Refills a hollow chunk if one will do, so that those do not use up the addresses. */
+static struct gap *grow(struct larm_arena *arena, size_t need, size_t chunk_bytes,
+                        char why[LARM_WHY_BYTES])
+{
+    struct gap *gap = find_gap(arena, need, HOLLOW);
+
+    return gap && refill(arena, gap->chunk, why) ? gap : add_chunk(arena, chunk_bytes, why);
+}
+
+static struct gap *make_room(struct larm_arena *arena, size_t need, char why[LARM_WHY_BYTES])
+{
+    struct gap *gap = grow(arena, need, usual_chunk_for(need), why);
+
+    if (gap)
+        return gap;
+    trim(arena, 0);
+    return grow(arena, need, larm_round_up(need, LARM_CHUNK_UNIT), why);
+}
+
+static void *take_from_gap(struct larm_arena *arena, struct gap *gap, size_t need)
+{
+    struct larm_chunk *chunk = gap->chunk;
+    char *block = chunk->base + (gap->span.start - (uintptr_t)chunk->base);
+
+    if (gap->span.bytes == need)
+        remove_gap(arena, gap);
+    else
+        move_gap_start(arena, gap, gap->span.start + need);
+    chunk->used += need;
+    recount(arena, chunk);
+    return block;
 }
 
 void *larm_arena_allocate(struct larm_arena *arena, size_t bytes, struct larm_rkey *rkey,
@@ -186,15 +284,15 @@ void *larm_arena_allocate(struct larm_arena *arena, size_t bytes, struct larm_rk
     void *block = NULL;
 
     larm_lock(&arena->lock);
-    struct larm_chunk *chunk = find_chunk(arena, need);
+    struct gap *gap = find_gap(arena, need, 0);
 
-    if (!chunk)
-        chunk = add_chunk(arena, need, why);
-    if (chunk) {
-        block = take_from_chunk(arena, chunk, need);
-        larm_map_insert(&arena->blocks, (uintptr_t)block)->number = bytes;
+    if (!gap)
+        gap = make_room(arena, need, why);
+    if (gap) {
         if (rkey)
-            *rkey = chunk->rkey;
+            *rkey = gap->chunk->rkey;
+        block = take_from_gap(arena, gap, need);
+        larm_map_insert(&arena->blocks, (uintptr_t)block)->number = bytes;
     }
     larm_unlock(&arena->lock);
     return block;
@@ -203,7 +301,7 @@ void *larm_arena_allocate(struct larm_arena *arena, size_t bytes, struct larm_rk
 bool larm_arena_has_room(struct larm_arena *arena, size_t bytes)
 {
     larm_lock(&arena->lock);
-    const bool has_room = find_chunk(arena, larm_round_up(bytes, arena->granule)) != NULL;
+    const bool has_room = find_gap(arena, larm_round_up(bytes, arena->granule), 0) != NULL;
 
     larm_unlock(&arena->lock);
     return has_room;
@@ -219,18 +317,48 @@ size_t larm_arena_block_size(struct larm_arena *arena, const void *address)
     return bytes;
 }
 
-static void free_block(struct larm_arena *arena, struct larm_map_entry *entry)
+bool larm_arena_would_shrink(struct larm_arena *arena, struct larm_span block)
 {
-    const struct larm_span block = {entry->key, larm_round_up(entry->number, arena->granule)};
-    struct larm_chunk *chunk = arena->chunks[chunks_up_to(arena, block.start) - 1];
+    larm_lock(&arena->lock);
+    const struct larm_chunk *chunk = chunk_from(arena, block.start);
+    const size_t used = chunk->used - larm_round_up(block.bytes, arena->granule);
+    const bool shrinks =
+        chunk->is_hollow || arena->idle - chunk->idle + idle_bytes(chunk, used) > arena->idle_limit;
 
-    larm_map_remove(&arena->blocks, entry);
-    return_to_chunk(chunk, block);
-    if (chunk->used > 0)
-        return;
-    arena->idle += chunk->bytes;
-    if (arena->idle > arena->idle_limit)
-        trim(arena, arena->idle_limit, chunk->bytes <= arena->idle_limit ? chunk : NULL);
+    larm_unlock(&arena->lock);
+    return shrinks;
+}
+
+/* Returns the gap that block becomes part of. */
+static struct gap *merge_into_gaps(struct larm_arena *arena, struct larm_chunk *chunk,
+                                   struct larm_span block)
+{
+    struct gap *gap = gap_from(arena, chunk, block.start - (block.start > (uintptr_t)chunk->base));
+    uintptr_t start = block.start;
+
+    if (gap && end_of(gap->span) == block.start) {
+        start = gap->span.start;
+        remove_gap(arena, gap);
+        gap = gap_from(arena, chunk, block.start);
+    }
+    if (!gap || gap->span.start != end_of(block))
+        return add_gap(arena, chunk, (struct larm_span){start, end_of(block) - start});
+    move_gap_start(arena, gap, start);
+    return gap;
+}
+
+static void free_block(struct larm_arena *arena, struct larm_span block)
+{
+    struct larm_chunk *chunk = chunk_from(arena, block.start);
+    const struct gap *gap = merge_into_gaps(arena, chunk, block);
+
+    chunk->used -= block.bytes;
+    recount(arena, chunk);
+    if (chunk->is_hollow && chunk->used > 0)
+        release_pages(arena, gap, block);
+    else if (chunk->is_hollow || chunk->idle > arena->idle_limit)
+        give_back_idle_part(arena, chunk);
+    trim(arena, arena->idle_limit);
 }
 
 bool larm_arena_free(struct larm_arena *arena, void *address)
@@ -238,8 +366,12 @@ bool larm_arena_free(struct larm_arena *arena, void *address)
     larm_lock(&arena->lock);
     struct larm_map_entry *entry = larm_map_find(&arena->blocks, (uintptr_t)address);
 
-    if (entry)
-        free_block(arena, entry);
+    if (entry) {
+        const struct larm_span block = {entry->key, larm_round_up(entry->number, arena->granule)};
+
+        larm_map_remove(&arena->blocks, entry);
+        free_block(arena, block);
+    }
     larm_unlock(&arena->lock);
     return entry != NULL;
 }
@@ -247,18 +379,17 @@ bool larm_arena_free(struct larm_arena *arena, void *address)
 void larm_arena_trim(struct larm_arena *arena)
 {
     larm_lock(&arena->lock);
-    trim(arena, 0, NULL);
+    trim(arena, 0);
     larm_unlock(&arena->lock);
 }
 
 void larm_arena_abandon(struct larm_arena *arena)
 {
     larm_lock(&arena->lock);
-    for (size_t i = 0; i < arena->chunk_count; i++)
-        forget_chunk(arena, arena->chunks[i]);
-    free(arena->chunks);
-    arena->chunks = NULL;
-    arena->chunk_count = arena->held = arena->idle = 0;
+    for (struct larm_chunk *chunk; (chunk = chunk_from(arena, 0));) {
+        unpin(arena, chunk);
+        forget_chunk(arena, chunk);
+    }
     larm_map_clear(&arena->blocks);
     larm_unlock(&arena->lock);
 }
@@ -266,23 +397,35 @@ void larm_arena_abandon(struct larm_arena *arena)
 void larm_arena_set_pinner(struct larm_arena *arena, const struct larm_pinner *pinner)
 {
     larm_lock(&arena->lock);
-    for (size_t i = 0; i < arena->chunk_count; i++)
-        unpin(arena, arena->chunks[i]);
+    for (struct larm_chunk *chunk = chunk_from(arena, 0); chunk;
+         chunk = chunk_from(arena, end_of(span_of(chunk)))) {
+        unpin(arena, chunk);
+        recount(arena, chunk);
+    }
     arena->pinner = pinner;
     larm_unlock(&arena->lock);
+}
+
+static void try_to_pin(struct larm_arena *arena, struct larm_chunk *chunk)
+{
+    char why[LARM_WHY_BYTES];
+
+    /* The device takes every page, so they must be ours again. */
+    if (!chunk->is_hollow || refill(arena, chunk, why))
+        chunk->pin = arena->pinner->pin(chunk->base, chunk->bytes);
+    chunk->pin_tried = true;
+    recount(arena, chunk);
 }
 
 bool larm_arena_pin(struct larm_arena *arena, struct larm_span span, void **pin)
 {
     larm_lock(&arena->lock);
-    const size_t count = chunks_up_to(arena, span.start);
-    struct larm_chunk *chunk = count > 0 ? arena->chunks[count - 1] : NULL;
+    struct larm_chunk *chunk = chunk_from(arena, span.start);
     const bool holds = chunk && larm_span_contains(span_of(chunk), span);
 
     if (holds) {
         if (!chunk->pin_tried)
-            chunk->pin = arena->pinner->pin(chunk->base, chunk->bytes);
-        chunk->pin_tried = true;
+            try_to_pin(arena, chunk);
         *pin = chunk->pin;
     }
     larm_unlock(&arena->lock);

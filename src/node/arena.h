@@ -1,29 +1,46 @@
 /*
  * Carves blocks out of large chunks, so that allocation seldom enters the kernel and a device
  * registers chunks, not blocks. Its records are private, out of reach of a stray put. Thread-safe.
+ *
+ * A few small blocks must not hold on to much freed memory. So a block lies only in a chunk that is
+ * not many times its size, and a chunk that is mostly free is made hollow: the pages of its gaps go
+ * back to the system. A registered chunk never is, since the device would keep the old pages.
  */
 #ifndef LARM_NODE_ARENA_H
 #define LARM_NODE_ARENA_H
 
 #include <pthread.h>
 
+#include "base/list.h"
 #include "base/map.h"
+#include "base/treap.h"
+#include "node/capacity.h"
 #include "node/rkey.h"
 #include "shape/layout.h"
-
-#define LARM_WHY_BYTES 320
 
 struct larm_chunk {
     char *base;
     size_t bytes;
     struct larm_rkey rkey; /* set by its supplier */
+    size_t released;       /* bytes whose pages have gone back */
 
+    struct larm_treap_entry in_chunks;
+    struct larm_list in_idle;
+    size_t idle; /* what it adds to the arena's count */
     size_t used;
-    struct larm_span *gaps; /* in address order, none adjacent */
-    size_t gap_count;
-    size_t gap_capacity;
+    bool is_hollow;
     bool pin_tried;
     void *pin;
+};
+
+/* Where an arena's memory comes from. */
+struct larm_supplier {
+    /* Sets base for the given bytes, a multiple of LARM_CHUNK_UNIT, or says why it cannot. */
+    bool (*obtain)(struct larm_chunk *chunk, char why[LARM_WHY_BYTES]);
+    void (*give_back)(const struct larm_chunk *chunk);
+    /* Takes back whole pages of a chunk, and provides all such again. restore may be NULL. */
+    void (*release)(struct larm_span pages);
+    bool (*restore)(const struct larm_chunk *chunk, char why[LARM_WHY_BYTES]);
 };
 
 /* How a chunk is registered as a local buffer. pin may return NULL. */
@@ -33,31 +50,39 @@ struct larm_pinner {
 };
 
 struct larm_arena {
-    /* Sets base for the given bytes, a multiple of LARM_CHUNK_UNIT, or says why it cannot. */
-    bool (*obtain)(struct larm_chunk *chunk, char why[LARM_WHY_BYTES]);
-    void (*give_back)(const struct larm_chunk *chunk);
+    const struct larm_supplier *supplier;
     size_t granule;
-    size_t idle_limit; /* bytes of empty chunks that are kept for reuse */
+    size_t idle_limit; /* free bytes that are kept for reuse, of those that could go back */
     pthread_mutex_t lock;
 
-    struct larm_chunk **chunks; /* in address order */
-    size_t chunk_count;
-    size_t held;
+    struct larm_treap chunks;
+    struct larm_treap gaps_by_end;
+    struct larm_treap gaps_by_size;
+    struct larm_list idle_chunks; /* the least recently used first */
     size_t idle;
     struct larm_map blocks; /* address to bytes */
     const struct larm_pinner *pinner;
 };
 
+#define LARM_ARENA_INITIALIZER(arena, supplier_, granule_, idle_limit_)                            \
+    {                                                                                              \
+        .supplier = (supplier_), .granule = (granule_), .idle_limit = (idle_limit_),               \
+        .lock = PTHREAD_MUTEX_INITIALIZER,                                                         \
+        .idle_chunks = LARM_LIST_INITIALIZER((arena).idle_chunks)                                  \
+    }
+
 /* bytes is 1 to INT64_MAX. Returns NULL, and why, on failure. rkey may be NULL. */
 void *larm_arena_allocate(struct larm_arena *arena, size_t bytes, struct larm_rkey *rkey,
                           char why[LARM_WHY_BYTES]);
-/* Whether such a block would need no new chunk. */
+/* Whether such a block would need no new memory. */
 bool larm_arena_has_room(struct larm_arena *arena, size_t bytes);
 /* The size of the block that starts at address, or 0 if none does. */
 size_t larm_arena_block_size(struct larm_arena *arena, const void *address);
+/* Whether freeing this live block now would give memory back. */
+bool larm_arena_would_shrink(struct larm_arena *arena, struct larm_span block);
 /* False if no block starts at address. */
 bool larm_arena_free(struct larm_arena *arena, void *address);
-/* Gives back every empty chunk. */
+/* Gives back all the free memory that it can. */
 void larm_arena_trim(struct larm_arena *arena);
 /* Forgets every block and chunk, without giving any back. */
 void larm_arena_abandon(struct larm_arena *arena);

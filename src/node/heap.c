@@ -6,13 +6,15 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/counters.h"
 #include "base/log.h"
 #include "base/system.h"
 #include "node/bounds.h"
-#include "node/capacity.h"
+#include "node/budget.h"
 #include "node/spinlock.h"
+#include "node/view.h"
 
 /* Linux's MADV_POPULATE_WRITE, which older headers lack. */
 #define POPULATE_FOR_WRITING 23
@@ -20,142 +22,144 @@
 static bool huge_pages_on_request;
 static const struct larm_registrar *current_registrar;
 
-/* First fit. Returns the number of units if there is no room. */
-static size_t find_units(size_t wanted)
+static void lock_chunks(void)
 {
-    const size_t units = larm_segment.heap_bytes / LARM_CHUNK_UNIT;
-    size_t free_run = 0;
-
-    for (size_t unit = 0; unit < units; unit++) {
-        free_run = larm_segment.chunk_taken[unit] ? 0 : free_run + 1;
-        if (free_run == wanted)
-            return unit + 1 - wanted;
-    }
-    return units;
-}
-
-static void mark_units(const struct larm_chunk *chunk, bool taken)
-{
-    memset(&larm_segment.chunk_taken[(size_t)(chunk->base - larm_segment.heap) / LARM_CHUNK_UNIT],
-           taken, chunk->bytes / LARM_CHUNK_UNIT);
-}
-
-static uint64_t measure_budget(void)
-{
-    const uint64_t available = larm_capacity("").available;
-
-    /* Page tables, the page map and the program itself need some too. */
-    return available - available / 32;
-}
-
-static bool is_within_budget(uint64_t bytes, uint64_t budget, char why[LARM_WHY_BYTES])
-{
-    if (bytes > budget)
-        snprintf(why, LARM_WHY_BYTES,
-                 "the limit is the %s that %s has left; use more nodes or ask for more memory",
-                 larm_size_text(budget).text,
-                 larm_capacity("").by_cgroup ? "the job's control group" : "this node");
-    return bytes <= budget;
-}
-
-static bool is_within_heap(bool has_room, char why[LARM_WHY_BYTES])
-{
-    if (!has_room)
-        snprintf(why, LARM_WHY_BYTES,
-                 "the limit is the %s of addresses that the node's heap has; raise ulimit -v",
-                 larm_size_text(larm_segment.heap_bytes).text);
-    return has_room;
-}
-
-static size_t free_units(void)
-{
-    size_t count = 0;
-
     larm_spinlock_acquire(&larm_segment.state->chunk_lock);
-    for (size_t unit = 0; unit < larm_segment.heap_bytes / LARM_CHUNK_UNIT; unit++)
-        count += !larm_segment.chunk_taken[unit];
+}
+
+static void unlock_chunks(void)
+{
     larm_spinlock_release(&larm_segment.state->chunk_lock);
-    return count;
 }
 
-bool larm_heap_could_grow(uint64_t bytes, char why[LARM_WHY_BYTES])
+static struct larm_span span_of(const struct larm_chunk *chunk)
 {
-    return is_within_budget(bytes, measure_budget(), why) &&
-           is_within_heap(bytes <= free_units() * LARM_CHUNK_UNIT, why);
+    return (struct larm_span){(uintptr_t)chunk->base, chunk->bytes};
 }
 
-/*
- * Neighbours allocate at the same moment, and each would see the memory that the others are about
- * to take as free. So those that overlap in time draw on one budget, measured by the first.
- */
-static bool reserve_locked(struct larm_chunk *chunk, char why[LARM_WHY_BYTES])
+/* The file ends with the highest chunk so far, and so does what mlockall can commit. */
+static void lengthen_file_locked(size_t end_unit)
 {
-    struct larm_node_state *state = larm_segment.state;
+    _Atomic size_t *top = &larm_segment.state->top_unit;
 
-    if (state->commits_under_way == 0)
-        state->commit_budget = measure_budget();
-    if (!is_within_budget(chunk->bytes, state->commit_budget, why))
-        return false;
-    const size_t offset = find_units(chunk->bytes / LARM_CHUNK_UNIT) * LARM_CHUNK_UNIT;
-
-    if (!is_within_heap(offset < larm_segment.heap_bytes, why))
-        return false;
-    chunk->base = larm_segment.heap + offset;
-    mark_units(chunk, true);
-    state->commit_budget -= chunk->bytes;
-    state->commits_under_way++;
-    return true;
+    /* Relaxed: the lock orders its writers, and a view reads it once a chunk is announced. */
+    if (end_unit <= atomic_load_explicit(top, memory_order_relaxed))
+        return;
+    while (ftruncate(larm_segment.fd, (off_t)(end_unit * LARM_CHUNK_UNIT)) != 0)
+        if (errno != EINTR)
+            larm_fatal_errno("ftruncate");
+    atomic_store_explicit(top, end_unit, memory_order_relaxed);
 }
 
-/*
- * Takes the pages now, in their owner: they are placed near it, and a shortage is an error here
- * and not a signal later. In steps, because a signal undoes the call that it interrupts.
- */
-static int commit(const struct larm_chunk *chunk)
+/* First fit. */
+static bool take_addresses(struct larm_chunk *chunk, char why[LARM_WHY_BYTES])
 {
+    const size_t wanted = chunk->bytes / LARM_CHUNK_UNIT;
+    struct larm_range rest = larm_heap_units();
+    struct larm_range run = {0};
+    size_t longest = 0;
+
+    lock_chunks();
+    while (longest < wanted && larm_bitmap_next_run(larm_segment.taken_units, &rest, false, &run))
+        longest = larm_max(longest, run.end - run.first);
+    if (longest >= wanted) {
+        run.end = run.first + wanted;
+        larm_bitmap_fill(larm_segment.taken_units, run, true);
+        lengthen_file_locked(run.end);
+        chunk->base = larm_segment.base + run.first * LARM_CHUNK_UNIT;
+    }
+    unlock_chunks();
+    if (longest < wanted)
+        larm_segment_explain_size(longest * LARM_CHUNK_UNIT, why);
+    return longest >= wanted;
+}
+
+static size_t free_addresses(void)
+{
+    struct larm_range rest = larm_heap_units();
+    size_t units = 0;
+
+    lock_chunks();
+    for (struct larm_range run; larm_bitmap_next_run(larm_segment.taken_units, &rest, false, &run);)
+        units += run.end - run.first;
+    unlock_chunks();
+    return units * LARM_CHUNK_UNIT;
+}
+
+/* Takes the pages now, in their owner, so that they are placed near it. */
+static bool populate(const struct larm_chunk *chunk, char why[LARM_WHY_BYTES])
+{
+    /* In steps, because a signal undoes the call that it interrupts. */
     for (char *at = chunk->base; at < chunk->base + chunk->bytes; at += LARM_CHUNK_UNIT) {
         /* Only a fault through the mapping honours a request for huge pages. */
         if (huge_pages_on_request && madvise(at, LARM_CHUNK_UNIT, POPULATE_FOR_WRITING) == 0)
             continue;
-        while (fallocate(larm_segment.fd, 0, at - larm_segment.base, LARM_CHUNK_UNIT) != 0)
-            if (errno != EINTR)
-                return errno;
+        while (fallocate(larm_segment.fd, 0, at - larm_segment.base, LARM_CHUNK_UNIT) != 0) {
+            if (errno != EINTR) {
+                snprintf(why, LARM_WHY_BYTES,
+                         "fallocate: %s; use more nodes or ask for more memory",
+                         larm_strerror(errno));
+                return false;
+            }
+        }
     }
-    return 0;
+    return true;
 }
 
-static void release(const struct larm_chunk *chunk)
+static void punch(struct larm_span pages)
 {
     while (fallocate(larm_segment.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-                     chunk->base - larm_segment.base, (off_t)chunk->bytes) != 0)
+                     (off_t)(pages.start - (uintptr_t)larm_segment.base), (off_t)pages.bytes) != 0)
         if (errno != EINTR)
             larm_fatal_errno("fallocate");
-    larm_spinlock_acquire(&larm_segment.state->chunk_lock);
-    mark_units(chunk, false);
-    larm_spinlock_release(&larm_segment.state->chunk_lock);
 }
 
+static void announce(const struct larm_chunk *chunk, bool is_live)
+{
+    lock_chunks();
+    larm_view_announce(span_of(chunk), is_live);
+    unlock_chunks();
+}
+
+/* In this order, since a mapping can commit pages and the next owner's must not be punched. */
+static void return_to_node(const struct larm_chunk *chunk)
+{
+    announce(chunk, false);
+    larm_view_refresh(&larm_segment);
+    punch(span_of(chunk));
+    lock_chunks();
+    larm_bitmap_fill(larm_segment.taken_units, larm_units_of(span_of(chunk)), false);
+    unlock_chunks();
+}
+
+static bool take_from_node(struct larm_chunk *chunk, char why[LARM_WHY_BYTES])
+{
+    if (!take_addresses(chunk, why))
+        return false;
+    if (larm_view_include(span_of(chunk), why) && populate(chunk, why)) {
+        announce(chunk, true);
+        /* Another thread may have updated the view in between. */
+        if (larm_view_include(span_of(chunk), why))
+            return true;
+    }
+    return_to_node(chunk);
+    return false;
+}
+
+/* A shortage is an error here, and never a signal later. */
 static bool obtain(struct larm_chunk *chunk, char why[LARM_WHY_BYTES])
 {
-    struct larm_node_state *state = larm_segment.state;
+    struct larm_commit commit;
 
-    larm_spinlock_acquire(&state->chunk_lock);
-    const bool reserved = reserve_locked(chunk, why);
-
-    larm_spinlock_release(&state->chunk_lock);
-    if (!reserved)
+    /* What neighbours have given back may be the room that we need. */
+    larm_view_refresh(&larm_segment);
+    if (!larm_budget_begin(&commit, chunk->bytes, why))
         return false;
-    const int error = commit(chunk);
+    const bool is_taken = take_from_node(chunk, why);
 
-    larm_spinlock_acquire(&state->chunk_lock);
-    state->commits_under_way--;
-    larm_spinlock_release(&state->chunk_lock);
-    if (error != 0) {
-        snprintf(why, LARM_WHY_BYTES, "fallocate: %s; use more nodes or ask for more memory",
-                 larm_strerror(error));
-        release(chunk);
+    larm_budget_end(&commit);
+    if (!is_taken)
         return false;
-    }
     if (current_registrar)
         chunk->rkey = current_registrar->obtain(&larm_node, chunk->base, chunk->bytes);
     larm_count(LARM_COUNTER_HEAP_BYTES, (int64_t)chunk->bytes);
@@ -166,14 +170,45 @@ static void give_back(const struct larm_chunk *chunk)
 {
     if (larm_rkey_exists(chunk->rkey))
         current_registrar->revoke(&larm_node, chunk->base);
-    release(chunk);
-    larm_count(LARM_COUNTER_HEAP_BYTES, -(int64_t)chunk->bytes);
+    return_to_node(chunk);
+    larm_count(LARM_COUNTER_HEAP_BYTES, -(int64_t)(chunk->bytes - chunk->released));
 }
 
-struct larm_arena larm_heap_arena = {.obtain = obtain,
-                                     .give_back = give_back,
-                                     .granule = LARM_PAGE,
-                                     .lock = PTHREAD_MUTEX_INITIALIZER};
+static void release(struct larm_span pages)
+{
+    punch(pages);
+    larm_count(LARM_COUNTER_HEAP_BYTES, -(int64_t)pages.bytes);
+}
+
+static bool restore(const struct larm_chunk *chunk, char why[LARM_WHY_BYTES])
+{
+    struct larm_commit commit;
+
+    if (!larm_budget_begin(&commit, chunk->released, why))
+        return false;
+    const bool is_whole = populate(chunk, why);
+
+    larm_budget_end(&commit);
+    if (is_whole)
+        larm_count(LARM_COUNTER_HEAP_BYTES, (int64_t)chunk->released);
+    return is_whole;
+}
+
+static const struct larm_supplier supplier = {obtain, give_back, release, restore};
+
+struct larm_arena larm_heap_arena =
+    LARM_ARENA_INITIALIZER(larm_heap_arena, &supplier, LARM_PAGE, LARM_CHUNK_UNIT);
+
+bool larm_heap_could_grow(uint64_t bytes, char why[LARM_WHY_BYTES])
+{
+    if (!larm_budget_allows(bytes, why))
+        return false;
+    const size_t addresses = free_addresses();
+
+    if (bytes > addresses)
+        larm_segment_explain_size(addresses, why);
+    return bytes <= addresses;
+}
 
 void larm_heap_set_registrar(const struct larm_registrar *registrar)
 {
@@ -183,7 +218,8 @@ void larm_heap_set_registrar(const struct larm_registrar *registrar)
 void larm_heap_start(void)
 {
     const uint64_t ranks = (uint64_t)larm_topology.host_size;
-    const uint64_t room = larm_min(larm_capacity("").available, larm_segment.heap_bytes);
+    const uint64_t room =
+        larm_min(larm_capacity("").available, larm_min(larm_segment.bytes, larm_address_room()));
     char policy[128];
 
     /* Together the ranks keep at most a sixteenth of the memory idle. */
@@ -192,11 +228,14 @@ void larm_heap_start(void)
     huge_pages_on_request = larm_read_text("/sys/kernel/mm/transparent_hugepage/shmem_enabled",
                                            policy, sizeof policy) &&
                             strstr(policy, "[advise]");
+    larm_view_start();
 }
 
 void larm_heap_stop(void)
 {
     larm_arena_abandon(&larm_heap_arena);
+    larm_bounds_stop();
+    larm_view_stop();
 }
 
 void *larm_heap_allocate(size_t bytes, struct larm_rkey *rkey, char why[LARM_WHY_BYTES])

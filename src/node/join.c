@@ -36,6 +36,7 @@ struct introduction {
     struct larm_settings_digest settings;
     char host[LARM_HOST_NAME_BYTES];
     cpu_set_t cores;
+    struct larm_cpu_quota cpu_quota;
 };
 
 struct gathering {
@@ -77,6 +78,7 @@ static void introduce(struct introduction *me)
     /* Fails only with more processors than the set holds, and then there are enough. */
     if (sched_getaffinity(0, sizeof me->cores, &me->cores) != 0)
         memset(&me->cores, 0xff, sizeof me->cores);
+    me->cpu_quota = larm_cgroup_cpu_quota("");
 }
 
 static void check_agreement(const struct gathering *g)
@@ -113,12 +115,9 @@ static struct larm_segment_proposal common_proposal(const struct gathering *g)
 {
     struct larm_segment_proposal common = g->all[g->rank].proposal;
 
-    for (int rank = 0; rank < g->size; rank++) {
-        if (g->leader_of[rank] == g->leader_of[g->rank]) {
-            common.bytes = larm_min(common.bytes, g->all[rank].proposal.bytes);
-            common.places &= g->all[rank].proposal.places;
-        }
-    }
+    for (int rank = 0; rank < g->size; rank++)
+        if (g->leader_of[rank] == g->leader_of[g->rank])
+            larm_segment_agree(&common, &g->all[rank].proposal);
     return common;
 }
 
@@ -143,13 +142,13 @@ static void fill_roster(const struct gathering *g)
 }
 
 /* Returns the node's segment, or -1 if the leader's did not arrive. */
-static int share_segment(const struct gathering *g, size_t bytes)
+static int share_segment(const struct gathering *g)
 {
     const int leader = g->leader_of[g->rank];
 
     if (leader != g->rank)
         return LARM_NEW_FD(larm_handover_receive(&g->all[leader].handover, token_for(g, g->rank)));
-    const int fd = LARM_NEW_FD(larm_segment_create(bytes));
+    const int fd = LARM_NEW_FD(larm_segment_create());
 
     for (int rank = g->rank + 1; rank < g->size; rank++)
         if (g->leader_of[rank] == g->rank &&
@@ -159,15 +158,15 @@ static int share_segment(const struct gathering *g, size_t bytes)
 }
 
 /* A rank that was not handed its node's segment becomes a node of its own. */
-static int settle_nodes(struct gathering *g, size_t bytes)
+static int settle_nodes(struct gathering *g)
 {
-    int fd = share_segment(g, bytes);
+    int fd = share_segment(g);
     const int proposed = g->leader_of[g->rank];
     const int leader = fd >= 0 ? proposed : g->rank;
 
     larm_handover_close();
     if (fd < 0)
-        fd = LARM_NEW_FD(larm_segment_create(bytes));
+        fd = LARM_NEW_FD(larm_segment_create());
     larm_health_enrol(fd, g->rank);
     larm_boot_exchange(&leader, g->leader_of, sizeof leader);
     if (leader != proposed)
@@ -182,6 +181,7 @@ static void describe_hosts(const struct gathering *g)
     struct larm_topology *t = &larm_topology;
     const struct introduction *me = &g->all[g->rank];
     cpu_set_t cores = me->cores;
+    struct larm_cpu_quota *quotas = larm_calloc((size_t)g->size, sizeof *quotas);
 
     t->one_host = true;
     for (int rank = 0; rank < g->size; rank++) {
@@ -193,11 +193,13 @@ static void describe_hosts(const struct gathering *g)
             t->one_host = false;
         if (other->kernel_id != me->kernel_id)
             continue;
-        t->host_size++;
+        quotas[t->host_size++] = other->cpu_quota;
         t->host_rank += rank < g->rank;
         CPU_OR(&cores, &cores, &other->cores);
     }
-    t->host_cores = CPU_COUNT(&cores);
+    t->host_cores = (int)larm_min((uint64_t)CPU_COUNT(&cores),
+                                  (uint64_t)larm_cores_in_quotas(quotas, (size_t)t->host_size));
+    free(quotas);
     t->key = g->all[0].key;
 }
 
@@ -216,7 +218,7 @@ void larm_node_join(void)
     propose_nodes(&g);
 
     const struct larm_segment_proposal agreed = common_proposal(&g);
-    const int fd = settle_nodes(&g, agreed.bytes);
+    const int fd = settle_nodes(&g);
 
     larm_topology_build(&larm_topology, g.rank, g.size, g.leader_of);
     describe_hosts(&g);

@@ -1,7 +1,6 @@
 #include "node/private_heap.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <sys/mman.h>
 
 #include "base/log.h"
@@ -12,8 +11,7 @@ static bool obtain(struct larm_chunk *chunk, char why[LARM_WHY_BYTES])
         mmap(NULL, chunk->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
     if (base == MAP_FAILED) {
-        snprintf(why, LARM_WHY_BYTES, "mmap: %s; the limit is the node's memory, or ulimit -v",
-                 larm_strerror(errno));
+        larm_explain_mmap(errno, chunk->bytes, true, why);
         return false;
     }
     chunk->base = base;
@@ -26,8 +24,15 @@ static void give_back(const struct larm_chunk *chunk)
         larm_fatal_errno("munmap");
 }
 
-struct larm_arena larm_private_arena = {.obtain = obtain,
-                                        .give_back = give_back,
-                                        .granule = LARM_CACHE_LINE,
-                                        .idle_limit = 64 * LARM_MIB,
-                                        .lock = PTHREAD_MUTEX_INITIALIZER};
+static void release(struct larm_span pages)
+{
+    /* EINVAL: the program has locked them, and so wants them kept. */
+    if (madvise((void *)pages.start, pages.bytes, MADV_DONTNEED) != 0 && errno != EINVAL)
+        larm_fatal_errno("madvise");
+}
+
+/* Released pages come back when they are touched. */
+static const struct larm_supplier supplier = {obtain, give_back, release, NULL};
+
+struct larm_arena larm_private_arena =
+    LARM_ARENA_INITIALIZER(larm_private_arena, &supplier, LARM_CACHE_LINE, 64 * LARM_MIB);

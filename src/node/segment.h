@@ -1,22 +1,26 @@
 /*
- * The node's shared segment: one anonymous file, mapped at the same address by all its ranks. It
- * begins with control structures, all valid as zeroes, and the rest is the heap. Only pages in use
- * take memory.
+ * The node's shared segment: one anonymous file, each part of which has the same address in all its
+ * ranks. It begins with control structures, all valid as zeroes and always mapped. Then come the
+ * page map and the heap, of which view.h maps what is in use.
  */
 #ifndef LARM_NODE_SEGMENT_H
 #define LARM_NODE_SEGMENT_H
 
 #include <stdatomic.h>
 
+#include "base/bitmap.h"
+#include "node/capacity.h"
 #include "node/inbox.h"
 #include "node/local_socket.h"
 #include "node/rkey.h"
 #include "node/topology.h"
+#include "shape/layout.h"
 
 #define LARM_PAGE_SHIFT 12
 #define LARM_PAGE ((size_t)1 << LARM_PAGE_SHIFT)
 #define LARM_CHUNK_UNIT (2 * LARM_MIB)
 #define LARM_STRIPE_LOCKS ((size_t)8192)
+#define LARM_CLOSING_BLOCKS 16 /* for each rank */
 
 struct larm_spinlock {
     _Alignas(LARM_CACHE_LINE) _Atomic uint32_t held;
@@ -35,6 +39,21 @@ struct larm_neighbour {
     _Alignas(LARM_CACHE_LINE) _Atomic bool has_left; /* it finalised, so its exit is no loss */
     struct larm_local_socket_name local_socket;
     struct larm_rkey_request rkey_request;
+    _Alignas(LARM_CACHE_LINE) _Atomic size_t extent; /* of its view: see view.h */
+};
+
+/* See bounds.h. */
+struct larm_closing_block {
+    _Atomic uint64_t allocation;
+    _Atomic uintptr_t start;
+    _Atomic size_t bytes;
+};
+
+/* See budget.h. */
+struct larm_budget {
+    struct larm_capacity left;
+    size_t commits;   /* under way; the rest means nothing if there are none */
+    uint64_t binding; /* a hash of the NUMA nodes that it is for */
 };
 
 struct larm_node_state {
@@ -42,39 +61,79 @@ struct larm_node_state {
     _Atomic int failure_status; /* non-zero once the failure has been reported */
     _Atomic uint64_t health_round;
 
-    /* Guards the rest, and the map of chunks. */
-    struct larm_spinlock chunk_lock;
-    size_t commits_under_way;
-    uint64_t commit_budget;
+    struct larm_spinlock budget_lock; /* guards the budgets of bindings too */
+    struct larm_budget budget;
+
+    struct larm_spinlock chunk_lock; /* guards changes to top_unit and to the maps of units */
+    _Atomic size_t top_unit;         /* the end of the highest chunk so far, and of the file */
+};
+
+/* What decided a segment's size. */
+enum larm_size_limit {
+    LARM_SIZE_BY_MEMORY,
+    LARM_SIZE_BY_SETTING,
+    LARM_SIZE_BY_FILE_LIMIT,
+    LARM_SIZE_BY_ADDRESSES
 };
 
 struct larm_segment {
     int fd;
     char *base;
-    size_t bytes;
+    size_t bytes; /* that it may grow to */
+    enum larm_size_limit size_limit;
+    bool is_confined; /* some rank of the node runs under ulimit -v */
 
     struct larm_node_state *state;
     struct larm_neighbour *neighbours; /* by local rank */
+    _Atomic size_t *extent;            /* the caller's */
     struct larm_spinlock *stripe_locks;
     _Atomic uint32_t *notifications; /* by local rank of the target, then by rank of the origin */
-    bool *chunk_taken;               /* by LARM_CHUNK_UNIT of the heap */
-    _Atomic uint64_t *pages;         /* by page of the heap: see bounds.h */
+    struct larm_closing_block *closing_blocks;
+    struct larm_budget *binding_budgets;
+    /* By LARM_CHUNK_UNIT of the segment. A chunk is taken first, and live once it has its pages. */
+    larm_bitmap *taken_units;
+    larm_bitmap *live_units;
+    _Atomic uint64_t *pages; /* by page of the segment: see bounds.h */
     char *heap;
-    size_t heap_bytes;
 };
 
 extern LARM_HIDDEN struct larm_segment larm_segment;
 
-/* The largest segment that this process can map, and a bit for each address at which it can. */
+/* The largest segment that this process can have, and a bit for each address at which it can. */
 struct larm_segment_proposal {
     uint64_t bytes;
     uint64_t places;
+    enum larm_size_limit size_limit;
+    uint32_t is_confined;
 };
 
 struct larm_segment_proposal larm_segment_proposal(void);
-int larm_segment_create(size_t bytes);
+/* Narrows common to what suits other too. */
+void larm_segment_agree(struct larm_segment_proposal *common,
+                        const struct larm_segment_proposal *other);
+int larm_segment_create(void);
 /* Takes over fd, once the topology is built. agreed is what every rank of the node offered. */
 void larm_segment_map(int fd, struct larm_segment_proposal agreed);
 void larm_segment_unmap(void);
+
+/* Maps a part of the segment, a multiple of LARM_CHUNK_UNIT, at its address. */
+bool larm_segment_map_part(char *part, size_t bytes, int protection, char why[LARM_WHY_BYTES]);
+/* Why the segment has no more than that much room left. */
+void larm_segment_explain_size(size_t left, char why[LARM_WHY_BYTES]);
+
+/* The units that hold span, which lies in the segment. */
+static inline struct larm_range larm_units_of(struct larm_span span)
+{
+    const size_t offset = span.start - (uintptr_t)larm_segment.base;
+
+    return (struct larm_range){offset / LARM_CHUNK_UNIT,
+                               (offset + span.bytes + LARM_CHUNK_UNIT - 1) / LARM_CHUNK_UNIT};
+}
+
+static inline struct larm_range larm_heap_units(void)
+{
+    return (struct larm_range){(size_t)(larm_segment.heap - larm_segment.base) / LARM_CHUNK_UNIT,
+                               larm_segment.bytes / LARM_CHUNK_UNIT};
+}
 
 #endif

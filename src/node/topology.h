@@ -27,7 +27,7 @@ struct larm_topology {
 
     int host_rank; /* among the ranks under this kernel, which may form several nodes */
     int host_size;
-    int host_cores; /* that those ranks may run on */
+    int host_cores; /* that those ranks may run on, and that their quotas let them keep busy */
     bool one_host;  /* the whole job shares one network stack */
     struct larm_key key;
 

@@ -1,5 +1,6 @@
 #include "remote/remote.h"
 
+#include "node/bounds.h"
 #include "remote/origin/route.h"
 #include "remote/progress.h"
 
@@ -45,13 +46,16 @@ static LARM_NOINLINE const struct larm_block *ask_server(const struct larm_remot
     struct larm_origin *origin = remote->progress->origin;
     struct larm_request *request = larm_request_create(&origin->endpoint.pool, LARM_REQUEST_LOOKUP,
                                                        target, (uintptr_t)argument->value);
-    struct larm_span block = {0};
+    struct larm_found_block block = {0};
 
     larm_request_set_answer(request, &block, sizeof block);
     perform(remote, request, "the check of an address");
-    if (!larm_span_contains(block, span))
-        larm_reject_address(argument, target, span, block);
-    return larm_directory_remember(&origin->directory, target, block);
+    /* Its owner has yet to leave a free that we have left. */
+    if (larm_bounds_was_freed(block.closing))
+        block.span = (struct larm_span){0};
+    if (!larm_span_contains(block.span, span))
+        larm_reject_address(argument, target, span, block.span);
+    return larm_directory_remember(&origin->directory, target, block.span);
 }
 
 /* The result lasts until the lock is next released. */

@@ -1,5 +1,7 @@
 #include "remote/rkeys.h"
 
+#include "node/view.h"
+
 enum request_state { ANSWERED, OBTAIN, REVOKE };
 
 static bool is_answered(void *argument)
@@ -38,6 +40,17 @@ void larm_rkeys_revoke(const struct larm_node *node, char *address)
     ask(node, REVOKE, address, 0);
 }
 
+static struct larm_rkey map_and_register(struct larm_server *server, struct larm_span chunk)
+{
+    const struct larm_segment *segment = server->endpoint.node->segment;
+    char why[LARM_WHY_BYTES];
+
+    larm_view_refresh(segment);
+    if (larm_view_is_stale(segment) && !larm_view_include(chunk, why))
+        return (struct larm_rkey){0};
+    return larm_server_register(server, chunk);
+}
+
 static bool answer(struct larm_server *server, struct larm_neighbour *neighbour)
 {
     struct larm_rkey_request *request = &neighbour->rkey_request;
@@ -47,7 +60,7 @@ static bool answer(struct larm_server *server, struct larm_neighbour *neighbour)
     if (question == ANSWERED)
         return false;
     if (question == OBTAIN)
-        request->rkey = larm_server_register(
+        request->rkey = map_and_register(
             server, (struct larm_span){(uintptr_t)request->address, request->bytes});
     else
         larm_server_deregister(server, (uintptr_t)request->address);

@@ -29,7 +29,7 @@ enum larm_request_kind {
     LARM_REQUEST_PACKET, /* envelope, body */
     LARM_REQUEST_LOCK,   /* gets LARM_REPLY_LOCK, in any order */
     LARM_REQUEST_UNLOCK,
-    LARM_REQUEST_LOOKUP, /* answered with the start and size of the block at address */
+    LARM_REQUEST_LOOKUP, /* answered with the struct larm_found_block at address */
     LARM_REQUEST_ACK,    /* answered with no data */
     LARM_REQUEST_BYE,    /* likewise, and the last on its link */
     LARM_REQUEST_ABORT   /* the job has failed, and its cause has been reported */

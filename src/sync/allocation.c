@@ -6,7 +6,9 @@
 #include "base/counters.h"
 #include "base/log.h"
 #include "base/system.h"
+#include "node/bounds.h"
 #include "node/heap.h"
+#include "node/view.h"
 #include "remote/origin/directory.h"
 #include "sync/collective.h"
 
@@ -25,7 +27,7 @@ struct shared_table {
 
 struct allocation {
     int64_t id; /* the same on every member */
-    void *own_block;
+    struct larm_span own_block;
     struct larm_listing listing; /* in the directory only if there is a table */
     struct shared_table *table;  /* NULL if all members are on this node */
     bool owns_table;
@@ -35,6 +37,7 @@ enum attempt { CAUTIOUSLY, FREELY, FINALLY };
 
 struct request {
     struct larm_collective collective;
+    enum attempt attempt;
     struct larm_block own;
     void **addresses;
     char why[LARM_WHY_BYTES];
@@ -66,7 +69,14 @@ static void free_unread_tables_locked(void)
     }
 }
 
-/* Both ways of gathering fill the addresses, and return the first member that failed, if any. */
+static bool may_take(enum attempt attempt, size_t bytes)
+{
+    /* Under ulimit -v a neighbour may be unable to map even a little more. */
+    return attempt != CAUTIOUSLY || (bytes <= UNPLANNED_GROWTH && !larm_segment.is_confined) ||
+           larm_arena_has_room(&larm_heap_arena, bytes);
+}
+
+/* Both ways of gathering return the first member that failed, if any. */
 static int gather_on_one_node(struct request *request)
 {
     const struct larm_team *team = request->collective.team;
@@ -84,7 +94,10 @@ static int gather_on_one_node(struct request *request)
 static struct shared_table *create_table(struct request *request, size_t block_bytes)
 {
     const size_t bytes = sizeof(struct shared_table) + block_bytes;
-    struct shared_table *table = larm_arena_allocate(&larm_heap_arena, bytes, NULL, request->why);
+    struct shared_table *table =
+        may_take(request->attempt, bytes)
+            ? larm_arena_allocate(&larm_heap_arena, bytes, NULL, request->why)
+            : NULL;
 
     if (table) {
         atomic_init(&table->readers, request->collective.team->node.size);
@@ -118,12 +131,43 @@ static int gather_over_nodes(struct request *request, struct shared_table **tabl
         memcpy(outcome.table->blocks, blocks, bytes);
     free(blocks);
     larm_share_from_leader(request->collective, &outcome, sizeof outcome);
-    if (outcome.failed != LARM_NOT_A_MEMBER || !outcome.table)
-        return (int)outcome.failed;
-    *table = outcome.table;
-    for (int i = 0; i < size; i++)
-        request->addresses[i] = (void *)outcome.table->blocks[i].span.start;
-    return LARM_NOT_A_MEMBER;
+    *table = outcome.failed == LARM_NOT_A_MEMBER ? outcome.table : NULL;
+    return (int)outcome.failed;
+}
+
+/* Maps the neighbours' new blocks. Returns the first member that cannot, if any. */
+static int map_on_all_members(struct request *request)
+{
+    const struct larm_reduction lowest = larm_reduction_of(LARM_MIN, LARM_INT32);
+    int32_t failed = larm_view_update(request->why) ? INT32_MAX : request->collective.team->index;
+
+    larm_allreduce(request->collective, &failed, sizeof failed, &lowest);
+    return failed == INT32_MAX ? LARM_NOT_A_MEMBER : failed;
+}
+
+/* Where no failure was to be expected, there is no round in which to agree on one. */
+static void map_or_end(const struct request *request)
+{
+    const struct larm_members *members = request->collective.team->members;
+
+    larm_view_refresh(&larm_segment);
+    for (int i = 0; larm_view_is_stale(&larm_segment) && i < members->size; i++)
+        if (larm_is_near(&larm_topology, members->ranks[i]))
+            larm_view_require(&larm_segment,
+                              larm_bounds_block(&larm_segment, (uintptr_t)request->addresses[i],
+                                                members->ranks[i])
+                                  .span);
+}
+
+static void read_addresses(const struct request *request, const struct shared_table *table)
+{
+    const size_t size = (size_t)request->collective.team->members->size;
+
+    larm_view_require(
+        &larm_segment,
+        (struct larm_span){(uintptr_t)table, sizeof *table + size * sizeof *table->blocks});
+    for (size_t i = 0; i < size; i++)
+        request->addresses[i] = (void *)table->blocks[i].span.start;
 }
 
 static void drop(struct allocation *allocation)
@@ -158,7 +202,7 @@ static void record(const struct request *request, struct shared_table *table)
 
     *allocation =
         (struct allocation){.id = (int64_t)(larm_mix(team->context, team->sequence) % ID_LIMIT) | 1,
-                            .own_block = request->addresses[team->index],
+                            .own_block = request->own.span,
                             .listing = {.members = larm_members_share(team->members),
                                         .blocks = table ? table->blocks : NULL},
                             .table = table,
@@ -171,8 +215,8 @@ static void record(const struct request *request, struct shared_table *table)
         drop(allocation);
     } else {
         larm_map_insert(&by_id, (uint64_t)allocation->id)->pointer = allocation;
-        if (allocation->own_block)
-            larm_map_insert(&by_address, (uintptr_t)allocation->own_block)->pointer = allocation;
+        if (allocation->own_block.bytes > 0)
+            larm_map_insert(&by_address, allocation->own_block.start)->pointer = allocation;
     }
     free_unread_tables_locked();
     larm_unlock(&lock);
@@ -184,25 +228,33 @@ static bool try_allocate(const char *call, struct larm_team *team, size_t bytes,
     struct request request;
     struct shared_table *shared = NULL;
     struct larm_rkey rkey = {0};
-    const bool may_take = attempt != CAUTIOUSLY || bytes <= UNPLANNED_GROWTH ||
-                          larm_arena_has_room(&larm_heap_arena, bytes);
-    void *block = bytes > 0 && may_take ? larm_heap_allocate(bytes, &rkey, request.why) : NULL;
+    void *block = bytes > 0 && may_take(attempt, bytes)
+                      ? larm_heap_allocate(bytes, &rkey, request.why)
+                      : NULL;
 
     request.collective = (struct larm_collective){call, team, LARM_FOR_MALLOC};
     request.own =
         (struct larm_block){{bytes > 0 && !block ? FAILED : (uintptr_t)block, bytes}, rkey};
+    request.attempt = attempt;
     request.addresses = table;
 
-    const int failed = team->leaders.size == 1 ? gather_on_one_node(&request)
-                                               : gather_over_nodes(&request, &shared);
+    int failed = team->leaders.size == 1 ? gather_on_one_node(&request)
+                                         : gather_over_nodes(&request, &shared);
 
+    if (failed == LARM_NOT_A_MEMBER && attempt != CAUTIOUSLY)
+        failed = map_on_all_members(&request);
     if (failed == LARM_NOT_A_MEMBER) {
+        if (shared)
+            read_addresses(&request, shared);
+        map_or_end(&request);
         record(&request, shared);
         return true;
     }
     if (failed == team->index && attempt == FINALLY)
         larm_warn("%s: fails on every rank, since this one needs %s (%zu bytes) and %s", call,
                   larm_size_text(bytes).text, bytes, request.why);
+    if (shared && team->node.place == 0)
+        free_table(shared);
     if (block)
         larm_heap_free(block);
     memset(table, 0, (size_t)team->members->size * sizeof *table);
@@ -224,8 +276,9 @@ static bool all_nodes_have_room(const char *call, struct larm_team *team, size_t
     const double wanted = needs[team->leaders.place];
     const bool is_countable = wanted < (double)UINT64_MAX;
     const uint64_t need = is_countable ? (uint64_t)wanted : UINT64_MAX;
-    int32_t first_short =
-        team->node.place == 0 && !larm_heap_could_grow(need, why) ? team->index : INT32_MAX;
+    const bool has_room = (team->node.place != 0 || larm_heap_could_grow(need, why)) &&
+                          larm_view_could_grow(need, why);
+    int32_t first_short = has_room ? INT32_MAX : team->index;
 
     free(needs);
     larm_allreduce(collective, &first_short, sizeof first_short, &lowest);
@@ -235,16 +288,36 @@ static bool all_nodes_have_room(const char *call, struct larm_team *team, size_t
     return first_short == INT32_MAX;
 }
 
+/* It may be the memory that is lacking, or break up the addresses. */
+static void give_back_idle_memory(void)
+{
+    larm_lock(&lock);
+    free_unread_tables_locked();
+    larm_unlock(&lock);
+    larm_arena_trim(&larm_heap_arena);
+}
+
+/* Waits until every member has given its memory back, and then unmaps that. */
+static void finish_together(struct larm_collective collective)
+{
+    larm_barrier(collective);
+    larm_view_refresh(&larm_segment);
+}
+
 bool larm_allocate(const char *call, struct larm_team *team, size_t bytes, void **table)
 {
     if (try_allocate(call, team, bytes, table, CAUTIOUSLY) ||
         (all_nodes_have_room(call, team, bytes, false) &&
          try_allocate(call, team, bytes, table, FREELY)))
         return true;
-    /* Idle chunks may hold the memory, or break up the addresses. */
-    larm_arena_trim(&larm_heap_arena);
-    return all_nodes_have_room(call, team, bytes, true) &&
-           try_allocate(call, team, bytes, table, FINALLY);
+    give_back_idle_memory();
+    if (all_nodes_have_room(call, team, bytes, true) &&
+        try_allocate(call, team, bytes, table, FINALLY))
+        return true;
+    /* Leaves nothing of the attempts behind. */
+    give_back_idle_memory();
+    finish_together((struct larm_collective){call, team, LARM_FOR_MALLOC});
+    return false;
 }
 
 static struct allocation *look_up(const struct larm_map *map, uint64_t key)
@@ -262,56 +335,90 @@ bool larm_is_collective_block(const void *block)
     return look_up(&by_address, (uintptr_t)block) != NULL;
 }
 
+/* What the members of a free agree on: the highest of each. */
+struct ballot {
+    int64_t id;
+    int64_t mirrored_id; /* which finds the lowest */
+    int64_t finishes_together;
+};
+
 /* Returns the allocation that the members name, if any does. It is also their barrier. */
-static struct allocation *agree_on(const char *call, struct larm_team *team, void *block)
+static struct allocation *agree_on(struct larm_collective collective, struct allocation *named,
+                                   bool *finishes_together)
 {
+    const char *call = collective.call;
+    const void *block = named ? (void *)named->own_block.start : NULL;
     const struct larm_reduction highest = larm_reduction_of(LARM_MAX, LARM_INT64);
+    struct ballot ballot = {named ? named->id : 0, named ? ID_LIMIT - named->id : 0,
+                            *finishes_together};
+
+    larm_allreduce(collective, &ballot, sizeof ballot, &highest);
+    *finishes_together = ballot.finishes_together;
+    if (ballot.id == 0)
+        return NULL;
+    if (ballot.id != ID_LIMIT - ballot.mirrored_id)
+        larm_fatal(call,
+                   "ptr is %p here, and belongs to another allocation on some rank; all must "
+                   "free the same one",
+                   block);
+    if (!named)
+        named = look_up(&by_id, (uint64_t)ballot.id);
+    if (!named || named->listing.members->size != collective.team->members->size)
+        larm_fatal(call, "ptr is %p, of an allocation made in another group; free it in that one",
+                   block);
+    if (named->own_block.start != (uintptr_t)block)
+        larm_fatal(call,
+                   "ptr is NULL, but this rank has %p in the allocation that the others "
+                   "free; pass that",
+                   (void *)named->own_block.start);
+    return named;
+}
+
+static void forget(struct allocation *allocation)
+{
+    larm_bounds_note_freed((uint64_t)allocation->id);
+    larm_lock(&lock);
+    larm_map_remove(&by_id, larm_map_find(&by_id, (uint64_t)allocation->id));
+    if (allocation->own_block.bytes > 0)
+        larm_map_remove(&by_address, larm_map_find(&by_address, allocation->own_block.start));
+    drop(allocation);
+    free_unread_tables_locked();
+    larm_unlock(&lock);
+}
+
+/*
+ * The block starts closing before the members meet, so a member that leaves finds every block
+ * closing or gone. A second round is then needed only if memory goes back to the system.
+ */
+void larm_deallocate(const char *call, struct larm_team *team, void *block)
+{
+    const struct larm_collective collective = {call, team, LARM_FOR_FREE};
     struct allocation *named = block ? look_up(&by_address, (uintptr_t)block) : NULL;
-    int64_t ids[2] = {named ? named->id : 0, named ? ID_LIMIT - named->id : 0};
 
     if (block && !named)
         larm_fatal(call,
                    "ptr is %p, which is not this rank's entry in the table of a live ARMCI_Malloc; "
                    "it may have been freed already",
                    block);
-    larm_allreduce((struct larm_collective){call, team, LARM_FOR_FREE}, ids, sizeof ids, &highest);
-    if (ids[0] == 0)
-        return NULL;
-    if (ids[0] != ID_LIMIT - ids[1])
-        larm_fatal(call,
-                   "ptr is %p here, and belongs to another allocation on some rank; all must "
-                   "free the same one",
-                   block);
-    if (!named)
-        named = look_up(&by_id, (uint64_t)ids[0]);
-    if (!named || named->listing.members->size != team->members->size)
-        larm_fatal(call, "ptr is %p, of an allocation made in another group; free it in that one",
-                   block);
-    if (named->own_block != block)
-        larm_fatal(call,
-                   "ptr is NULL, but this rank has %p in the allocation that the others "
-                   "free; pass that",
-                   named->own_block);
-    return named;
-}
-
-void larm_deallocate(const char *call, struct larm_team *team, void *block)
-{
     larm_access_fence(&larm_access, LARM_ALL_TARGETS);
 
-    struct allocation *allocation = agree_on(call, team, block);
+    struct larm_closing_block *closing =
+        named ? larm_bounds_begin_closing(&larm_node, named->own_block, (uint64_t)named->id) : NULL;
+    bool finishes_together =
+        named && (!closing || larm_arena_would_shrink(&larm_heap_arena, named->own_block));
+    struct allocation *allocation = agree_on(collective, named, &finishes_together);
 
     if (!allocation)
         return;
-    larm_lock(&lock);
-    larm_map_remove(&by_id, larm_map_find(&by_id, (uint64_t)allocation->id));
-    if (block)
-        larm_map_remove(&by_address, larm_map_find(&by_address, (uintptr_t)block));
-    drop(allocation);
-    free_unread_tables_locked();
-    larm_unlock(&lock);
-    if (block)
+    forget(allocation);
+    if (closing) {
+        larm_bounds_end_closing(closing);
+        larm_arena_free(&larm_heap_arena, block);
+    } else if (block) {
         larm_heap_free(block);
+    }
+    if (finishes_together)
+        finish_together(collective);
 }
 
 void larm_allocations_stop(void)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/system.h"
+#include "node/view.h"
 
 struct larm_notifier {
     const struct larm_access *access;
@@ -65,6 +66,8 @@ uint32_t larm_notification_await(struct larm_notifier *notifier, int from, uint3
             1};
 
     larm_wait_until(&wait, &larm_own_inbox(node)->event, has_come, &expectation);
+    /* The puts that it follows may hold the address of a new block. */
+    larm_view_refresh(node->segment);
     *awaited = expectation.number;
     return expectation.received;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/system.h"
+#include "node/view.h"
 
 struct control_packet {
     struct larm_list entry;
@@ -111,6 +112,8 @@ void larm_packet_collect(struct larm_packet_port *port,
 
     /* Bounded, so that a flood cannot keep the caller from seeing that it is done. */
     for (size_t i = 0; i < LARM_INBOX_SLOTS && (slot = larm_inbox_peek(port->inbox)); i++) {
+        /* It may hold the address of a new block. */
+        larm_view_refresh(node->segment);
         open(port, &slot->envelope, larm_inbox_body(port->inbox, slot));
         if (larm_inbox_pop(port->inbox, slot))
             larm_wake_server_of(node, node->topology->rank);

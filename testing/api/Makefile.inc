@@ -31,6 +31,7 @@ testing_api_suite_SOURCES = \
 	testing/api/flags.c \
 	testing/api/groups.c \
 	testing/api/handles.c \
+	testing/api/heap.c \
 	testing/api/identity.c \
 	testing/api/lifecycle.c \
 	testing/api/limits.c \
@@ -86,6 +87,7 @@ API_TESTS = \
 	testing/api/shm.test \
 	testing/api/tcp.test \
 	testing/api/bad-input.test \
+	testing/api/heap.test \
 	testing/api/limits.test \
 	testing/api/verbs.test
 TESTS += $(API_TESTS)

@@ -2,7 +2,10 @@
  * endings NAME: jobs that must not end well, and that take more than one bad call to set up.
  * bad-input.test has what each must print. Returning from one is success, and so fails the test.
  */
+#include <signal.h>
 #include <stdio.h>
+#include <sys/time.h>
+#include <unistd.h>
 
 #include "support/common.h"
 
@@ -136,6 +139,64 @@ static void put_to_a_freed_memget_block(void)
         ARMCI_PutValueLong(1, block.armci_addr, nproc - 1);
 }
 
+static volatile int *is_held_up;
+
+static void hold_up(int signal_number)
+{
+    (void)signal_number;
+    *is_held_up = 1;
+    sleep(3);
+}
+
+/*
+ * The last rank is held up in the free, having said all that it has to, until the first has left
+ * it and used its block. If a busy machine shifts these times the get must be refused all the same.
+ */
+static void get_after_free_in(ARMCI_Group *group)
+{
+    void **flags = allocate(sizeof(int));
+    void **table = zeroed((size_t)nproc, sizeof *table);
+    const int place = rank_in(group);
+
+    if (place < 0)
+        return;
+    REQUIRE(ARMCI_Malloc_group(table, 8, group) == 0);
+    is_held_up = flags[me];
+    if (is_last()) {
+        REQUIRE(signal(SIGALRM, hold_up) != SIG_ERR);
+        REQUIRE(setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 200000}, NULL) == 0);
+    }
+    while (me == 0 && !ARMCI_GetValueInt(flags[nproc - 1], nproc - 1))
+        sleep_ms(10);
+    ARMCI_Free_group(table[place], group);
+    if (me == 0)
+        ARMCI_GetValueLong(table[size_of(group) - 1], nproc - 1);
+}
+
+static void get_straight_after_free(void)
+{
+    get_after_free_in((ARMCI_Group[]){world_group()});
+}
+
+static void get_straight_after_free_in_a_group(void)
+{
+    get_after_free_in((ARMCI_Group[]){ring_group(0, nproc - 1, 2)});
+}
+
+/* For Valgrind, which then searches a heap with a hole in it and addresses mapped ahead. */
+static void exit_after_a_large_free(void)
+{
+    void **large = zeroed((size_t)nproc, sizeof *large);
+
+    ring_group(0, 1, 1);
+    REQUIRE(ARMCI_Malloc(large, is_last() ? 200L * MIB : 0) == 0);
+    allocate(MIB);
+    release(large);
+    ARMCI_Barrier();
+    /* Any error would have the launcher kill the others before their searches. */
+    _exit(EXIT_SUCCESS);
+}
+
 static void large_message_too_long(void)
 {
     void *buffer = zeroed(MIB, 1);
@@ -238,6 +299,9 @@ static const struct test_case endings[] = {
     CASE(address_of_another_rank, 0),
     CASE(put_past_a_memget_block, 0),
     CASE(put_to_a_freed_memget_block, 0),
+    CASE(get_straight_after_free, 0),
+    CASE(get_straight_after_free_in_a_group, 0),
+    CASE(exit_after_a_large_free, 0),
     CASE(large_message_too_long, 0),
     CASE(unlock_of_anothers_mutex, 0),
     CASE(second_set_of_mutexes, 0),

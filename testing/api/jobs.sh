@@ -32,5 +32,14 @@ under_mpi() {
 # starts NAME PLACE: one of startup.c's ways to start and end.
 starts() { check "$2: startup.$1" "$run_on" "$2" "$api/startup" "$1"; }
 
+# warns NAME REGEX COMMAND...: the TAP program passes, having printed one matching warning.
+warns() {
+    relay "$1" "${@:3}" >"$scratch/relayed"
+    cat "$scratch/relayed"
+    grep -q '# SKIP' "$scratch/relayed" ||
+        check "$1: one warning names need and limit" \
+            test "$(grep -Ec "longarm: warning: .*$2" "$scratch/relayed")" = 1
+}
+
 # Succeeds if the build has a sanitizer, and so needs terabytes of address space and more memory.
 sanitized() { [[ $(configured SANITIZER) != no ]]; }

@@ -1,94 +1,16 @@
-/* The parts of a node that need no job: arenas, inboxes, topology, memory limits. */
-#include <stdio.h>
-#include <stdlib.h>
+/* The parts of a node that need no job: inboxes, topology. */
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "node/arena.h"
-#include "node/capacity.h"
 #include "node/inbox.h"
 #include "node/topology.h"
 #include "sync/team.h"
 #include "tap.h"
 
 static uint64_t random_state;
-static size_t bytes_obtained;
-static size_t pins;
 
 static size_t below(size_t limit)
 {
     return tap_random(&random_state) % limit;
-}
-
-/* Hands out addresses with nothing behind them, since an arena never touches its memory. */
-static bool obtain(struct larm_chunk *chunk, char why[LARM_WHY_BYTES])
-{
-    static uintptr_t next = LARM_GIB;
-
-    if (chunk->bytes > LARM_GIB) {
-        snprintf(why, LARM_WHY_BYTES, "too much");
-        return false;
-    }
-    chunk->base = (char *)next;
-    next += chunk->bytes;
-    bytes_obtained += chunk->bytes;
-    return true;
-}
-
-static void give_back(const struct larm_chunk *chunk)
-{
-    CHECK_THAT(!chunk->pin, "a chunk goes back only once it is deregistered");
-    bytes_obtained -= chunk->bytes;
-}
-
-static void *pin(void *address, size_t bytes)
-{
-    (void)bytes;
-    pins++;
-    return address;
-}
-
-static void unpin(void *pinned)
-{
-    (void)pinned;
-    pins--;
-}
-
-static void renew_block(struct larm_arena *arena, struct larm_span *blocks, size_t count)
-{
-    struct larm_span *block = &blocks[below(count)];
-    char why[LARM_WHY_BYTES];
-    void *pinned = NULL;
-
-    if (block->bytes > 0)
-        CHECK(larm_arena_free(arena, (void *)block->start) &&
-              !larm_arena_free(arena, (void *)block->start));
-    block->bytes = 1 + below((size_t)1 << below(25));
-    block->start = (uintptr_t)larm_arena_allocate(arena, block->bytes, NULL, why);
-    CHECK(block->start != 0 && block->start % arena->granule == 0);
-    CHECK(larm_arena_pin(arena, *block, &pinned) && pinned);
-    for (size_t i = 0; i < count; i++)
-        CHECK(&blocks[i] == block || !larm_spans_overlap(blocks[i], *block));
-}
-
-static void arena_blocks_never_overlap_and_chunks_go_back(void)
-{
-    static const struct larm_pinner pinner = {pin, unpin};
-    static struct larm_arena arena = {
-        obtain, give_back, 64, 4 * LARM_MIB, PTHREAD_MUTEX_INITIALIZER, .pinner = &pinner};
-    struct larm_span blocks[50] = {{0}};
-    char why[LARM_WHY_BYTES];
-
-    for (size_t step = 0; step < 5000; step++)
-        renew_block(&arena, blocks, COUNT_OF(blocks));
-    for (size_t i = 0; i < COUNT_OF(blocks); i++)
-        CHECK(larm_arena_free(&arena, (void *)blocks[i].start));
-    CHECK(bytes_obtained <= arena.idle_limit);
-    CHECK(!larm_arena_allocate(&arena, 2 * LARM_GIB, NULL, why));
-    CHECK_TEXT(why, "too much");
-    CHECK(bytes_obtained == 0 && pins == 0);
-    larm_arena_abandon(&arena);
 }
 
 /* Starts just short of where both counts wrap, and is full most of the time. */
@@ -170,71 +92,11 @@ static void a_longer_list_does_not_hash_to_a_groups_context(void)
     larm_members_release(shorter);
 }
 
-/* A name with no text is a folder. */
-struct entry {
-    const char *name;
-    const char *text;
-};
-
-static struct larm_capacity capacity_with(const struct entry *entries, size_t count)
-{
-    char root[] = "/tmp/longarm-unit.XXXXXX";
-    char path[128];
-
-    REQUIRE(mkdtemp(root));
-    for (size_t i = 0; i < count; i++) {
-        snprintf(path, sizeof path, "%s/%s", root, entries[i].name);
-        FILE *file = entries[i].text ? fopen(path, "w") : NULL;
-
-        REQUIRE(file ? fputs(entries[i].text, file) >= 0 && fclose(file) == 0
-                     : mkdir(path, S_IRWXU) == 0);
-    }
-    const struct larm_capacity capacity = larm_capacity(root);
-
-    while (count-- > 0) {
-        snprintf(path, sizeof path, "%s/%s", root, entries[count].name);
-        REQUIRE(remove(path) == 0);
-    }
-    REQUIRE(rmdir(root) == 0);
-    return capacity;
-}
-
-static void capacity_is_the_tightest_limit_less_what_cannot_be_reclaimed(void)
-{
-    static const struct entry files[] = {
-        {"proc", NULL},
-        {"proc/meminfo", "MemTotal: 9000 kB\nMemFree: 10 kB\nMemAvailable:    8000 kB\n"},
-        {"proc/self", NULL},
-        {"proc/self/cgroup", "4:memory:/old\n0::/job/step\n"},
-        {"sys", NULL},
-        {"sys/fs", NULL},
-        {"sys/fs/cgroup", NULL},
-        {"sys/fs/cgroup/job", NULL},
-        {"sys/fs/cgroup/job/step", NULL},
-        {"sys/fs/cgroup/job/step/memory.max", "max\n"},
-        {"sys/fs/cgroup/job/memory.max", "5000000\n"},
-        {"sys/fs/cgroup/job/memory.current", "3000000\n"},
-        {"sys/fs/cgroup/job/memory.stat", "anon 1\ninactive_file 700000\nactive_file 300000\n"},
-        {"sys/fs/cgroup/memory", NULL},
-        {"sys/fs/cgroup/memory/old", NULL},
-        {"sys/fs/cgroup/memory/old/memory.limit_in_bytes", "900000\n"},
-        {"sys/fs/cgroup/memory/old/memory.usage_in_bytes", "400000\n"}};
-    const struct larm_capacity machine = capacity_with(files, 10);
-    const struct larm_capacity version_2 = capacity_with(files, 13);
-    const struct larm_capacity version_1 = capacity_with(files, COUNT_OF(files));
-
-    CHECK(machine.available == 8000 * LARM_KIB && !machine.by_cgroup);
-    CHECK(version_2.available == 3000000 && version_2.by_cgroup);
-    CHECK(version_1.available == 500000 && version_1.by_cgroup);
-}
-
 int main(void)
 {
     random_state = tap_seed();
-    TAP_RUN(arena_blocks_never_overlap_and_chunks_go_back);
     TAP_RUN(inbox_keeps_order_across_the_wrap);
     TAP_RUN(domains_and_servers_follow_the_placement);
     TAP_RUN(a_longer_list_does_not_hash_to_a_groups_context);
-    TAP_RUN(capacity_is_the_tightest_limit_less_what_cannot_be_reclaimed);
     return tap_done();
 }

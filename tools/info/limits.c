@@ -1,5 +1,6 @@
 /* The limits under which this process runs. */
 #include <inttypes.h>
+#include <string.h>
 #include <sys/resource.h>
 
 #include "base/log.h"
@@ -9,8 +10,7 @@
 #include "node/capacity.h"
 #include "tools/info/host.h"
 
-#define UNLIMITED UINT64_MAX
-#define LIMITS 5
+#define LIMITS 8
 #define FEW_OPEN_FILES 256
 
 struct limit {
@@ -20,29 +20,48 @@ struct limit {
     bool in_bytes;
 };
 
-static uint64_t soft_limit(int resource)
+/* What the job may have when nothing else runs. */
+static uint64_t memory_limit(void)
 {
-    struct rlimit limit;
+    const uint64_t physical = larm_physical_memory();
 
-    if (getrlimit((unsigned)resource, &limit) != 0)
-        larm_fatal_errno("getrlimit");
-    return limit.rlim_cur == RLIM_INFINITY ? UNLIMITED : limit.rlim_cur;
+    return larm_min(physical, larm_cgroup_memory("", physical).limit);
+}
+
+static struct limit available_memory(void)
+{
+    static const char *const titles[] = {[LARM_BY_MACHINE] = "available memory",
+                                         [LARM_BY_CGROUP] = "available in the cgroup",
+                                         [LARM_BY_OVERCOMMIT] = "available to commit",
+                                         [LARM_BY_BINDING] = "available in the binding"};
+    struct larm_capacity capacity = larm_capacity("");
+    struct larm_numa_nodes nodes = larm_numa_policy();
+
+    if (larm_numa_is_bound("", &nodes)) {
+        const struct larm_capacity bound = larm_numa_capacity("", &nodes);
+
+        if (bound.available < capacity.available)
+            capacity = bound;
+    }
+    return (struct limit){"available_memory", titles[capacity.limit], capacity.available, true};
 }
 
 static void list_limits(struct limit limits[LIMITS])
 {
-    const struct larm_capacity capacity = larm_capacity("");
+    const uint64_t physical = larm_physical_memory();
+    const struct larm_cpu_quota quota = larm_cgroup_cpu_quota("");
+    const struct limit found[LIMITS] = {
+        {"memlock", "locked memory (ulimit -l)", larm_soft_limit(RLIMIT_MEMLOCK), true},
+        {"address_space", "address space (ulimit -v)", larm_soft_limit(RLIMIT_AS), true},
+        {"file_size", "file size (ulimit -f)", larm_soft_limit(RLIMIT_FSIZE), true},
+        {"open_files", "open files (ulimit -n)", larm_soft_limit(RLIMIT_NOFILE), false},
+        {"physical_memory", "physical memory", physical, true},
+        {"cgroup_memory", "memory of the cgroup", larm_cgroup_memory("", physical).limit, true},
+        available_memory(),
+        {"cgroup_processors", "processors of the cgroup",
+         quota.group != 0 ? (uint64_t)larm_cores_in_quotas(&quota, 1) : LARM_UNLIMITED, false}};
 
-    limits[0] =
-        (struct limit){"memlock", "locked memory (ulimit -l)", soft_limit(RLIMIT_MEMLOCK), true};
-    limits[1] =
-        (struct limit){"address_space", "address space (ulimit -v)", soft_limit(RLIMIT_AS), true};
-    limits[2] =
-        (struct limit){"open_files", "open files (ulimit -n)", soft_limit(RLIMIT_NOFILE), false};
-    limits[3] = (struct limit){"physical_memory", "physical memory", larm_physical_memory(), true};
-    limits[4] = (struct limit){"available_memory",
-                               capacity.by_cgroup ? "available in the cgroup" : "available memory",
-                               capacity.available, true};
+    memcpy(limits, found, sizeof found);
 }
 
 void print_limits(void)
@@ -54,7 +73,7 @@ void print_limits(void)
     printf("\nLimits\n");
     for (size_t i = 0; i < LIMITS; i++) {
         printf("  %-27s ", limits[i].title);
-        if (limits[i].value == UNLIMITED)
+        if (limits[i].value == LARM_UNLIMITED)
             printf("unlimited\n");
         else if (limits[i].in_bytes)
             printf("%s\n", larm_size_text(limits[i].value).text);
@@ -73,7 +92,7 @@ void write_limits(struct larm_json *json)
     list_limits(limits);
     larm_json_open(json, "limits", '{');
     for (size_t i = 0; i < LIMITS; i++) {
-        if (limits[i].value == UNLIMITED)
+        if (limits[i].value == LARM_UNLIMITED)
             larm_json_text(json, limits[i].key, NULL);
         else
             larm_json_count(json, limits[i].key, limits[i].value);
@@ -93,7 +112,7 @@ static void examine_locked_memory(struct problems *problems)
         add_problem(problems, larm_settings.transport == LARM_TRANSPORT_VERBS ? ERROR : WARNING,
                     remedy, "locked memory is limited to %s, so verbs, which needs %s, is not used",
                     larm_size_text(lockable).text, larm_size_text(LARM_VERBS_MIN_LOCKABLE).text);
-    else if (lockable < larm_physical_memory())
+    else if (lockable < memory_limit())
         add_problem(problems, WARNING, remedy,
                     "locked memory is limited to %s, so arrays beyond that are reached by copying "
                     "instead of RDMA",
@@ -102,18 +121,23 @@ static void examine_locked_memory(struct problems *problems)
 
 void examine_limits(struct problems *problems, bool has_device)
 {
-    const uint64_t address_space = soft_limit(RLIMIT_AS);
-    const uint64_t open_files = soft_limit(RLIMIT_NOFILE);
+    const uint64_t address_space = larm_soft_limit(RLIMIT_AS);
+    const uint64_t file_size = larm_soft_limit(RLIMIT_FSIZE);
+    const uint64_t open_files = larm_soft_limit(RLIMIT_NOFILE);
 
     if (larm_settings.transport == LARM_TRANSPORT_VERBS ||
         (larm_settings.transport == LARM_TRANSPORT_AUTO && has_device))
         examine_locked_memory(problems);
-    if (address_space < larm_physical_memory())
+    if (address_space < memory_limit())
         add_problem(
             problems, WARNING,
             "limit memory with a control group instead, and set ulimit -v unlimited",
             "address space is limited to %s, and each rank maps the arrays of its whole node",
             larm_size_text(address_space).text);
+    if (file_size < memory_limit())
+        add_problem(problems, WARNING, "set ulimit -f unlimited",
+                    "files are limited to %s, and so are the arrays of each node",
+                    larm_size_text(file_size).text);
     if (open_files < FEW_OPEN_FILES)
         add_problem(problems, WARNING, "raise ulimit -n to 1024 or more",
                     "only %" PRIu64

@@ -118,6 +118,14 @@ void larm_directory_add(struct larm_directory *directory, struct larm_listing *l
     }
 }
 
+static void forget_overlaps(struct larm_directory *directory, void **tree, struct larm_span span)
+{
+    for (struct larm_block *stale; (stale = find_overlap(tree, span));) {
+        erase(directory, tree, stale);
+        free(stale);
+    }
+}
+
 void larm_directory_remove(struct larm_directory *directory, struct larm_listing *listing)
 {
     larm_list_remove(&listing->entry);
@@ -128,6 +136,14 @@ void larm_directory_remove(struct larm_directory *directory, struct larm_listing
 
         if (block)
             erase(directory, &index->pointer, block);
+    }
+    /* An earlier block in the same place must not vouch for an access to the freed one. */
+    for (size_t i = 0; i < directory->remembered.capacity; i++) {
+        struct larm_map_entry *tree = &directory->remembered.entries[i];
+        const struct larm_block *block = tree->key != 0 ? block_in(listing, rank_of(tree)) : NULL;
+
+        if (block)
+            forget_overlaps(directory, &tree->pointer, block->span);
     }
 }
 
@@ -208,10 +224,7 @@ const struct larm_block *larm_directory_remember(struct larm_directory *director
     void **tree = &larm_map_insert(&directory->remembered, (uint64_t)rank + 1)->pointer;
     struct larm_block *block = larm_malloc(sizeof *block);
 
-    for (struct larm_block *stale; (stale = find_overlap(tree, span));) {
-        erase(directory, tree, stale);
-        free(stale);
-    }
+    forget_overlaps(directory, tree, span);
     *block = (struct larm_block){.span = span};
     return insert(directory, tree, block);
 }

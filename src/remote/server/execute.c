@@ -22,7 +22,8 @@ static void check_span(const struct larm_client *client, struct larm_span span, 
 {
     const struct larm_bounds bounds = larm_bounds(node_of(client)->segment);
 
-    if (LARM_UNLIKELY(!larm_bounds_hold(&bounds, span, target)))
+    if (LARM_UNLIKELY(!larm_bounds_hold(&bounds, span, target)) &&
+        !larm_bounds_admit(node_of(client)->segment, span, target))
         larm_fatal(client->channel.endpoint->transport.ops->name,
                    "rank %d on %s asked for %zu bytes at %p, which lie in no live allocation of "
                    "rank %d; fence and synchronise before memory is freed",
@@ -107,7 +108,7 @@ static void answer_word(struct larm_client *client, const struct larm_request_he
 
 static void answer_lookup(struct larm_client *client, const struct larm_request_head *head)
 {
-    const struct larm_span block =
+    const struct larm_found_block block =
         larm_bounds_block(node_of(client)->segment, head->address, head->target);
 
     larm_reply_with_value(client, &block, sizeof block);

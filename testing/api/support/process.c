@@ -98,16 +98,28 @@ long memory_mappings(void)
     return mappings_of("");
 }
 
-long private_bytes(void)
+long mapped_bytes(const char *name)
 {
-    static const char field[] = "RssAnon:";
+    FILE *maps = fopen("/proc/self/maps", "re");
+    char line[2 * PATH_MAX];
+    long bytes = 0;
+
+    REQUIRE(maps);
+    for (char *dash; fgets(line, sizeof line, maps);) {
+        const unsigned long start = strtoul(line, &dash, 16);
+
+        if (strstr(line, name))
+            bytes += (long)(strtoul(dash + 1, NULL, 16) - start);
+    }
+    fclose(maps);
+    return bytes;
+}
+
+long status_bytes(const char *field)
+{
+    FILE *status = fopen("/proc/self/status", "re");
     char line[256];
     long kib = -1;
-
-    if (sanitizer_bytes)
-        return (long)sanitizer_bytes();
-
-    FILE *status = fopen("/proc/self/status", "re");
 
     REQUIRE(status);
     while (fgets(line, sizeof line, status))
@@ -116,6 +128,11 @@ long private_bytes(void)
     fclose(status);
     REQUIRE(kib >= 0);
     return kib * 1024;
+}
+
+long private_bytes(void)
+{
+    return sanitizer_bytes ? (long)sanitizer_bytes() : status_bytes("RssAnon:");
 }
 
 long malloc_bytes(void)

@@ -11,6 +11,9 @@ bool other_threads_sleep(void);
 long memory_mappings(void);
 /* Those whose line in /proc/self/maps has name in it. */
 long mappings_of(const char *name);
+long mapped_bytes(const char *name);
+/* A size in /proc/self/status, such as "VmSize:". */
+long status_bytes(const char *field);
 /* Resident bytes that are the process's alone. Under a sanitizer, bytes held from malloc. */
 long private_bytes(void);
 /* Bytes held from malloc. */

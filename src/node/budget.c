@@ -1,0 +1,79 @@
+#include "node/budget.h"
+
+#include "node/spinlock.h"
+
+/* Page tables, the page map and the program itself need some too. */
+static struct larm_capacity less_margin(struct larm_capacity capacity)
+{
+    capacity.available -= capacity.available / 32;
+    return capacity;
+}
+
+static bool is_within(uint64_t bytes, struct larm_capacity left, char why[LARM_WHY_BYTES])
+{
+    if (bytes > left.available)
+        larm_explain_shortage(left, why);
+    return bytes <= left.available;
+}
+
+bool larm_budget_allows(uint64_t bytes, char why[LARM_WHY_BYTES])
+{
+    return is_within(bytes, less_margin(larm_capacity("")), why);
+}
+
+/* There is one for each rank, so the caller finds one vacant. */
+static struct larm_budget *binding_budget_locked(const struct larm_numa_nodes *nodes)
+{
+    struct larm_budget *vacant = larm_segment.binding_budgets;
+    uint64_t binding = 0;
+
+    for (size_t i = 0; i < LARM_COUNT_OF(nodes->bits); i++)
+        binding = larm_mix(binding, nodes->bits[i]);
+    for (int i = 0; i < larm_topology.local_size; i++) {
+        struct larm_budget *budget = &larm_segment.binding_budgets[i];
+
+        if (budget->commits == 0)
+            vacant = budget;
+        else if (budget->binding == binding)
+            return budget;
+    }
+    *vacant = (struct larm_budget){less_margin(larm_numa_capacity("", nodes)), 0, binding};
+    return vacant;
+}
+
+static void draw(struct larm_budget *budget, uint64_t bytes)
+{
+    budget->left.available -= bytes;
+    budget->commits++;
+}
+
+bool larm_budget_begin(struct larm_commit *commit, uint64_t bytes, char why[LARM_WHY_BYTES])
+{
+    struct larm_node_state *state = larm_segment.state;
+    struct larm_numa_nodes nodes = larm_numa_policy();
+    const bool is_bound = larm_numa_is_bound("", &nodes);
+
+    larm_spinlock_acquire(&state->budget_lock);
+    if (state->budget.commits == 0)
+        state->budget.left = less_margin(larm_capacity(""));
+    *commit = (struct larm_commit){&state->budget, is_bound ? binding_budget_locked(&nodes) : NULL};
+
+    const bool fits = is_within(bytes, commit->node->left, why) &&
+                      (!is_bound || is_within(bytes, commit->binding->left, why));
+
+    if (fits)
+        draw(commit->node, bytes);
+    if (fits && is_bound)
+        draw(commit->binding, bytes);
+    larm_spinlock_release(&state->budget_lock);
+    return fits;
+}
+
+void larm_budget_end(const struct larm_commit *commit)
+{
+    larm_spinlock_acquire(&larm_segment.state->budget_lock);
+    commit->node->commits--;
+    if (commit->binding)
+        commit->binding->commits--;
+    larm_spinlock_release(&larm_segment.state->budget_lock);
+}
