@@ -18,6 +18,7 @@ libarmci_core_la_SOURCES += \
 	src/base/pool.h \
 	src/base/profile.c \
 	src/base/profile.h \
+	src/base/sanitizer.h \
 	src/base/settings.c \
 	src/base/settings.h \
 	src/base/settings_spelling.c \

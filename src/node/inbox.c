@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/sanitizer.h"
 #include "shape/kernels.h"
 
 #define SHORT_BODY sizeof(((struct larm_inbox_slot *)NULL)->short_body)
@@ -82,10 +83,17 @@ LARM_INLINE bool deliver(struct larm_inbox *inbox, const struct larm_envelope *e
 
     struct larm_inbox_slot *slot = &inbox->slots[slots_at(start) % LARM_INBOX_SLOTS];
 
-    if (bytes > 0)
-        memcpy(&inbox->data[(data_at(end) - bytes) % LARM_INBOX_DATA_BYTES], body, envelope->bytes);
-    else if (envelope->bytes > 0)
+    /* Another thread of ours may have filled these a lap ago. The stamp hands a slot on. */
+    larm_lines_take_over(slot, sizeof *slot);
+    if (bytes > 0) {
+        char *const data = &inbox->data[(data_at(end) - bytes) % LARM_INBOX_DATA_BYTES];
+
+        larm_lines_take_over(data, bytes);
+        memcpy(data, body, envelope->bytes);
+        larm_lines_hand_on(data, bytes);
+    } else if (envelope->bytes > 0) {
         larm_move(slot->short_body, body, envelope->bytes);
+    }
     slot->envelope = *envelope;
     slot->data_end = data_at(end);
     /* Publishes the packet, and is sequentially consistent for the eventcount. */

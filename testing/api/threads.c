@@ -194,8 +194,57 @@ static void threads_make_groups_from_their_own_parents(void)
         ARMCI_Group_free(&founders[i].parent);
 }
 
+enum { MESSAGE_BYTES = KIB, MESSAGES = 600 }; /* more than an inbox holds */
+
+static void send_numbered(int number)
+{
+    char message[MESSAGE_BYTES];
+
+    fill(message, sizeof message, number);
+    armci_msg_snd(1, message, sizeof message, 1);
+}
+
+/* Relaxed: nothing but the receiver is to order the two senders. */
+static void *send_one(void *sent)
+{
+    send_numbered(1);
+    __atomic_store_n((int *)sent, 1, __ATOMIC_RELAXED);
+    return NULL;
+}
+
+/* Under ThreadSanitizer, this shows whether it can follow that order. */
+static void one_thread_sends_through_the_room_that_another_used(void)
+{
+    char message[MESSAGE_BYTES];
+    pthread_t thread;
+    void **flags = allocate(sizeof(int));
+    int sent = 0;
+
+    /* Waking the receiver would order the senders too, so it first stays out of the library. */
+    if (me == 1) {
+        ARMCI_PutValueInt(1, flags[0], 0);
+        spin_until(flags[1], 1);
+    } else if (me == 0) {
+        spin_until(flags[0], 1);
+        send_numbered(0);
+        REQUIRE(pthread_create(&thread, NULL, send_one, &sent) == 0);
+        while (!__atomic_load_n(&sent, __ATOMIC_RELAXED))
+            sleep_ms(1);
+        ARMCI_PutValueInt(1, flags[1], 1);
+        for (int i = 2; i < MESSAGES; i++)
+            send_numbered(i);
+        REQUIRE(pthread_join(thread, NULL) == 0);
+    }
+    for (int i = 0; me == 1 && i < MESSAGES; i++) {
+        armci_msg_rcv(1, message, sizeof message, NULL, 0);
+        CHECK(is_filled(message, sizeof message, i));
+    }
+    release(flags);
+}
+
 FAMILY(threads, CASE(the_model_holds_for_each_thread, ANY_JOB),
        CASE(threads_share_accumulates_counters_and_mutexes, ANY_JOB),
        CASE(one_thread_finishes_what_another_began, ANY_JOB),
        CASE(transfers_go_on_beside_collectives, ANY_JOB),
+       CASE(one_thread_sends_through_the_room_that_another_used, TWO_RANKS | ONE_NODE),
        CASE(threads_make_groups_from_their_own_parents, THREADED_MPI));
