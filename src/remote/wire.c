@@ -20,13 +20,15 @@ static const void *take(struct larm_decoded_request *request, size_t bytes)
 static const char *decode_scale(struct larm_decoded_request *request)
 {
     const struct larm_request_head *head = request->head;
+    const enum larm_element type = head->variant % (1U << LARM_FLOAT_MODE_SHIFT);
 
-    if (head->variant >= LARM_ELEMENT_COUNT)
+    if (type >= LARM_ELEMENT_COUNT)
         return "an unknown type of element";
-    request->scale = (struct larm_scale){head->variant, take(request, LARM_LARGEST_ELEMENT)};
+    request->float_mode = head->variant >> LARM_FLOAT_MODE_SHIFT;
+    request->scale = (struct larm_scale){type, take(request, LARM_LARGEST_ELEMENT)};
     if (!request->scale.value)
         return "no scale";
-    const size_t element = larm_element_size(head->variant);
+    const size_t element = larm_element_size(type);
 
     if (head->row % element != 0 || head->offset % element != 0)
         return "part of an element";
@@ -47,7 +49,8 @@ static const char *decode_patch(struct larm_decoded_request *request)
         return "an empty or oversized patch";
     if (head->offset > request->total || request->data_bytes > request->total - head->offset)
         return "more data than its patch holds";
-    if (request->scale.value && request->data_bytes % larm_element_size(head->variant) != 0)
+    if (request->scale.value &&
+        request->data_bytes % larm_element_size(request->scale.element) != 0)
         return "part of an element";
     return NULL;
 }

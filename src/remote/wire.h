@@ -35,10 +35,13 @@ enum larm_request_kind {
     LARM_REQUEST_ABORT   /* the job has failed, and its cause has been reported */
 };
 
+/* An accumulate's variant has its element in the low bits, and the caller's float mode above. */
+#define LARM_FLOAT_MODE_SHIFT 4
+
 struct larm_request_head {
     uint32_t bytes; /* of the record, without padding */
     uint8_t kind;
-    uint8_t variant; /* the element, the word operation, or whether a lock may wait */
+    uint8_t variant; /* the element and mode, the word operation, or whether a lock may wait */
     uint16_t count;  /* levels, segments, or a word's width */
     int32_t target;
     uint32_t sequence; /* counts the records on its link */
@@ -77,6 +80,7 @@ struct larm_reply_head {
 struct larm_decoded_request {
     const struct larm_request_head *head;
     struct larm_scale scale;
+    unsigned float_mode;
     struct larm_layout patch;
     struct larm_span span; /* of the patch or the word; of segments, once they are checked */
     size_t total;          /* bytes in the patch or the segments */

@@ -1,5 +1,7 @@
 libarmci_core_la_SOURCES += \
 	src/shape/dispatch.c \
+	src/shape/float_mode.c \
+	src/shape/float_mode.h \
 	src/shape/kernels.c \
 	src/shape/kernels.h \
 	src/shape/layout.c \

@@ -29,6 +29,7 @@ testing_api_suite_SOURCES = \
 	testing/api/collectives.c \
 	testing/api/completion.c \
 	testing/api/flags.c \
+	testing/api/float_modes.c \
 	testing/api/groups.c \
 	testing/api/handles.c \
 	testing/api/heap.c \
@@ -50,7 +51,7 @@ testing_api_suite_SOURCES = \
 if HAVE_MPI
 testing_api_suite_SOURCES += testing/api/mpi.c
 endif
-testing_api_suite_LDADD = $(API_TEST_LIBS)
+testing_api_suite_LDADD = $(API_TEST_LIBS) -lm
 testing_api_suite_LDFLAGS = -no-install
 
 check_PROGRAMS += testing/api/misuse/misuse

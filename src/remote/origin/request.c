@@ -1,5 +1,6 @@
 #include "remote/origin/request.h"
 
+#include "shape/float_mode.h"
 #include "shape/segments.h"
 
 /* extra_bytes more, after the parts, are the caller's to use. */
@@ -57,7 +58,8 @@ static struct larm_request *create_transfer(struct larm_pool *pool,
     request->writes = !request->reads;
     request->blocking = transfer->blocking;
     if (scale_bytes > 0) {
-        request->head.variant = (uint8_t)transfer->scale.element;
+        request->head.variant =
+            (uint8_t)(transfer->scale.element | larm_float_mode() << LARM_FLOAT_MODE_SHIFT);
         memset(parts, 0, scale_bytes);
         larm_move(parts, transfer->scale.value, larm_element_size(transfer->scale.element));
     }

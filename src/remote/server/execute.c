@@ -6,6 +6,7 @@
 #include "remote/server/backlog.h"
 #include "remote/server/mutex_queue.h"
 #include "remote/server/reply.h"
+#include "shape/float_mode.h"
 #include "shape/segments.h"
 
 static const struct larm_node *node_of(const struct larm_client *client)
@@ -92,6 +93,19 @@ static void accumulate_list(const struct larm_segment *segment,
                              head->row, head->count);
 }
 
+/* This thread may be the program's, with a mode and traps of its own. */
+static void accumulate(const struct larm_segment *segment,
+                       const struct larm_decoded_request *request)
+{
+    const uint64_t own_mode = larm_float_mode_enter(request->float_mode);
+
+    if (request->segments)
+        accumulate_list(segment, request);
+    else
+        accumulate_patch(segment, request);
+    larm_float_mode_leave(own_mode);
+}
+
 static uint64_t update_word(const struct larm_request_head *head)
 {
     return larm_word_apply(
@@ -128,10 +142,8 @@ static void execute(struct larm_client *client, const struct larm_decoded_reques
         larm_segments_unpack(request->segments, head->row, request->data, head->count);
         break;
     case LARM_REQUEST_ACC:
-        accumulate_patch(node_of(client)->segment, request);
-        break;
     case LARM_REQUEST_ACC_LIST:
-        accumulate_list(node_of(client)->segment, request);
+        accumulate(node_of(client)->segment, request);
         break;
     case LARM_REQUEST_GET:
     case LARM_REQUEST_GET_LIST:
