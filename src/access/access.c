@@ -199,14 +199,14 @@ void larm_access_fence(const struct larm_access *access, int target)
 }
 
 bool larm_access_lock(const struct larm_access *access, int owner, struct larm_mutex *mutex,
-                      bool may_wait)
+                      bool may_wait, struct larm_wait_watch *watch)
 {
     if (!is_near(access, owner))
-        return larm_remote_lock(&access->remote, owner, mutex, may_wait);
+        return larm_remote_lock(&access->remote, owner, mutex, may_wait, watch);
     if (larm_mutex_try(access->node, mutex))
         return true;
     if (may_wait)
-        larm_mutex_await(access->node, mutex, owner);
+        larm_mutex_await(access->node, mutex, owner, watch);
     return may_wait;
 }
 

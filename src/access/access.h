@@ -77,9 +77,10 @@ void larm_access_check_word(const struct larm_access *access, const char *call,
 /* target may be LARM_ALL_TARGETS. Not profiled, since it is also part of other operations. */
 void larm_access_fence(const struct larm_access *access, int target);
 
-/* Takes a mutex in owner's heap. False only if it is held and may_wait is not set. */
+/* Takes a mutex in owner's heap. False only if it is held and may_wait is not set. watch may be
+ * NULL. */
 bool larm_access_lock(const struct larm_access *access, int owner, struct larm_mutex *mutex,
-                      bool may_wait);
+                      bool may_wait, struct larm_wait_watch *watch);
 /* Releases one that this rank holds, once its operations on every target are complete. */
 void larm_access_unlock(const struct larm_access *access, int owner, struct larm_mutex *mutex);
 

@@ -32,6 +32,8 @@ libarmci_core_la_SOURCES += \
 	src/base/system.h \
 	src/base/system_clock.c \
 	src/base/system_clock.h \
+	src/base/threads.c \
+	src/base/threads.h \
 	src/base/treap.c \
 	src/base/treap.h \
 	src/base/utf8.h \

@@ -38,7 +38,7 @@ bool larm_wait_spin(struct larm_wait *wait)
     const uint64_t now = waiting->clock->now();
 
     if (wait->started == 0) {
-        wait->started = now;
+        wait->started = wait->last_nap = now;
         wait->spin_until = now + SPIN_TIME;
         wait->chores_due = now + CHORE_PERIOD;
     }
@@ -85,7 +85,8 @@ uint64_t larm_wait_nap(struct larm_wait *wait)
     const struct larm_waiting *waiting = wait->waiting;
     const uint64_t now = waiting->clock->now();
 
-    wait->waited = now - wait->started;
+    wait->waited += larm_time_awake(now - wait->last_nap);
+    wait->last_nap = now;
     if (waiting->hooks) {
         waiting->hooks->check(waiting->context);
         if (!wait->leaf)
@@ -93,7 +94,7 @@ uint64_t larm_wait_nap(struct larm_wait *wait)
     }
     report_stall(wait);
     wait->chores_due = now + CHORE_PERIOD;
-    if (now < wait->spin_until)
+    if ((wait->watch && wait->watch->look(wait->watch, wait)) || now < wait->spin_until)
         return 0;
     if (waiting->work && !wait->leaf)
         waiting->work->change_role(waiting->work, wait, LARM_WAIT_SLEEPER);

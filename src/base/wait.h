@@ -17,18 +17,28 @@
 /* What a waiting thread is to those who drive the network. */
 enum larm_wait_role { LARM_WAIT_BYSTANDER, LARM_WAIT_ASSISTANT, LARM_WAIT_SLEEPER };
 
+struct larm_wait;
+
+/* What one particular wait does before each nap. */
+struct larm_wait_watch {
+    /* True if the waiter should test its condition and come again, without sleeping. */
+    bool (*look)(struct larm_wait_watch *watch, struct larm_wait *wait);
+};
+
 struct larm_wait {
     const struct larm_waiting *waiting;
     const char *what;
     int peer;                      /* or LARM_NO_PEER */
     struct larm_eventcount *event; /* signalled when the wait may be over, or NULL */
+    struct larm_wait_watch *watch; /* or NULL */
     bool collective;               /* part of a collective call */
     bool leaf;                     /* the caller may hold any lock, so only the check hook runs */
     bool one_sided; /* for an operation of the caller's, which no peer takes part in */
     enum larm_wait_role role;
     uint32_t spins;
     uint64_t started;
-    uint64_t waited; /* as of the last nap */
+    uint64_t last_nap;
+    uint64_t waited; /* as of then, and less any time for which the process was stopped */
     uint64_t spin_until;
     uint64_t chores_due;
     uint64_t reports;
@@ -74,6 +84,7 @@ uint64_t larm_wait_nap(struct larm_wait *wait);
 /* Notes that the awaited event came nearer, so that spinning is worth while again. */
 void larm_wait_renew(struct larm_wait *wait);
 
+/* Also for a watch that is about to begin a wait of its own. */
 static inline void larm_wait_end(struct larm_wait *wait)
 {
     if (wait->role != LARM_WAIT_BYSTANDER)

@@ -4,6 +4,7 @@
 
 #include "armci.h"
 #include "base/log.h"
+#include "base/threads.h"
 #include "boot/environment.h"
 #include "boot/launcher.h"
 
@@ -119,4 +120,5 @@ void larm_boot_abort(int status)
 void larm_boot_mark_background_thread(void)
 {
     larm_mpi_keep_thread_out();
+    larm_threads_excuse_own();
 }

@@ -19,6 +19,7 @@
 #include "base/log.h"
 #include "base/standard_fds.h"
 #include "base/system.h"
+#include "base/threads.h"
 #include "boot/await.h"
 #include "boot/environment.h"
 #include "boot/launcher.h"
@@ -135,6 +136,7 @@ static void connect_to_server(void)
 {
     larm_standard_fds_hold();
     const struct free_descriptors were_free = find_free_descriptors();
+    const struct larm_thread_list programs_threads = larm_threads_list();
     pmix_value_t *size;
 
     larm_log_set_rank(larm_environment_count("PMIX_RANK", -1));
@@ -149,6 +151,7 @@ static void connect_to_server(void)
                    PMIx_Error_string(status), PMIx_Get_version());
     atomic_store_explicit(&connected_process, getpid(), memory_order_release);
     close_new_sockets_on_exec(&were_free);
+    larm_threads_excuse_all_but(&programs_threads);
     stay_loaded();
 
     larm_pmix_check("PMIx_Get",
@@ -319,6 +322,6 @@ void larm_pmix_abort(int status)
     request.status = status;
     outcome_init(&request.outcome);
     /* Whatever fails here, the caller's non-zero exit tells the launcher too. */
-    if (pthread_create(&thread, NULL, request_abort, &request) == 0 && pthread_detach(thread) == 0)
+    if (larm_thread_create(&thread, request_abort, &request) == 0 && pthread_detach(thread) == 0)
         outcome_wait(&request.outcome, ABORT_PATIENCE);
 }

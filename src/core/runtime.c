@@ -4,6 +4,7 @@
 #include "base/counters.h"
 #include "base/settings.h"
 #include "base/standard_fds.h"
+#include "base/threads.h"
 #include "base/wait.h"
 #include "boot/boot.h"
 #include "node/health.h"
@@ -59,6 +60,7 @@ static const struct larm_fatal_hooks whole_job = {larm_health_claim_failure, ann
                                                   larm_boot_abort};
 
 static const struct larm_wait_hooks while_waiting = {check, idle, dump_network};
+static const struct larm_witness witness = {larm_is_only_thread, larm_mutex_set_holds};
 
 void larm_runtime_prepare_to_abort(void)
 {
@@ -90,7 +92,8 @@ void larm_runtime_start(const void *comm)
     larm_log_set_hooks(&whole_job);
     larm_heap_start();
     larm_runtime.messenger = larm_messenger_create(&larm_access);
-    larm_runtime.notifier = larm_notifier_create(&larm_access);
+    larm_messenger_set_witness(larm_runtime.messenger, &witness);
+    larm_runtime.notifier = larm_notifier_create(larm_runtime.messenger);
     larm_runtime.completions = larm_completions_create(larm_runtime.messenger);
     larm_teams_start(larm_runtime.messenger);
     larm_profile_start(larm_topology.size);

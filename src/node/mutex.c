@@ -19,6 +19,13 @@ static uint32_t held_by(int rank)
     return (uint32_t)rank + 1;
 }
 
+int larm_mutex_holder(uint32_t state)
+{
+    const uint32_t holder = holder_in(state);
+
+    return holder == FREE || holder == LEFT_FOR_SERVER ? LARM_NO_PEER : (int)holder - 1;
+}
+
 bool larm_mutex_try(const struct larm_node *node, struct larm_mutex *mutex)
 {
     uint32_t state = atomic_load(&mutex->state);
@@ -53,11 +60,13 @@ static bool try_again(void *argument)
     return false;
 }
 
-void larm_mutex_await(const struct larm_node *node, struct larm_mutex *mutex, int owner)
+void larm_mutex_await(const struct larm_node *node, struct larm_mutex *mutex, int owner,
+                      struct larm_wait_watch *watch)
 {
     struct attempt attempt = {node, mutex, owner,
                               larm_wait_for(node->waiting, "a mutex that is held", LARM_NO_PEER)};
 
+    attempt.wait.watch = watch;
     /* Lowered only while we hold the mutex, so a far holder's server never sees one too many. */
     atomic_fetch_add(&mutex->near_waiters, 1);
     larm_wait_until(&attempt.wait, &mutex->event, try_again, &attempt);

@@ -15,9 +15,13 @@ struct larm_mutex {
     _Atomic uintptr_t thread; /* of a near holder, to catch it asking again */
 };
 
+/* The rank that holds a mutex in that state, or LARM_NO_PEER. */
+int larm_mutex_holder(uint32_t state);
+
 /* For ranks of the node. owner is the rank in whose block the mutex lies. */
 bool larm_mutex_try(const struct larm_node *node, struct larm_mutex *mutex);
-void larm_mutex_await(const struct larm_node *node, struct larm_mutex *mutex, int owner);
+void larm_mutex_await(const struct larm_node *node, struct larm_mutex *mutex, int owner,
+                      struct larm_wait_watch *watch);
 bool larm_mutex_is_held_by(const struct larm_mutex *mutex, int rank);
 void larm_mutex_release(const struct larm_node *node, struct larm_mutex *mutex, int owner);
 

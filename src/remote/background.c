@@ -2,11 +2,11 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "base/threads.h"
 #include "boot/boot.h"
 #include "boot/placement.h"
 #include "node/health.h"
@@ -145,16 +145,9 @@ static void *run(void *context)
     return NULL;
 }
 
-/* The program's signals are for its own threads. */
 static void create_thread(struct background *b)
 {
-    sigset_t all;
-    sigset_t before;
-
-    sigfillset(&all);
-    larm_check("pthread_sigmask", pthread_sigmask(SIG_SETMASK, &all, &before));
-    larm_check("pthread_create", pthread_create(&b->thread, NULL, run, b));
-    larm_check("pthread_sigmask", pthread_sigmask(SIG_SETMASK, &before, NULL));
+    larm_check("pthread_create", larm_thread_create(&b->thread, run, b));
     if (pthread_setname_np(b->thread, "longarm") != 0)
         larm_debug("the background thread could not be named");
 }

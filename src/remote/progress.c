@@ -359,13 +359,14 @@ static bool is_complete(const struct larm_origin *origin, struct larm_handle han
     return !larm_handle_is_pending(&origin->handles, handle);
 }
 
-void larm_progress_await(struct larm_progress *progress, struct larm_handle handle,
-                         const char *what, int peer)
+void larm_progress_await_watched(struct larm_progress *progress, struct larm_handle handle,
+                                 const char *what, int peer, struct larm_wait_watch *watch)
 {
     if (is_complete(progress->origin, handle))
         return;
     struct larm_wait wait = larm_wait_for(progress->waiting, what, peer);
 
+    wait.watch = watch;
     await(progress, is_complete, handle, &wait);
 }
 

@@ -65,8 +65,15 @@ static inline void larm_progress_enter(struct larm_progress *progress)
 /* As larm_origin_submit. May poll, and waits if too many requests are out. */
 void larm_progress_submit(struct larm_progress *progress, struct larm_request *request,
                           struct larm_handle *handle);
-void larm_progress_await(struct larm_progress *progress, struct larm_handle handle,
-                         const char *what, int peer);
+void larm_progress_await_watched(struct larm_progress *progress, struct larm_handle handle,
+                                 const char *what, int peer, struct larm_wait_watch *watch);
+
+static inline void larm_progress_await(struct larm_progress *progress, struct larm_handle handle,
+                                       const char *what, int peer)
+{
+    larm_progress_await_watched(progress, handle, what, peer, NULL);
+}
+
 /* Sends what is held back, and takes in what has come. */
 void larm_progress_poll(struct larm_progress *progress);
 void larm_progress_leave(struct larm_progress *progress);

@@ -237,7 +237,8 @@ void larm_remote_unlock(const struct larm_remote *remote, int target, void *mute
     send_signal(remote, LARM_REQUEST_UNLOCK, target, mutex, "its turn to release a mutex");
 }
 
-bool larm_remote_lock(const struct larm_remote *remote, int target, void *mutex, bool may_wait)
+bool larm_remote_lock(const struct larm_remote *remote, int target, void *mutex, bool may_wait,
+                      struct larm_wait_watch *watch)
 {
     struct larm_origin *origin = enter(remote);
     uint8_t verdict = LARM_LOCK_ASK_AGAIN;
@@ -245,11 +246,13 @@ bool larm_remote_lock(const struct larm_remote *remote, int target, void *mutex,
     while (verdict == LARM_LOCK_ASK_AGAIN) {
         struct larm_request *request = larm_request_create(
             &origin->endpoint.pool, LARM_REQUEST_LOCK, target, (uintptr_t)mutex);
+        struct larm_handle handle = {0};
 
         request->head.variant = may_wait;
         request->head.cookie = ++origin->last_cookie;
         request->local.base = (char *)&verdict;
-        perform(remote, request, "a mutex");
+        larm_progress_submit(remote->progress, request, &handle);
+        larm_progress_await_watched(remote->progress, handle, "a mutex", target, watch);
     }
     leave(remote);
     return verdict == LARM_LOCK_GRANTED;

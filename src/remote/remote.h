@@ -12,6 +12,7 @@
 
 struct larm_listing;
 struct larm_net_region;
+struct larm_wait_watch;
 
 /* One rank's way to the other nodes. */
 struct larm_remote {
@@ -44,7 +45,8 @@ void larm_remote_notify(const struct larm_remote *remote, int target);
 void larm_remote_unlock(const struct larm_remote *remote, int target, void *mutex);
 
 /* False only if it is held and may_wait is not set. */
-bool larm_remote_lock(const struct larm_remote *remote, int target, void *mutex, bool may_wait);
+bool larm_remote_lock(const struct larm_remote *remote, int target, void *mutex, bool may_wait,
+                      struct larm_wait_watch *watch);
 
 enum larm_packet_manner {
     LARM_PACKET_BLOCKING, /* returns once the body may be reused */

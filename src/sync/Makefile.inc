@@ -1,10 +1,14 @@
 libarmci_core_la_SOURCES += \
 	src/sync/allocation.c \
 	src/sync/allocation.h \
+	src/sync/census.c \
+	src/sync/census.h \
 	src/sync/collective.c \
 	src/sync/collective.h \
 	src/sync/completion_queue.c \
 	src/sync/completion_queue.h \
+	src/sync/deadlock.c \
+	src/sync/deadlock.h \
 	src/sync/label.h \
 	src/sync/matching.c \
 	src/sync/matching.h \

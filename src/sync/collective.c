@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "base/system.h"
 
 /* Longer data goes in rounds, which bounds the scratch space and pipelines the trees. */
@@ -19,11 +20,28 @@ struct step {
     const struct larm_reduction *reduction; /* may be NULL if there is no data */
 };
 
-static struct larm_label begin(struct larm_collective collective)
+static struct larm_label begin(struct larm_collective collective, size_t bytes)
 {
-    return (struct larm_label){collective.call, LARM_CLASS_COLLECTIVE, collective.team->context,
-                               (int32_t)(collective.team->sequence++ & INT32_MAX),
-                               collective.purpose};
+    return (struct larm_label){
+        collective.call,          LARM_CLASS_COLLECTIVE,
+        collective.team->context, (int32_t)(collective.team->sequence++ & INT32_MAX),
+        collective.purpose,       bytes};
+}
+
+static bool is_shared_out(const struct step *step)
+{
+    return step->bytes >= SMALLEST_SHARED_OUT && step->reduction &&
+           step->bytes > step->reduction->unit;
+}
+
+/* Takes up to `most` of the bytes that are left, and returns how many remain after that. */
+static size_t begin_round(struct step *step, size_t left, size_t most)
+{
+    step->bytes = larm_min(most, left);
+    step->label.purpose = (uint16_t)(larm_purpose_of_call(step->label.purpose) |
+                                     (left > most ? LARM_MORE_ROUNDS : 0) |
+                                     (is_shared_out(step) ? LARM_SHARED_OUT : 0));
+    return left - step->bytes;
 }
 
 /* Where ranks share cores, each level of a tree costs a pass of the scheduler. */
@@ -159,7 +177,7 @@ static void reduce_among(const struct step *step, struct larm_circle circle)
     }
     if (has_guest)
         absorb(step, circle.ranks[circle.place + core]);
-    if (step->bytes >= SMALLEST_SHARED_OUT && step->bytes > step->reduction->unit)
+    if (step->label.purpose & LARM_SHARED_OUT)
         reduce_by_shares(step, inner);
     else
         reduce_by_doubling(step, inner);
@@ -204,7 +222,7 @@ static void reduce_in_rounds(struct larm_collective collective, char *data, size
         bytes <= ROUND_BYTES ? bytes : larm_max(ROUND_BYTES / reduction->unit, 1) * reduction->unit;
     char short_scratch[SHORT_DATA];
     struct step step = {collective.team,
-                        begin(collective),
+                        begin(collective, bytes),
                         data,
                         0,
                         round <= SHORT_DATA ? short_scratch : larm_malloc(round),
@@ -212,10 +230,9 @@ static void reduce_in_rounds(struct larm_collective collective, char *data, size
     size_t left = bytes;
 
     do {
-        step.bytes = larm_min(round, left);
+        left = begin_round(&step, left, round);
         reduce(&step);
         step.data += step.bytes;
-        left -= step.bytes;
     } while (left > 0);
     if (round > SHORT_DATA)
         free(step.scratch);
@@ -225,7 +242,8 @@ void larm_barrier(struct larm_collective collective)
 {
     char nothing = 0;
 
-    reduce_to_all(&(struct step){collective.team, begin(collective), &nothing, 0, &nothing, NULL});
+    reduce_to_all(
+        &(struct step){collective.team, begin(collective, 0), &nothing, 0, &nothing, NULL});
 }
 
 void larm_allreduce(struct larm_collective collective, void *data, size_t bytes,
@@ -253,10 +271,11 @@ void larm_gather_to_leaders(struct larm_collective collective, void *data, size_
 
 void larm_share_from_leader(struct larm_collective collective, void *data, size_t bytes)
 {
-    fan_out_in_node(
-        &(struct step){
-            .team = collective.team, .label = begin(collective), .data = data, .bytes = bytes},
-        collective.team->node, 0);
+    fan_out_in_node(&(struct step){.team = collective.team,
+                                   .label = begin(collective, bytes),
+                                   .data = data,
+                                   .bytes = bytes},
+                    collective.team->node, 0);
 }
 
 /* The place in the circle of root, or of a rank on its node; 0 if there is none. */
@@ -277,30 +296,55 @@ void larm_broadcast(struct larm_collective collective, void *data, size_t bytes,
     const struct larm_team *team = collective.team;
     const int root_node = find_place(team, team->leaders, root, true);
     const int speaker = find_place(team, team->node, root, false);
-    struct step step = {.team = collective.team, .label = begin(collective), .data = data};
+    struct step step = {.team = collective.team, .label = begin(collective, bytes), .data = data};
 
-    for (size_t done = 0; done < bytes; done += step.bytes) {
-        step.data = (char *)data + done;
-        step.bytes = larm_min(ROUND_BYTES, bytes - done);
+    /* An empty one has a round too, or a member that expects data would not be told. */
+    for (size_t left = bytes;; step.data += step.bytes) {
+        left = begin_round(&step, left, ROUND_BYTES);
         if (team->node.place == speaker)
             fan_out(&step, team->leaders, 2, root_node, root);
         fan_out_in_node(&step, team->node, speaker);
+        if (left == 0)
+            return;
     }
+}
+
+/* The same team for every order of the same ranks. */
+static struct larm_team *form_in_order_of_rank(const struct larm_team *parent,
+                                               const struct larm_members *members)
+{
+    int *ranks = larm_calloc((size_t)members->size, sizeof *ranks);
+
+    for (int i = 0; i < members->size; i++)
+        ranks[i] = members->ranks[members->sorted[i]];
+    struct larm_members *sorted = larm_members_create(ranks, members->size);
+    struct larm_team *team = larm_team_form(parent->messenger, sorted,
+                                            larm_mix(larm_members_hash(sorted), parent->context));
+
+    larm_members_release(sorted);
+    free(ranks);
+    return team;
 }
 
 struct larm_team *larm_team_create(const char *call, const struct larm_team *parent,
                                    struct larm_members *members)
 {
+    enum { NUMBER, ORDER, INVERSE_ORDER, COUNT };
     /* Relaxed: each value need only be handed out once. */
     static _Atomic int64_t last_number;
     const struct larm_reduction highest = larm_reduction_of(LARM_MAX, LARM_INT64);
-    struct larm_team *team = larm_team_form(parent->messenger, members,
-                                            larm_mix(larm_members_hash(members), parent->context));
-    int64_t number = atomic_fetch_add_explicit(&last_number, 1, memory_order_relaxed) + 1;
+    const uint64_t order = larm_members_hash(members);
+    struct larm_team *founders = form_in_order_of_rank(parent, members);
+    int64_t words[COUNT] = {atomic_fetch_add_explicit(&last_number, 1, memory_order_relaxed) + 1,
+                            (int64_t)order, ~(int64_t)order};
 
     /* Each member's number has risen since this parent's last such child, so the highest has. */
-    larm_allreduce((struct larm_collective){call, team, LARM_FOR_GROUP}, &number, sizeof number,
+    larm_allreduce((struct larm_collective){call, founders, LARM_FOR_GROUP}, words, sizeof words,
                    &highest);
-    team->context = larm_mix(team->context, (uint64_t)number);
-    return team;
+    larm_team_destroy(founders);
+    if (words[ORDER] != ~words[INVERSE_ORDER])
+        larm_fatal(call, "mismatched calls: the members list the group's ranks in different "
+                         "orders; all must give the same list");
+    return larm_team_form(parent->messenger, members,
+                          larm_mix(larm_mix(order, parent->context), (uint64_t)words[NUMBER]));
 }

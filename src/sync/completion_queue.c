@@ -113,6 +113,15 @@ bool larm_completion_probe(struct larm_completions *queues, const char *call, en
     return take_finished(queues, completion);
 }
 
+static bool is_watching(struct larm_completions *queues)
+{
+    larm_lock(&queues->lock);
+    const bool any = !larm_list_empty(&queues->watched);
+
+    larm_unlock(&queues->lock);
+    return any;
+}
+
 struct larm_completion larm_completion_await(struct larm_completions *queues, const char *call,
                                              enum larm_queue queue)
 {
@@ -127,8 +136,18 @@ struct larm_completion larm_completion_await(struct larm_completions *queues, co
                               .source;
         return completion;
     }
-    while (!larm_completion_probe(queues, call, queue, &completion))
+    struct larm_vigil vigil;
+
+    larm_vigil_begin(&vigil, queues->messenger, &label, LARM_UNKNOWN_PEER);
+    wait.watch = &vigil.watch;
+    while (!larm_completion_probe(queues, call, queue, &completion)) {
+        /* With no transfer under way, only this rank's own call can bring one. */
+        if (wait.waited >= LARM_LONG_WAIT)
+            vigil.peer =
+                is_watching(queues) ? LARM_UNKNOWN_PEER : queues->access->node->topology->rank;
         larm_wait_poll(&wait);
+    }
     larm_wait_end(&wait);
+    larm_vigil_end(&vigil);
     return completion;
 }

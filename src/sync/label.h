@@ -21,6 +21,7 @@ struct larm_label {
     uint64_t context;
     int32_t tag;
     uint16_t purpose;
+    size_t whole_bytes; /* of a collective call; compared only in long waits */
 };
 
 #endif

@@ -20,12 +20,41 @@ struct unexpected {
     char body[];
 };
 
+static uint32_t cost_of(size_t bytes)
+{
+    return (uint32_t)(sizeof(struct unexpected) + bytes);
+}
+
+/*
+ * Credit that has been spent is in a message on its way, in one that lies unexpected, owed, or on
+ * its way back. So the accounts of all ranks tell whether anything is on its way.
+ */
+static int64_t count_in_flight(const struct larm_detector *detector)
+{
+    const struct larm_matcher *matcher = LARM_CONTAINER_OF(detector, struct larm_matcher, detector);
+    int64_t balance = 0;
+
+    for (size_t kind = 0; kind < LARM_CLASS_COUNT; kind++) {
+        for (int rank = 0; rank < matcher->port.access->node->topology->size; rank++)
+            balance +=
+                (int64_t)matcher->accounts[rank][kind].spent - matcher->accounts[rank][kind].owed;
+        LARM_LIST_FOREACH(item, &matcher->unexpected[kind]) {
+            const struct unexpected *kept = LARM_CONTAINER_OF(item, struct unexpected, entry);
+
+            if (kept->envelope.kind == LARM_PACKET_EAGER && kept->envelope.source != matcher->rank)
+                balance -= cost_of(kept->bytes);
+        }
+    }
+    return balance;
+}
+
 void larm_matcher_init(struct larm_matcher *matcher, const struct larm_access *access)
 {
     const size_t ranks = (size_t)access->node->topology->size;
 
     *matcher = (struct larm_matcher){.rank = access->node->topology->rank};
     larm_packet_port_init(&matcher->port, access);
+    larm_detector_init(&matcher->detector, &matcher->port, count_in_flight);
     for (size_t i = 0; i < LARM_CLASS_COUNT; i++)
         larm_list_init(&matcher->unexpected[i]);
     larm_list_init(&matcher->expected);
@@ -42,16 +71,8 @@ void larm_matcher_destroy(struct larm_matcher *matcher)
         while (!larm_list_empty(&matcher->unexpected[i]))
             free(LARM_CONTAINER_OF(larm_list_pop(&matcher->unexpected[i]), struct unexpected,
                                    entry));
-    for (size_t i = 0; i < matcher->waiters.capacity; i++)
-        if (matcher->waiters.entries[i].key != 0)
-            free(matcher->waiters.entries[i].pointer);
-    larm_map_clear(&matcher->waiters);
+    larm_detector_destroy(&matcher->detector);
     free(matcher->accounts);
-}
-
-static uint32_t cost_of(size_t bytes)
-{
-    return (uint32_t)(sizeof(struct unexpected) + bytes);
 }
 
 bool larm_matching_take_credit(struct larm_matcher *matcher, enum larm_message_class message_class,
@@ -247,33 +268,6 @@ static void open_cts(struct larm_matcher *matcher, uint64_t id, size_t granted)
     wake_own_threads(matcher);
 }
 
-static void open_waiting(struct larm_matcher *matcher, const struct larm_envelope *envelope)
-{
-    struct larm_map_entry *entry =
-        larm_map_insert(&matcher->waiters, (uint64_t)envelope->source + 1);
-
-    if (!entry->pointer)
-        entry->pointer = larm_malloc(sizeof *envelope);
-    *(struct larm_envelope *)entry->pointer = *envelope;
-}
-
-static void check_not_awaited(const struct larm_label *label, int leaver)
-{
-    if (label->purpose != LARM_FOR_FINALIZE)
-        larm_report_mismatch(label->call, label->purpose, leaver, LARM_FOR_FINALIZE);
-}
-
-/* All that the leaver sent before has been opened, so what we still want of it will never come. */
-static void open_leaving(struct larm_matcher *matcher, int leaver)
-{
-    LARM_LIST_FOREACH(item, &matcher->expected)
-        if (reception_at(item)->source == leaver)
-            check_not_awaited(reception_at(item)->label, leaver);
-    LARM_LIST_FOREACH(item, &matcher->dispatches)
-        if (dispatch_at(item)->to == leaver && atomic_load(&dispatch_at(item)->granted) == 0)
-            check_not_awaited(dispatch_at(item)->label, leaver);
-}
-
 static bool open_control(struct larm_matcher *matcher, const struct larm_envelope *envelope,
                          const void *body)
 {
@@ -290,14 +284,8 @@ static bool open_control(struct larm_matcher *matcher, const struct larm_envelop
         matcher->accounts[envelope->source][envelope->message_class].spent -= (uint32_t)word;
         wake_own_threads(matcher);
         return true;
-    case LARM_PACKET_WAITING:
-        open_waiting(matcher, envelope);
-        return true;
-    case LARM_PACKET_LEAVING:
-        open_leaving(matcher, envelope->source);
-        return true;
     default:
-        return false;
+        return larm_detector_open(&matcher->detector, envelope, word);
     }
 }
 
@@ -330,24 +318,4 @@ static void open_packet(struct larm_packet_port *port, const struct larm_envelop
 void larm_matching_collect(struct larm_matcher *matcher)
 {
     larm_packet_collect(&matcher->port, open_packet);
-}
-
-void larm_matching_check_waiters(struct larm_matcher *matcher, const struct larm_label *label)
-{
-    for (size_t i = 0; i < matcher->waiters.capacity; i++) {
-        if (matcher->waiters.entries[i].key == 0)
-            continue;
-        struct larm_envelope *waiter = matcher->waiters.entries[i].pointer;
-
-        if (waiter->purpose == label->purpose || waiter->kind != LARM_PACKET_WAITING)
-            continue;
-        if (waiter->message_class == label->message_class && waiter->context == label->context &&
-            waiter->tag == label->tag)
-            larm_report_mismatch(label->call, label->purpose, waiter->source, waiter->purpose);
-        /* Its wait may have ended since, which only it can tell. It is told once. */
-        if (label->purpose == LARM_FOR_FINALIZE) {
-            waiter->kind = LARM_PACKET_LEAVING;
-            larm_packet_send_control(&matcher->port, waiter->source, *waiter, 0);
-        }
-    }
 }

@@ -8,21 +8,9 @@
 #include <stdatomic.h>
 
 #include "base/list.h"
-#include "base/map.h"
+#include "sync/deadlock.h"
 #include "sync/label.h"
 #include "sync/packet.h"
-
-/* The values travel in an envelope's kind. */
-enum larm_packet_kind {
-    LARM_PACKET_EAGER, /* a whole message */
-    LARM_PACKET_RTS,   /* request to send: struct larm_rendezvous */
-    LARM_PACKET_CTS, /* clear to send. context: the rendezvous; word: how much of it may now be sent
-                      */
-    LARM_PACKET_DATA,    /* context: the rendezvous */
-    LARM_PACKET_CREDIT,  /* word: the amount */
-    LARM_PACKET_WAITING, /* the sender has waited long for us, under this envelope's label */
-    LARM_PACKET_LEAVING  /* the sender is in Finalize, and will send us nothing else */
-};
 
 struct larm_rendezvous {
     uint64_t id;
@@ -65,7 +53,7 @@ struct larm_matcher {
     struct larm_credit_account (*accounts)[LARM_CLASS_COUNT]; /* by rank */
     size_t credit;
     uint64_t last_rendezvous;
-    struct larm_map waiters; /* by rank plus one: its latest WAITING envelope */
+    struct larm_detector detector;
 };
 
 void larm_matcher_init(struct larm_matcher *matcher, const struct larm_access *access);
@@ -87,8 +75,5 @@ bool larm_matching_take_credit(struct larm_matcher *matcher, enum larm_message_c
                                int to, size_t bytes);
 /* Numbers the dispatch, and passes each CTS to it until its entry is removed. */
 void larm_matching_await_clearance(struct larm_matcher *matcher, struct larm_dispatch *dispatch);
-
-/* Compares a collective that is taking long with what the ranks that wait for this one are in. */
-void larm_matching_check_waiters(struct larm_matcher *matcher, const struct larm_label *label);
 
 #endif

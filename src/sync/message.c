@@ -6,10 +6,6 @@
 #include "base/system.h"
 #include "sync/matching.h"
 
-/* After this a waiter tells its peer, which finds a mismatch, and a peer that is gone. */
-#define LONG_WAIT (250 * LARM_MILLISECOND)
-#define LOOK_PERIOD (10 * LARM_MILLISECOND)
-
 struct larm_messenger {
     pthread_mutex_t lock;
     struct larm_matcher matcher;
@@ -71,56 +67,68 @@ static struct larm_envelope envelope_for(struct larm_messenger *messenger,
         (uint8_t)kind,  (uint8_t)label->message_class, label->purpose};
 }
 
-struct watch {
+void larm_messenger_set_witness(struct larm_messenger *messenger,
+                                const struct larm_witness *witness)
+{
+    messenger->matcher.detector.witness = witness;
+}
+
+bool larm_vigil_look(struct larm_wait_watch *watch, struct larm_wait *wait)
+{
+    struct larm_vigil *vigil = LARM_CONTAINER_OF(watch, struct larm_vigil, watch);
+    struct larm_detector *detector = &vigil->messenger->matcher.detector;
+
+    if (wait->waited < LARM_LONG_WAIT)
+        return false;
+    larm_lock(&vigil->messenger->lock);
+    if (!vigil->is_long)
+        larm_detector_add(detector, &vigil->suspect, vigil->label);
+    vigil->is_long = true;
+    const bool hurries = larm_detector_look(detector, &vigil->suspect, vigil->peer, wait->waited);
+
+    larm_unlock(&vigil->messenger->lock);
+    return hurries;
+}
+
+void larm_vigil_end_long(struct larm_vigil *vigil)
+{
+    larm_lock(&vigil->messenger->lock);
+    larm_detector_remove(&vigil->messenger->matcher.detector, &vigil->suspect);
+    larm_unlock(&vigil->messenger->lock);
+}
+
+struct condition {
     struct larm_messenger *messenger;
-    const struct larm_label *label;
-    const struct larm_wait *wait;
     bool (*ready)(void *);
     void *argument;
-    uint64_t next_look; /* in time waited */
 };
-
-/* The peer is told the first time. */
-static void look_for_mismatch(struct watch *watch)
-{
-    struct larm_messenger *messenger = watch->messenger;
-    const struct larm_label *label = watch->label;
-    const int peer = watch->wait->peer;
-
-    larm_lock(&messenger->lock);
-    if (watch->next_look == LONG_WAIT && peer != LARM_NO_PEER && peer != messenger->matcher.rank)
-        larm_packet_send_control(&messenger->matcher.port, peer,
-                                 envelope_for(messenger, label, LARM_PACKET_WAITING, 0), 0);
-    if (label->message_class == LARM_CLASS_COLLECTIVE)
-        larm_matching_check_waiters(&messenger->matcher, label);
-    larm_unlock(&messenger->lock);
-    watch->next_look = watch->wait->waited + LOOK_PERIOD;
-}
 
 static inline bool collect_and_test(void *argument)
 {
-    struct watch *watch = argument;
+    const struct condition *condition = argument;
 
-    collect(watch->messenger);
-    if (watch->ready(watch->argument))
-        return true;
-    if (LARM_UNLIKELY(watch->wait->waited >= watch->next_look))
-        look_for_mismatch(watch);
-    return false;
+    collect(condition->messenger);
+    return condition->ready(condition->argument);
 }
 
+/* peer is as a suspect's. */
 LARM_INLINE void await(struct larm_messenger *messenger, const struct larm_label *label, int peer,
                        bool (*ready)(void *), void *argument)
 {
     collect(messenger);
     if (ready(argument))
         return;
-    struct larm_wait wait = larm_wait_for(larm_messenger_access(messenger)->node->waiting,
-                                          larm_purpose_name(label->purpose), peer);
+    struct larm_wait wait =
+        larm_wait_for(larm_messenger_access(messenger)->node->waiting,
+                      larm_purpose_name(label->purpose), peer < 0 ? LARM_NO_PEER : peer);
+    struct larm_vigil vigil;
 
+    larm_vigil_begin(&vigil, messenger, label, peer);
+    wait.watch = &vigil.watch;
     wait.collective = label->message_class == LARM_CLASS_COLLECTIVE;
     larm_wait_until(&wait, &messenger->matcher.port.inbox->event, collect_and_test,
-                    &(struct watch){messenger, label, &wait, ready, argument, LONG_WAIT});
+                    &(struct condition){messenger, ready, argument});
+    larm_vigil_end(&vigil);
 }
 
 struct streaming {
@@ -310,9 +318,9 @@ static void catch_up(struct larm_messenger *messenger, const struct larm_label *
 {
     const struct larm_inbox *inbox = messenger->matcher.port.inbox;
 
-    await(messenger, label, LARM_NO_PEER, is_handed_over,
+    await(messenger, label, LARM_UNKNOWN_PEER, is_handed_over,
           &(struct inbox_goal){inbox, atomic_load(&inbox->set_aside)});
-    await(messenger, label, LARM_NO_PEER, is_taken,
+    await(messenger, label, LARM_UNKNOWN_PEER, is_taken,
           &(struct inbox_goal){inbox, larm_inbox_begun(inbox)});
 }
 

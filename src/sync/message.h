@@ -7,6 +7,7 @@
 #define LARM_SYNC_MESSAGE_H
 
 #include "access/access.h"
+#include "sync/deadlock.h"
 #include "sync/label.h"
 
 /* One rank's messages. */
@@ -39,5 +40,39 @@ bool larm_try_receive_signal(struct larm_messenger *messenger, const struct larm
 
 /* For a thread that waits for something else: keeps the inbox from filling, if it can. */
 void larm_messages_progress(struct larm_messenger *messenger);
+
+/* Call before any wait. */
+void larm_messenger_set_witness(struct larm_messenger *messenger,
+                                const struct larm_witness *witness);
+
+/* Watches one wait for another rank's call, and ends the job if that can never come. */
+struct larm_vigil {
+    struct larm_wait_watch watch; /* for the wait */
+    struct larm_messenger *messenger;
+    const struct larm_label *label;
+    int peer; /* as a suspect's; it may be changed during the wait */
+    bool is_long;
+    struct larm_suspect suspect;
+};
+
+/* The look of the watch, which one that knows more of the peer may call from its own. */
+bool larm_vigil_look(struct larm_wait_watch *watch, struct larm_wait *wait);
+void larm_vigil_end_long(struct larm_vigil *vigil);
+
+static inline void larm_vigil_begin(struct larm_vigil *vigil, struct larm_messenger *messenger,
+                                    const struct larm_label *label, int peer)
+{
+    vigil->watch.look = larm_vigil_look;
+    vigil->messenger = messenger;
+    vigil->label = label;
+    vigil->peer = peer;
+    vigil->is_long = false;
+}
+
+static inline void larm_vigil_end(struct larm_vigil *vigil)
+{
+    if (LARM_UNLIKELY(vigil->is_long))
+        larm_vigil_end_long(vigil);
+}
 
 #endif

@@ -10,6 +10,8 @@
 #include "sync/allocation.h"
 #include "sync/collective.h"
 
+#define HOLDER_POLL (500 * LARM_MILLISECOND)
+
 struct larm_mutex_set {
     struct larm_team *team; /* its own, since the set may outlive the group */
     void **blocks;          /* by index in the team */
@@ -118,6 +120,89 @@ static struct larm_mutex *find(const char *call, const struct larm_mutex_set *se
     return (struct larm_mutex *)set->blocks[member] + index;
 }
 
+static bool is_in_a_set_locked(int owner, uint64_t address)
+{
+    for (size_t i = 0; i < live_sets.capacity; i++) {
+        if (live_sets.entries[i].key == 0)
+            continue;
+        const struct larm_mutex_set *set = live_sets.entries[i].pointer;
+        const int member = larm_members_index(set->team->members, owner);
+
+        if (member != LARM_NOT_A_MEMBER &&
+            address - (uintptr_t)set->blocks[member] <
+                (size_t)set->counts[member] * sizeof(struct larm_mutex))
+            return address % sizeof(struct larm_mutex) == 0;
+    }
+    return false;
+}
+
+bool larm_mutex_set_holds(int owner, uint64_t address)
+{
+    const struct larm_mutex *mutex = (const struct larm_mutex *)(uintptr_t)address;
+
+    larm_lock(&lock);
+    const bool holds = is_in_a_set_locked(owner, address) &&
+                       (larm_is_near(&larm_topology, owner)
+                            ? larm_mutex_is_held_by(mutex, larm_topology.rank)
+                            : larm_map_find(&far_holds, hold_key(mutex, owner)) != NULL);
+
+    larm_unlock(&lock);
+    return holds;
+}
+
+struct lock_vigil {
+    struct larm_vigil vigil;
+    struct larm_label label;
+    uint64_t next_poll; /* in time waited */
+    int last_holder;
+};
+
+static int find_holder(const struct larm_label *label)
+{
+    const struct larm_word_update read = {LARM_FETCH_ADD, sizeof(uint32_t), 0, 0};
+    struct larm_mutex *mutex = (struct larm_mutex *)(uintptr_t)label->context;
+    const int holder = larm_mutex_holder((uint32_t)larm_access_word(
+        &larm_access, label->call, "mutex", label->tag, (void *)&mutex->state, read));
+
+    /* The server may have granted it to us just now. */
+    if (holder == larm_topology.rank && !larm_mutex_set_holds(label->tag, label->context))
+        return LARM_NO_PEER;
+    return holder;
+}
+
+/* A mutex that changes hands is only busy, and its holders are not troubled. */
+static bool look_at_holder(struct larm_wait_watch *watch, struct larm_wait *wait)
+{
+    struct lock_vigil *v = LARM_CONTAINER_OF(watch, struct lock_vigil, vigil.watch);
+
+    if (wait->waited >= v->next_poll) {
+        larm_wait_end(wait);
+        const int holder = find_holder(&v->label);
+
+        v->vigil.peer = holder >= 0 && holder == v->last_holder ? holder : LARM_UNKNOWN_PEER;
+        v->last_holder = holder;
+        v->next_poll = wait->waited + larm_max(wait->waited / 4, HOLDER_POLL);
+    }
+    return larm_vigil_look(watch, wait);
+}
+
+static LARM_NOINLINE bool acquire(const char *call, const struct larm_mutex_set *set,
+                                  struct larm_mutex *mutex, int owner, bool may_wait)
+{
+    struct lock_vigil v;
+
+    v.label = (struct larm_label){
+        .call = call, .context = (uintptr_t)mutex, .tag = owner, .purpose = LARM_FOR_LOCK};
+    v.next_poll = HOLDER_POLL;
+    v.last_holder = LARM_NO_PEER;
+    larm_vigil_begin(&v.vigil, set->team->messenger, &v.label, LARM_UNKNOWN_PEER);
+    v.vigil.watch.look = look_at_holder;
+    const bool acquired = larm_access_lock(&larm_access, owner, mutex, may_wait, &v.vigil.watch);
+
+    larm_vigil_end(&v.vigil);
+    return acquired;
+}
+
 static _Noreturn void reject_relock(const char *call, int index, int owner)
 {
     larm_fatal(call,
@@ -126,23 +211,23 @@ static _Noreturn void reject_relock(const char *call, int index, int owner)
                index, owner);
 }
 
-static bool lock_near(const char *call, struct larm_mutex *mutex, int index, int owner,
-                      bool may_wait)
+static bool lock_near(const char *call, const struct larm_mutex_set *set, struct larm_mutex *mutex,
+                      int index, int owner, bool may_wait)
 {
     if (!larm_mutex_try(&larm_node, mutex)) {
         /* Relaxed: it equals our own thread only if we stored it and have not released since. */
         if (may_wait && larm_mutex_is_held_by(mutex, larm_topology.rank) &&
             atomic_load_explicit(&mutex->thread, memory_order_relaxed) == pthread_self())
             reject_relock(call, index, owner);
-        if (!larm_access_lock(&larm_access, owner, mutex, may_wait))
+        if (!acquire(call, set, mutex, owner, may_wait))
             return false;
     }
     atomic_store_explicit(&mutex->thread, pthread_self(), memory_order_relaxed);
     return true;
 }
 
-static bool lock_far(const char *call, struct larm_mutex *mutex, int index, int owner,
-                     bool may_wait)
+static bool lock_far(const char *call, const struct larm_mutex_set *set, struct larm_mutex *mutex,
+                     int index, int owner, bool may_wait)
 {
     larm_lock(&lock);
     const struct larm_map_entry *hold = larm_map_find(&far_holds, hold_key(mutex, owner));
@@ -151,7 +236,7 @@ static bool lock_far(const char *call, struct larm_mutex *mutex, int index, int 
     larm_unlock(&lock);
     if (is_ours && may_wait)
         reject_relock(call, index, owner);
-    if (!larm_access_lock(&larm_access, owner, mutex, may_wait))
+    if (!acquire(call, set, mutex, owner, may_wait))
         return false;
     larm_lock(&lock);
     larm_map_insert(&far_holds, hold_key(mutex, owner))->number = pthread_self();
@@ -164,8 +249,8 @@ bool larm_mutex_set_lock(const char *call, const struct larm_mutex_set *set, int
 {
     struct larm_mutex *mutex = find(call, set, index, owner);
 
-    return (larm_is_near(&larm_topology, owner) ? lock_near : lock_far)(call, mutex, index, owner,
-                                                                        may_wait);
+    return (larm_is_near(&larm_topology, owner) ? lock_near : lock_far)(call, set, mutex, index,
+                                                                        owner, may_wait);
 }
 
 static bool unlock_near(struct larm_mutex *mutex, int owner)

@@ -20,4 +20,7 @@ bool larm_mutex_set_lock(const char *call, const struct larm_mutex_set *set, int
 void larm_mutex_set_unlock(const char *call, const struct larm_mutex_set *set, int index,
                            int owner);
 
+/* Whether this rank holds the mutex at that address of owner's. Any arguments will do. */
+bool larm_mutex_set_holds(int owner, uint64_t address);
+
 #endif

@@ -6,6 +6,7 @@
 #include "node/view.h"
 
 struct larm_notifier {
+    struct larm_messenger *messenger;
     const struct larm_access *access;
     /* By rank. Relaxed: they only hand out numbers. */
     struct {
@@ -20,12 +21,14 @@ struct expectation {
     uint32_t received;
 };
 
-struct larm_notifier *larm_notifier_create(const struct larm_access *access)
+struct larm_notifier *larm_notifier_create(struct larm_messenger *messenger)
 {
+    const struct larm_access *access = larm_messenger_access(messenger);
     const size_t ranks = (size_t)access->node->topology->size;
     struct larm_notifier *notifier =
         larm_calloc(1, sizeof *notifier + ranks * sizeof *notifier->tallies);
 
+    notifier->messenger = messenger;
     notifier->access = access;
     return notifier;
 }
@@ -55,17 +58,32 @@ static bool has_come(void *argument)
     return (int32_t)(expectation->received - expectation->number) >= 0;
 }
 
+static LARM_NOINLINE void await(struct larm_notifier *notifier, int from,
+                                struct expectation *expectation)
+{
+    static const struct larm_label label = {.call = "armci_notify_wait",
+                                            .purpose = LARM_FOR_NOTIFICATION};
+    const struct larm_node *node = notifier->access->node;
+    struct larm_wait wait = larm_wait_for(node->waiting, larm_purpose_name(label.purpose), from);
+    struct larm_vigil vigil;
+
+    larm_vigil_begin(&vigil, notifier->messenger, &label, from);
+    wait.watch = &vigil.watch;
+    larm_wait_until(&wait, &larm_own_inbox(node)->event, has_come, expectation);
+    larm_vigil_end(&vigil);
+}
+
 uint32_t larm_notification_await(struct larm_notifier *notifier, int from, uint32_t *awaited)
 {
     const struct larm_node *node = notifier->access->node;
-    struct larm_wait wait = larm_wait_for(node->waiting, "a notification", from);
     struct expectation expectation = {
         .counter = larm_notifications(node, node->topology->rank, from),
         .number =
             atomic_fetch_add_explicit(&notifier->tallies[from].awaited, 1, memory_order_relaxed) +
             1};
 
-    larm_wait_until(&wait, &larm_own_inbox(node)->event, has_come, &expectation);
+    if (!has_come(&expectation))
+        await(notifier, from, &expectation);
     /* The puts that it follows may hold the address of a new block. */
     larm_view_refresh(node->segment);
     *awaited = expectation.number;

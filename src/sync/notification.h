@@ -2,12 +2,12 @@
 #ifndef LARM_SYNC_NOTIFICATION_H
 #define LARM_SYNC_NOTIFICATION_H
 
-#include "access/access.h"
+#include "sync/message.h"
 
 /* One rank's counts. */
 struct larm_notifier;
 
-struct larm_notifier *larm_notifier_create(const struct larm_access *access);
+struct larm_notifier *larm_notifier_create(struct larm_messenger *messenger);
 void larm_notifier_destroy(struct larm_notifier *notifier);
 
 /* Returns the number sent to that rank so far. Counts wrap. */

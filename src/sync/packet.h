@@ -1,12 +1,33 @@
 /*
  * Packets between any two ranks, in order: straight into a neighbour's inbox, or by way of a far
- * rank's server. What they mean is matching.c's business.
+ * rank's server. What they mean is for the files above.
  */
 #ifndef LARM_SYNC_PACKET_H
 #define LARM_SYNC_PACKET_H
 
 #include "access/access.h"
 #include "base/list.h"
+
+/* The values travel in an envelope's kind. From CTS on, the body is one word. */
+enum larm_packet_kind {
+    LARM_PACKET_EAGER,  /* a whole message */
+    LARM_PACKET_RTS,    /* request to send: struct larm_rendezvous */
+    LARM_PACKET_DATA,   /* context: the rendezvous */
+    LARM_PACKET_CTS,    /* clear to send. context: the rendezvous; word: how much may now be sent */
+    LARM_PACKET_CREDIT, /* word: the amount */
+    /* See deadlock.h. These two have the wait's label; word: its size and its number. */
+    LARM_PACKET_WAITING,
+    LARM_PACKET_WAIT_ENDED,
+    /* Answers. tag: that number; purpose and context: those of the sender's own wait. */
+    LARM_PACKET_LEAVING, /* the sender is in Finalize, and will send us nothing else */
+    LARM_PACKET_PROBE,   /* word: the wait that it set out from */
+    LARM_PACKET_CLEARED, /* word: the census that the sender has joined */
+    /* See census.h. */
+    LARM_PACKET_CENSUS_WANTED,
+    LARM_PACKET_CENSUS_CALL,
+    LARM_PACKET_CENSUS_ANSWER, /* word, tag and context: the members of the tally */
+    LARM_PACKET_CENSUS_VERDICT
+};
 
 /* One rank's sending and taking of packets. */
 struct larm_packet_port {

@@ -8,7 +8,9 @@
 enum larm_purpose {
     LARM_FOR_MESSAGE,
     LARM_FOR_COMPLETION,
-    LARM_FOR_BARRIER,
+    LARM_FOR_NOTIFICATION,
+    LARM_FOR_LOCK,
+    LARM_FOR_BARRIER, /* the rest are collective */
     LARM_FOR_BROADCAST,
     LARM_FOR_REDUCTION,
     LARM_FOR_SELECTION,
@@ -20,6 +22,25 @@ enum larm_purpose {
     LARM_PURPOSE_COUNT
 };
 
+/* Marks on one round of a collective, which tell apart sizes whose packets would look alike. */
+#define LARM_MORE_ROUNDS 0x80U
+#define LARM_SHARED_OUT 0x40U
+
+static inline uint16_t larm_purpose_of_call(uint16_t purpose)
+{
+    return purpose & (uint16_t) ~(LARM_MORE_ROUNDS | LARM_SHARED_OUT);
+}
+
+static inline unsigned larm_purpose_kind(uint16_t purpose)
+{
+    return larm_purpose_of_call(purpose) & 0xffU;
+}
+
+static inline bool larm_purpose_is_collective(uint16_t purpose)
+{
+    return larm_purpose_kind(purpose) >= LARM_FOR_BARRIER;
+}
+
 static inline uint16_t larm_purpose_with(enum larm_purpose purpose, unsigned details)
 {
     return (uint16_t)(purpose | details << 8);
@@ -29,5 +50,7 @@ const char *larm_purpose_name(uint16_t purpose);
 
 /* Ends the job, since peer is doing `theirs` where this rank, in call, is doing `ours`. */
 _Noreturn void larm_report_mismatch(const char *call, uint16_t ours, int peer, uint16_t theirs);
+/* The same, where only the size differs. */
+_Noreturn void larm_report_other_size(const char *call, uint16_t purpose, int peer);
 
 #endif

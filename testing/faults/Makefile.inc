@@ -1,5 +1,5 @@
 check_PROGRAMS += testing/faults/local_socket testing/faults/endurance testing/faults/victim \
-	testing/faults/ends
+	testing/faults/ends testing/faults/deadlocks
 FAULT_HELPERS = testing/faults/helpers.c testing/faults/helpers.h
 
 testing_faults_local_socket_LDADD = testing/libtap.la libarmci_core.la
@@ -19,7 +19,12 @@ testing_faults_ends_SOURCES = testing/faults/ends.c testing/api/support/process.
 testing_faults_ends_LDADD = testing/libranks.la libarmci.la $(MPI_LIBS)
 testing_faults_ends_LDFLAGS = -no-install -export-dynamic
 
-FAULT_TESTS = testing/faults/deaths.test testing/faults/ends.test testing/faults/endurance.test \
+testing_faults_deadlocks_SOURCES = testing/faults/deadlocks.c $(FAULT_HELPERS)
+testing_faults_deadlocks_LDADD = testing/libtap.la libarmci.la
+testing_faults_deadlocks_LDFLAGS = -no-install
+
+FAULT_TESTS = testing/faults/deadlocks.test \
+	testing/faults/deaths.test testing/faults/ends.test testing/faults/endurance.test \
 	testing/faults/networks.test
 TESTS += testing/faults/local_socket $(FAULT_TESTS)
 EXTRA_DIST += $(FAULT_TESTS) testing/faults/conceal testing/faults/losses.sh \

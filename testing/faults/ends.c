@@ -222,10 +222,36 @@ static void no_cycle_sees_an_earlier_ones_data(void)
 FAMILY(cycles, CASE(later_cycles_add_no_keys_and_keep_no_memory, BY_NAME),
        CASE(no_cycle_sees_an_earlier_ones_data, BY_NAME));
 
+/* More than the stack that the library's thread needs, from which the C library takes it. */
+_Thread_local char large_thread_local[3 << 20];
+
+static void set_default_stack(size_t bytes)
+{
+    pthread_attr_t attributes;
+
+    REQUIRE(pthread_attr_init(&attributes) == 0 &&
+            pthread_attr_setstacksize(&attributes, bytes) == 0 &&
+            pthread_setattr_default_np(&attributes) == 0 && pthread_attr_destroy(&attributes) == 0);
+}
+
+/* ulimit -s sets this default. No address space has room for the first. */
+static void the_thread_ignores_the_default_stack(void)
+{
+    static const size_t sizes[] = {(size_t)1 << 60, 256 << 10, 16 << 20};
+
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        set_default_stack(sizes[i]);
+        restart();
+        check_job_works();
+    }
+}
+
+FAMILY(stack, CASE(the_thread_ignores_the_default_stack, TWO_NODES));
+
 int main(int argc, char **argv)
 {
     static const struct test_family *const families[] = {&stopped_family, &descriptors_family,
-                                                         &cycles_family};
+                                                         &cycles_family, &stack_family};
 
     if (getenv("TEST_CLOSE_FIRST"))
         close_standard_fds();
