@@ -21,16 +21,16 @@ skip() { pass "$1 # SKIP $2"; }
 # Copies standard input as comments.
 note() { sed 's/^/# /'; }
 
-# check NAME COMMAND...: passes if the command succeeds, and repeats any skips that it reports. Its
-# output stays in $scratch/output.
+# check NAME COMMAND...: passes if the command succeeds, and repeats the skips and the named cases
+# that it reports. Its output stays in $scratch/output.
 check() {
-    local name=$1 skipped
+    local name=$1 result
     shift
     if "$@" >"$scratch/output" 2>&1 </dev/null; then
         pass "$name"
-        while IFS= read -r skipped; do
-            pass "$name: ${skipped#* - }"
-        done < <(grep -a '^ok .* # SKIP ' "$scratch/output")
+        while IFS= read -r result; do
+            pass "$name: ${result#* - }"
+        done < <(grep -aE '^ok [0-9]+ - (.* # SKIP .*|\w+\.\w+)$' "$scratch/output")
     else
         echo "status $? from: $*" | cat - "$scratch/output" | note
         fail "$name"
