@@ -1,4 +1,5 @@
 libarmci_core_la_SOURCES += \
+	src/net/common/bytes.h \
 	src/net/net.h \
 	src/net/registry.c \
 	src/net/registry.h

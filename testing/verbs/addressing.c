@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "net/verbs/address.h"
+#include "net/verbs/port/address.h"
 #include "tap.h"
 
 #define MOST 4

@@ -4,7 +4,7 @@
  * anything ever sent, any number of times, whole or damaged.
  */
 #include "fuzz/fuzz.h"
-#include "net/verbs/handshake.h"
+#include "net/verbs/handshake/handshake.h"
 
 #define HISTORY 32
 #define PATIENCE (100 * LARM_MILLISECOND)

@@ -1,5 +1,5 @@
 /* The handshake's state machine and datagrams, with no device. */
-#include "net/verbs/handshake.h"
+#include "net/verbs/handshake/handshake.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /*
- * A model of src/net/verbs/handshake.c. An origin connects to a server twice in a row. Either side,
+ * A model of src/net/verbs/handshake/handshake.c. An origin connects to a server twice in a row. Either side,
  * or both, may disconnect at any moment, so breaks cross requests and each other. Datagrams arrive
  * in any order, and FAULTS times one is lost, repeated, answered busy, or resent too early.
  *

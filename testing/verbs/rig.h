@@ -4,7 +4,7 @@
 
 #include "base/counters.h"
 #include "net/rig.h"
-#include "net/verbs/link.h"
+#include "net/verbs/link/link.h"
 #include "strict.h"
 
 #define COUNTER(name) larm_counter_value(LARM_COUNTER_##name)

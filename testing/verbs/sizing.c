@@ -1,5 +1,5 @@
 /* The plan for queues, pools and retries, with no device. Prints the figures of doc/verbs.md. */
-#include "net/verbs/link.h"
+#include "net/verbs/link/link.h"
 #include "tap.h"
 
 static const struct larm_settings defaults = {.verbs_queue_depth = 64, .verbs_rings = LARM_AUTO};

@@ -12,7 +12,7 @@
 
 #include "base/settings.h"
 #include "base/system.h"
-#include "net/tcp/bytes.h"
+#include "net/common/bytes.h"
 
 #define IP_BYTES 16
 #define IP_BITS 128

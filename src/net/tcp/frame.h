@@ -5,7 +5,7 @@
 #ifndef LARM_NET_TCP_FRAME_H
 #define LARM_NET_TCP_FRAME_H
 
-#include "net/tcp/bytes.h"
+#include "net/common/bytes.h"
 
 /* 128 KiB of data, and room for the records that describe it. */
 #define LARM_TCP_MAX_MESSAGE (128 * LARM_KIB + 256)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "net/tcp/bytes.h"
+#include "net/common/bytes.h"
 
 enum offset {
     MAGIC_AT = 0,

@@ -1,0 +1,245 @@
+#include "net/verbs/device/device.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/system.h"
+#include "boot/placement.h"
+#include "net/verbs/device/memory.h"
+#include "net/verbs/port/compat.h"
+#include "net/verbs/port/survey.h"
+
+#define MEMLOCK_REMEDY "raise it with ulimit -l unlimited, in the batch system's daemons too"
+
+static void advise(const struct larm_verbs_device *device, int error, char *text, size_t capacity)
+{
+    if (error == ENOMEM && device->share.lockable != UINT64_MAX)
+        snprintf(text, capacity, "locked memory is limited to %s; " MEMLOCK_REMEDY,
+                 larm_size_text(device->share.lockable).text);
+    else if (error == ENOMEM)
+        snprintf(text, capacity,
+                 "the host or the device is out of resources; run fewer ranks on "
+                 "each node, or lower ARMCI_MAX_CONNECTIONS");
+    else
+        snprintf(text, capacity, "check the device with armci-info and the kernel's log");
+}
+
+bool larm_verbs_explain(const struct larm_verbs_device *device, const char *call, int error,
+                        char *why, size_t capacity)
+{
+    char remedy[160];
+
+    advise(device, error, remedy, sizeof remedy);
+    snprintf(why, capacity, "%s failed on %s: %s; %s", call, device->name, larm_strerror(error),
+             remedy);
+    return false;
+}
+
+void larm_verbs_check(const struct larm_verbs_device *device, const char *call, int error)
+{
+    char remedy[160];
+
+    if (LARM_LIKELY(error == 0))
+        return;
+    advise(device, error, remedy, sizeof remedy);
+    larm_fatal(call, "failed on %s: %s; %s", device->name, larm_strerror(error), remedy);
+}
+
+int larm_verbs_never_block(int fd)
+{
+    const int flags = fcntl(fd, F_GETFL);
+
+    return flags < 0 || fcntl(fd, F_SETFL, flags | O_NONBLOCK) != 0 ? errno : 0;
+}
+
+/* Not part of the count: a host that has a device but cannot open it deserves a warning. */
+static bool can_lock_enough(char *why, size_t capacity)
+{
+    const uint64_t lockable = larm_verbs_lockable();
+
+    if (lockable >= LARM_VERBS_MIN_LOCKABLE)
+        return true;
+    snprintf(why, capacity, "locked memory is limited to %s and verbs needs %s; " MEMLOCK_REMEDY,
+             larm_size_text(lockable).text, larm_size_text(LARM_VERBS_MIN_LOCKABLE).text);
+    return false;
+}
+
+int larm_verbs_count_devices(char *why, size_t capacity)
+{
+    struct larm_verbs_survey survey = larm_verbs_survey();
+    const int devices = larm_verbs_usable_devices(&survey, why, capacity);
+
+    larm_verbs_survey_free(&survey);
+    return devices;
+}
+
+static int divide_up(int dividend, int divisor)
+{
+    return (dividend + divisor - 1) / divisor;
+}
+
+static struct larm_verbs_share estimate_share(const struct larm_net_job *job,
+                                              const struct larm_verbs_port *port, int devices)
+{
+    const int per_node = larm_settings.ranks_per_node;
+    const int nodes = per_node == LARM_AUTO ? 1 : divide_up(job->host_size, per_node);
+    const uint64_t per_node_servers =
+        larm_settings.servers_per_node == LARM_AUTO
+            ? larm_max((uint64_t)larm_placement_packages(), (uint64_t)devices)
+            : (uint64_t)larm_settings.servers_per_node;
+    const uint64_t servers = larm_min((uint64_t)nodes * per_node_servers, (uint64_t)job->host_size);
+
+    return (struct larm_verbs_share){.limits = port->limits,
+                                     .ranks = divide_up(job->host_size, devices),
+                                     .servers = divide_up((int)servers, devices),
+                                     .lockable = larm_verbs_lockable()};
+}
+
+static bool choose_port(struct larm_verbs_device *device, struct larm_verbs_survey *survey,
+                        char *why, size_t capacity)
+{
+    const struct larm_net_job *const job = &device->job;
+    const int devices = larm_verbs_usable_devices(survey, why, capacity);
+
+    if (devices == 0 || !can_lock_enough(why, capacity))
+        return false;
+    for (size_t i = 0; i < survey->count; i++)
+        survey->ports[i].near = larm_placement_is_near(survey->ports[i].path);
+
+    const int index = larm_verbs_spread(survey->ports, survey->choices, survey->count,
+                                        job->host_rank, job->host_size);
+    const struct larm_verbs_port *const port = &survey->ports[index];
+
+    snprintf(device->name, sizeof device->name, "%s port %u", port->device, (uint8_t)port->number);
+    snprintf(device->path, sizeof device->path, "%s", port->path);
+    device->choice = survey->choices[index];
+    device->share = estimate_share(job, port, devices);
+    device->mtu = port->attributes.active_mtu;
+    device->max_transfer = (uint32_t)larm_min(port->attributes.max_msg_sz, LARM_GIB);
+    device->context = larm_verbs_open_by_name(port->device);
+    return device->context || larm_verbs_explain(device, "ibv_open_device", errno, why, capacity);
+}
+
+/*
+ * Older kernels would give a pinned page to the child at fork. libibverbs prevents that by keeping
+ * such pages from the child altogether, which is harmless only for pages that are wholly ours.
+ */
+static void prepare_for_fork(struct larm_verbs_device *device)
+{
+    device->may_pin_program_memory = larm_verbs_kernel_handles_fork();
+    if (device->may_pin_program_memory)
+        return;
+
+    /* It is too late if MPI has registered memory. Our pools protect themselves in any case. */
+    const int error = ibv_fork_init();
+
+    if (error)
+        larm_debug("ibv_fork_init: %s", larm_strerror(error));
+}
+
+static bool set_up(struct larm_verbs_device *device, char *why, size_t capacity)
+{
+    const int error = larm_verbs_never_block(device->context->async_fd);
+
+    if (error)
+        return larm_verbs_explain(device, "fcntl", error, why, capacity);
+    for (size_t role = 0; role < LARM_COUNT_OF(device->domains); role++) {
+        device->domains[role] = ibv_alloc_pd(device->context);
+        if (!device->domains[role])
+            return larm_verbs_explain(device, "ibv_alloc_pd", errno, why, capacity);
+    }
+    larm_debug("verbs: using %s, GID %u (%s), pkey %#x, MTU %d", device->name,
+               device->choice.gid_index, larm_verbs_network_name(device->choice.location.network),
+               device->choice.location.pkey, 128 << device->mtu);
+    return true;
+}
+
+struct larm_net_device *larm_verbs_open_device(const struct larm_net_job *job, char *why,
+                                               size_t capacity)
+{
+    struct larm_verbs_device *const device = larm_calloc(1, sizeof *device);
+
+    device->job = *job;
+    prepare_for_fork(device);
+
+    struct larm_verbs_survey survey = larm_verbs_survey();
+    const bool ready = choose_port(device, &survey, why, capacity) && set_up(device, why, capacity);
+
+    larm_verbs_survey_free(&survey);
+    if (ready)
+        return (struct larm_net_device *)device;
+    larm_verbs_close_device((struct larm_net_device *)device);
+    return NULL;
+}
+
+void larm_verbs_close_device(struct larm_net_device *handle)
+{
+    struct larm_verbs_device *const device = larm_verbs_device(handle);
+
+    for (size_t role = 0; role < LARM_COUNT_OF(device->domains); role++) {
+        if (device->domains[role])
+            larm_verbs_check(device, "ibv_dealloc_pd", ibv_dealloc_pd(device->domains[role]));
+    }
+    if (device->context && ibv_close_device(device->context) != 0)
+        larm_verbs_check(device, "ibv_close_device", errno);
+    free(device);
+}
+
+const char *larm_verbs_device_path(const struct larm_net_device *handle)
+{
+    return ((const struct larm_verbs_device *)handle)->path;
+}
+
+static _Noreturn void fail(const struct larm_verbs_device *device, enum ibv_event_type type)
+{
+    larm_fatal("ibv_get_async_event", "%s reports: %s; check the device and the kernel's log",
+               device->name, ibv_event_type_str(type));
+}
+
+/* The queue pair, and so its context, cannot be destroyed until the event is acknowledged. */
+static void handle_event(const struct larm_verbs_device *device,
+                         const struct ibv_async_event *event)
+{
+    struct larm_verbs_alarm *alarm;
+
+    switch (event->event_type) {
+    case IBV_EVENT_QP_FATAL:
+    case IBV_EVENT_QP_REQ_ERR:
+    case IBV_EVENT_QP_ACCESS_ERR:
+        alarm = event->element.qp->qp_context;
+        if (!alarm)
+            fail(device, event->event_type);
+        atomic_store_explicit(&alarm->failure, (int)event->event_type, memory_order_relaxed);
+        /* Release: the owner that sees raised must see failure. */
+        atomic_store_explicit(alarm->raised, true, memory_order_release);
+        break;
+    case IBV_EVENT_QP_LAST_WQE_REACHED: /* not every device sends it, so graves go by the clock */
+        break;
+    case IBV_EVENT_CQ_ERR:
+    case IBV_EVENT_SRQ_ERR:
+    case IBV_EVENT_DEVICE_FATAL:
+        fail(device, event->event_type);
+    case IBV_EVENT_PORT_ERR:
+        /* Every rank of the host hears of it. If it lasts, the links will say so. */
+        if (event->element.port_num == device->choice.port)
+            larm_log(device->job.host_rank == 0 ? LARM_LOG_WARNING : LARM_LOG_INFO,
+                     "%s went down; waiting ARMCI_TIMEOUT for it to return", device->name);
+        break;
+    default:
+        larm_debug("verbs: %s reports: %s", device->name, ibv_event_type_str(event->event_type));
+    }
+}
+
+void larm_verbs_read_events(struct larm_verbs_device *device)
+{
+    struct ibv_async_event event;
+
+    while (ibv_get_async_event(device->context, &event) == 0) {
+        handle_event(device, &event);
+        ibv_ack_async_event(&event);
+    }
+    if (errno != EAGAIN && errno != EINTR)
+        larm_verbs_check(device, "ibv_get_async_event", errno);
+}

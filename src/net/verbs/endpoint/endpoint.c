@@ -1,0 +1,241 @@
+/* Opens and closes endpoints, and gathers the transport's operations. */
+#include <errno.h>
+#include <sched.h>
+#include <stdlib.h>
+
+#include "base/system.h"
+#include "net/verbs/device/memory.h"
+#include "net/verbs/endpoint/dump.h"
+#include "net/verbs/endpoint/progress.h"
+#include "net/verbs/link/manager.h"
+#include "net/verbs/link/receive.h"
+#include "net/verbs/link/send.h"
+#include "net/verbs/ops.h"
+
+#define FIRST_SEND_BUFFERS 8
+#define FIRST_RECEIVE_BUFFERS 16
+/* Nothing answers a farewell, so it is repeated; a peer that misses all of them sees a failure. */
+#define FAREWELLS 3
+#define FAREWELL_PATIENCE LARM_SECOND
+
+static struct larm_verbs_pool make_pool(const struct larm_verbs_endpoint *endpoint,
+                                        size_t buffer_bytes, uint32_t first, uint32_t cap)
+{
+    return (struct larm_verbs_pool){.device = endpoint->device,
+                                    .domain = endpoint->domain,
+                                    .buffer_bytes = buffer_bytes,
+                                    .access = IBV_ACCESS_LOCAL_WRITE,
+                                    .first = first,
+                                    .cap = cap};
+}
+
+static struct larm_verbs_endpoint *make_endpoint(struct larm_verbs_device *device,
+                                                 enum larm_net_role role,
+                                                 const struct larm_net_events *events, void *owner)
+{
+    struct larm_verbs_endpoint *const endpoint = larm_calloc(1, sizeof *endpoint);
+    const struct larm_verbs_plan plan = larm_verbs_plan(&device->share, role, &larm_settings);
+
+    endpoint->device = device;
+    endpoint->role = role;
+    endpoint->events = *events;
+    endpoint->owner = owner;
+    endpoint->plan = plan;
+    endpoint->domain = device->domains[role];
+    endpoint->now = larm_now();
+    endpoint->next_timer = LARM_NEVER;
+    endpoint->send_pool =
+        make_pool(endpoint, LARM_VERBS_BUFFER_BYTES, FIRST_SEND_BUFFERS, plan.send_buffers);
+    endpoint->receive_pool =
+        make_pool(endpoint, LARM_VERBS_BUFFER_BYTES, FIRST_RECEIVE_BUFFERS, plan.receive_buffers);
+    endpoint->ring_pool =
+        make_pool(endpoint, plan.ring_bytes + LARM_VERBS_BUFFER_BYTES, 1, plan.rings);
+    endpoint->ring_pool.access |= IBV_ACCESS_REMOTE_WRITE;
+    larm_list_init(&endpoint->links);
+    larm_list_init(&endpoint->graves);
+    larm_list_init(&endpoint->unflushed);
+    larm_list_init(&endpoint->ready);
+    larm_list_init(&endpoint->starved);
+    larm_list_init(&endpoint->tails);
+    larm_list_init(&endpoint->timers);
+    larm_list_init(&endpoint->borrowers);
+    if (role == LARM_NET_SERVER) {
+        larm_random(&endpoint->nonce, sizeof endpoint->nonce);
+        endpoint->newest_serials = larm_calloc((size_t)device->job.size, sizeof(uint64_t));
+    }
+    return endpoint;
+}
+
+/* Returns NULL, or the call that failed, with errno. */
+static const char *create_queues(struct larm_verbs_endpoint *endpoint)
+{
+    struct ibv_context *const context = endpoint->device->context;
+    struct ibv_srq_init_attr shared = {
+        .attr = {.max_wr = endpoint->plan.receive_buffers, .max_sge = 1}};
+
+    endpoint->channel = ibv_create_comp_channel(context);
+    if (!endpoint->channel)
+        return "ibv_create_comp_channel";
+    if (larm_verbs_never_block(endpoint->channel->fd) != 0)
+        return "fcntl";
+    endpoint->completions =
+        ibv_create_cq(context, (int)endpoint->plan.completions, NULL, endpoint->channel,
+                      endpoint->device->job.host_rank % context->num_comp_vectors);
+    if (!endpoint->completions)
+        return "ibv_create_cq";
+    if (!larm_verbs_pool_grow(&endpoint->send_pool))
+        return "ibv_reg_mr";
+    if (endpoint->plan.receive_buffers == 0)
+        return larm_verbs_pool_grow(&endpoint->ring_pool) ? NULL : "ibv_reg_mr";
+    endpoint->shared_queue = ibv_create_srq(endpoint->domain, &shared);
+    if (!endpoint->shared_queue)
+        return "ibv_create_srq";
+    return larm_verbs_grow_shared_queue(endpoint) ? NULL : "ibv_reg_mr";
+}
+
+/* Drops every other completion: the endpoint is closing. */
+static void await_datagrams(struct larm_verbs_endpoint *endpoint, uint32_t most, uint64_t deadline)
+{
+    while (larm_verbs_mailbox_unsent(&endpoint->mailbox) > most && larm_now() < deadline) {
+        larm_verbs_poll(endpoint);
+        if (endpoint->batch_count == 0)
+            sched_yield();
+        for (; endpoint->batch_count > 0; endpoint->batch_count--)
+            endpoint->mailbox.completed +=
+                endpoint->batch[endpoint->batch_count - 1].wr_id == LARM_VERBS_TAG_DATAGRAM_SEND;
+    }
+}
+
+static void say_farewell(struct larm_verbs_endpoint *endpoint)
+{
+    const uint64_t deadline = larm_now() + FAREWELL_PATIENCE;
+
+    for (int round = 0; round < FAREWELLS; round++) {
+        LARM_LIST_FOREACH(item, &endpoint->links) {
+            struct larm_verbs_link *const link = LARM_VERBS_LINK_OF(item, in_endpoint);
+
+            await_datagrams(endpoint, endpoint->mailbox.send_slots - 1, deadline);
+            /* Others may have no route, and looking for one could take long. */
+            if (link->joined)
+                larm_verbs_send_leave(link);
+        }
+    }
+    await_datagrams(endpoint, 0, deadline);
+}
+
+static void destroy_queues(struct larm_verbs_endpoint *endpoint)
+{
+    const struct larm_verbs_device *const device = endpoint->device;
+
+    larm_verbs_mailbox_close(&endpoint->mailbox);
+    if (endpoint->shared_queue)
+        larm_verbs_check(device, "ibv_destroy_srq", ibv_destroy_srq(endpoint->shared_queue));
+    if (endpoint->completions)
+        larm_verbs_check(device, "ibv_destroy_cq", ibv_destroy_cq(endpoint->completions));
+    if (endpoint->channel)
+        larm_verbs_check(device, "ibv_destroy_comp_channel",
+                         ibv_destroy_comp_channel(endpoint->channel));
+}
+
+static void close_endpoint(struct larm_net_endpoint *handle)
+{
+    struct larm_verbs_endpoint *const endpoint = larm_verbs_endpoint(handle);
+
+    say_farewell(endpoint);
+    LARM_LIST_FOREACH(item, &endpoint->links)
+        larm_verbs_link_bury(LARM_VERBS_LINK_OF(item, in_endpoint));
+    LARM_LIST_FOREACH(item, &endpoint->graves)
+        larm_verbs_link_free(LARM_VERBS_LINK_OF(item, in_endpoint));
+    destroy_queues(endpoint);
+    larm_verbs_pool_free(&endpoint->send_pool);
+    larm_verbs_pool_free(&endpoint->receive_pool);
+    larm_verbs_pool_free(&endpoint->ring_pool);
+    while (endpoint->spare_work) {
+        struct larm_verbs_work *const work = endpoint->spare_work;
+
+        endpoint->spare_work = work->next;
+        free(work);
+    }
+    larm_verbs_table_free(&endpoint->by_number);
+    larm_verbs_table_free(&endpoint->by_name);
+    free(endpoint->newest_serials);
+    free(endpoint);
+}
+
+static bool set_up(struct larm_verbs_endpoint *endpoint, char *why, size_t capacity)
+{
+    const char *const failed_call = create_queues(endpoint);
+
+    if (failed_call)
+        return larm_verbs_explain(endpoint->device, failed_call, errno, why, capacity);
+    return larm_verbs_probe_inline(endpoint, why, capacity) &&
+           larm_verbs_mailbox_open(&endpoint->mailbox, endpoint->device, endpoint->domain,
+                                   endpoint->completions, &endpoint->plan, why, capacity);
+}
+
+/* What holds on every device, adaptive routing included. doc/verbs.md gives the reasons. */
+static struct larm_net_traits traits_of(const struct larm_verbs_endpoint *endpoint)
+{
+    return (struct larm_net_traits){
+        .follows[LARM_NET_MESSAGE] = {[LARM_NET_WRITE] = true, [LARM_NET_MESSAGE] = true},
+        .completion = LARM_NET_RECEIVED,
+        .rkey_bits = 32,
+        .addressing = LARM_NET_VIRTUAL_ADDRESSES,
+        .registration = LARM_NET_PER_DEVICE,
+        .can_sleep = true,
+        .max_message = LARM_VERBS_MAX_MESSAGE,
+        .max_links = endpoint->plan.max_links,
+        .costs = {.send = LARM_MICROSECOND,
+                  .shortest_rdma_row = 4 * LARM_KIB,
+                  .smallest_zero_copy = 8 * LARM_KIB,
+                  .smallest_registration = 512 * LARM_KIB,
+                  .largest_detour = 16 * LARM_KIB},
+    };
+}
+
+static struct larm_net_endpoint *
+open_endpoint(struct larm_net_device *device, enum larm_net_role role,
+              const struct larm_net_events *events, void *owner, struct larm_net_traits *traits,
+              struct larm_net_address *address, char *why, size_t capacity)
+{
+    struct larm_verbs_endpoint *const endpoint =
+        make_endpoint(larm_verbs_device(device), role, events, owner);
+
+    if (!set_up(endpoint, why, capacity)) {
+        close_endpoint((struct larm_net_endpoint *)endpoint);
+        return NULL;
+    }
+    *traits = traits_of(endpoint);
+    if (role == LARM_NET_SERVER) {
+        const struct larm_verbs_contact contact = larm_verbs_mailbox_contact(&endpoint->mailbox);
+
+        larm_verbs_encode_address(&contact, endpoint->nonce, address);
+    }
+    return (struct larm_net_endpoint *)endpoint;
+}
+
+const struct larm_net_ops larm_verbs_ops = {
+    .name = "verbs",
+    .title = "verbs",
+    .path = LARM_PATH_VERBS,
+    .count_devices = larm_verbs_count_devices,
+    .open_device = larm_verbs_open_device,
+    .close_device = larm_verbs_close_device,
+    .device_path = larm_verbs_device_path,
+    .open_endpoint = open_endpoint,
+    .close_endpoint = close_endpoint,
+    .connect = larm_verbs_connect,
+    .disconnect = larm_verbs_disconnect,
+    .reserve = larm_verbs_reserve,
+    .commit = larm_verbs_commit,
+    .flush = larm_verbs_flush,
+    .progress = larm_verbs_progress,
+    .needs_progress = larm_verbs_needs_progress,
+    .fd = larm_verbs_fd,
+    .arm = larm_verbs_arm,
+    .dump = larm_verbs_dump,
+    .register_memory = larm_verbs_register,
+    .deregister_memory = larm_verbs_deregister,
+    .write = larm_verbs_write,
+    .read = larm_verbs_read,
+};

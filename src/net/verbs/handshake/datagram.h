@@ -1,0 +1,65 @@
+/* The handshake's datagrams and a server's published address, to and from bytes. Pure. */
+#ifndef LARM_NET_VERBS_HANDSHAKE_DATAGRAM_H
+#define LARM_NET_VERBS_HANDSHAKE_DATAGRAM_H
+
+#include "net/verbs/port/address.h"
+#include "net/verbs/wire.h"
+
+#define LARM_VERBS_DATAGRAM_BYTES 104
+
+enum larm_verbs_datagram_type {
+    LARM_VERBS_REQUEST,
+    LARM_VERBS_ACKNOWLEDGE,
+    LARM_VERBS_BUSY,   /* refused for now */
+    LARM_VERBS_REFUSE, /* refused for good */
+    LARM_VERBS_BREAK,
+    LARM_VERBS_BROKEN,
+    LARM_VERBS_LEAVE, /* the sender has closed its endpoint, and will not listen for an answer */
+    LARM_VERBS_DATAGRAM_TYPES
+};
+
+/* Where an endpoint takes datagrams. */
+struct larm_verbs_contact {
+    struct larm_verbs_location location;
+    uint32_t queue_pair;
+};
+
+/* One side's terms for a connection. */
+struct larm_verbs_offer {
+    uint32_t queue_pair;
+    uint32_t first_packet;
+    uint8_t mtu; /* an enum ibv_mtu */
+    uint8_t read_depth;
+    uint16_t window; /* messages that the other side may have unconsumed */
+    uint32_t max_transfer;
+    struct larm_verbs_grant ring; /* of no bytes unless it is the only channel */
+};
+
+struct larm_verbs_datagram {
+    uint16_t version; /* if it is not ours, the members after sender are zero */
+    enum larm_verbs_datagram_type type;
+    bool from_server;
+    uint32_t origin; /* the rank that asked for the connection */
+    uint64_t serial; /* of the connection; each of an origin's is greater than the last */
+    uint64_t nonce;  /* of the server's endpoint */
+    struct larm_verbs_contact sender;
+    uint16_t sent;                 /* in a break: the sequence number after the last message */
+    uint16_t error;                /* in a refusal: the server's errno */
+    struct larm_verbs_offer offer; /* in a request or an acknowledgement */
+};
+
+void larm_verbs_encode(const struct larm_verbs_datagram *datagram, const struct larm_key *key,
+                       uint8_t bytes[LARM_VERBS_DATAGRAM_BYTES]);
+/* False unless the bytes prove the key and every field is within its range. */
+bool larm_verbs_decode(const uint8_t *bytes, size_t length, const struct larm_key *key,
+                       struct larm_verbs_datagram *datagram);
+
+void larm_verbs_encode_address(const struct larm_verbs_contact *contact, uint64_t nonce,
+                               struct larm_net_address *address);
+void larm_verbs_decode_address(const struct larm_net_address *address,
+                               struct larm_verbs_contact *contact, uint64_t *nonce);
+
+/* The job's queue key, which spares it other jobs' datagrams. It is no secret. */
+uint32_t larm_verbs_queue_key(const struct larm_key *key);
+
+#endif
