@@ -4,6 +4,7 @@ if HAVE_VERBS
 libarmci_core_la_SOURCES += \
 	src/net/verbs/device/device.c \
 	src/net/verbs/device/device.h \
+	src/net/verbs/device/memlock.c \
 	src/net/verbs/device/memory.c \
 	src/net/verbs/device/memory.h \
 	src/net/verbs/device/plan.c \
@@ -25,6 +26,8 @@ libarmci_core_la_SOURCES += \
 	src/net/verbs/link/link.h \
 	src/net/verbs/link/manager.c \
 	src/net/verbs/link/manager.h \
+	src/net/verbs/link/post.c \
+	src/net/verbs/link/post.h \
 	src/net/verbs/link/receive.c \
 	src/net/verbs/link/receive.h \
 	src/net/verbs/link/rings.c \

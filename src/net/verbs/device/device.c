@@ -7,7 +7,6 @@
 
 #include "base/system.h"
 #include "boot/placement.h"
-#include "net/verbs/device/memory.h"
 #include "net/verbs/port/compat.h"
 #include "net/verbs/port/survey.h"
 

@@ -1,43 +1,12 @@
 #include "net/verbs/device/memory.h"
 
 #include <errno.h>
-#include <linux/capability.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/counters.h"
 #include "base/system.h"
-#include "net/verbs/link/link.h"
-
-/* A container's root has every capability, but none that counts here. */
-static bool is_in_user_namespace(void)
-{
-    char map[64];
-
-    return larm_read_text("/proc/self/uid_map", map, sizeof map) && !strstr(map, "4294967295");
-}
-
-static bool is_exempt(void)
-{
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
-
-    return syscall(SYS_capget, &header, sets) == 0 && (sets[0].effective & (1U << CAP_IPC_LOCK)) &&
-           !is_in_user_namespace();
-}
-
-uint64_t larm_verbs_lockable(void)
-{
-    struct rlimit limit;
-
-    if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0)
-        larm_fatal_errno("getrlimit");
-    return limit.rlim_cur == RLIM_INFINITY || is_exempt() ? UINT64_MAX : limit.rlim_cur;
-}
 
 static size_t page_size(void)
 {
@@ -134,12 +103,10 @@ static struct ibv_mr *register_within_limit(struct larm_verbs_device *device,
     return registration;
 }
 
-struct larm_net_region *larm_verbs_register(struct larm_net_endpoint *handle, void *address,
-                                            size_t bytes, bool transient, uint64_t *rkey)
+struct larm_net_region *larm_verbs_register(struct larm_verbs_device *device,
+                                            enum larm_net_role role, void *address, size_t bytes,
+                                            bool transient, uint64_t *rkey)
 {
-    /* Neither changes while the endpoint is open, so its lock is not needed. */
-    struct larm_verbs_device *const device = larm_verbs_endpoint(handle)->device;
-    const enum larm_net_role role = larm_verbs_endpoint(handle)->role;
     const size_t lead = (uintptr_t)address % page_size();
     const uint64_t cost = larm_round_up(lead + bytes, page_size());
 

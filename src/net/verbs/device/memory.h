@@ -2,7 +2,6 @@
 #ifndef LARM_NET_VERBS_DEVICE_MEMORY_H
 #define LARM_NET_VERBS_DEVICE_MEMORY_H
 
-#include "net/verbs/describe.h"
 #include "net/verbs/device/device.h"
 
 struct larm_verbs_region {
@@ -15,8 +14,9 @@ struct larm_verbs_region {
 struct ibv_mr *larm_verbs_pin_pages(struct ibv_pd *domain, size_t bytes, unsigned access);
 void larm_verbs_unpin_pages(struct ibv_mr *pages);
 
-struct larm_net_region *larm_verbs_register(struct larm_net_endpoint *handle, void *address,
-                                            size_t bytes, bool transient, uint64_t *rkey);
+struct larm_net_region *larm_verbs_register(struct larm_verbs_device *device,
+                                            enum larm_net_role role, void *address, size_t bytes,
+                                            bool transient, uint64_t *rkey);
 void larm_verbs_deregister(struct larm_net_region *handle);
 
 /* The process's one warning that memory could not be pinned. consequence says what follows. */

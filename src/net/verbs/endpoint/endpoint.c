@@ -214,6 +214,15 @@ open_endpoint(struct larm_net_device *device, enum larm_net_role role,
     return (struct larm_net_endpoint *)endpoint;
 }
 
+/* It reads only what never changes in an endpoint, so it may run beside the other calls. */
+static struct larm_net_region *register_memory(struct larm_net_endpoint *handle, void *address,
+                                               size_t bytes, bool transient, uint64_t *rkey)
+{
+    const struct larm_verbs_endpoint *const endpoint = larm_verbs_endpoint(handle);
+
+    return larm_verbs_register(endpoint->device, endpoint->role, address, bytes, transient, rkey);
+}
+
 const struct larm_net_ops larm_verbs_ops = {
     .name = "verbs",
     .title = "verbs",
@@ -234,7 +243,7 @@ const struct larm_net_ops larm_verbs_ops = {
     .fd = larm_verbs_fd,
     .arm = larm_verbs_arm,
     .dump = larm_verbs_dump,
-    .register_memory = larm_verbs_register,
+    .register_memory = register_memory,
     .deregister_memory = larm_verbs_deregister,
     .write = larm_verbs_write,
     .read = larm_verbs_read,

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "net/verbs/link/manager.h"
+#include "net/verbs/link/post.h"
 #include "net/verbs/link/receive.h"
 #include "net/verbs/link/send.h"
 #include "net/verbs/link/work.h"

@@ -6,6 +6,7 @@
 
 #include "base/counters.h"
 #include "base/system.h"
+#include "net/verbs/link/post.h"
 #include "net/verbs/link/receive.h"
 #include "net/verbs/link/rings.h"
 #include "net/verbs/link/work.h"

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "net/verbs/device/memory.h"
+#include "net/verbs/link/post.h"
 #include "net/verbs/link/work.h"
 
 static void close_message(struct larm_verbs_link *link)
