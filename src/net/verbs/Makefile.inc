@@ -43,8 +43,6 @@ libarmci_core_la_SOURCES += \
 	src/net/verbs/port/describe.c \
 	src/net/verbs/port/survey.c \
 	src/net/verbs/port/survey.h \
-	src/net/verbs/table.c \
-	src/net/verbs/table.h \
 	src/net/verbs/wire.h
 else
 libarmci_core_la_SOURCES += src/net/verbs/absent.c

@@ -156,8 +156,8 @@ static void close_endpoint(struct larm_net_endpoint *handle)
         endpoint->spare_work = work->next;
         free(work);
     }
-    larm_verbs_table_free(&endpoint->by_number);
-    larm_verbs_table_free(&endpoint->by_name);
+    larm_map_clear(&endpoint->by_number);
+    larm_map_clear(&endpoint->by_name);
     free(endpoint->newest_serials);
     free(endpoint);
 }

@@ -1,21 +1,13 @@
 #include "net/verbs/handshake/ud.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/counters.h"
 #include "base/standard_fds.h"
-#include "base/system.h"
 #include "net/verbs/device/memory.h"
 
 #define LARGEST_DATAGRAM (sizeof(struct ibv_grh) + LARM_VERBS_LARGEST_MTU)
-
-struct route {
-    struct larm_verbs_entry entry;
-    struct larm_list in_mailbox;
-    struct ibv_ah *handle;
-};
 
 static uint8_t *slot_data(const struct larm_verbs_mailbox *mailbox, uint64_t slot)
 {
@@ -77,7 +69,6 @@ bool larm_verbs_mailbox_open(struct larm_verbs_mailbox *mailbox,
     mailbox->device = device;
     mailbox->queue_key = larm_verbs_queue_key(&device->job.key);
     mailbox->send_slots = plan->datagram_sends;
-    larm_list_init(&mailbox->all_routes);
     mailbox->slots =
         larm_verbs_pin_pages(domain, larm_verbs_mailbox_bytes(plan), IBV_ACCESS_LOCAL_WRITE);
     if (!mailbox->slots)
@@ -104,13 +95,13 @@ void larm_verbs_mailbox_close(struct larm_verbs_mailbox *mailbox)
         larm_verbs_check(mailbox->device, "ibv_destroy_qp", ibv_destroy_qp(mailbox->queue_pair));
         larm_count(LARM_COUNTER_QUEUE_PAIRS, -1);
     }
-    LARM_LIST_FOREACH(item, &mailbox->all_routes) {
-        struct route *const route = LARM_CONTAINER_OF(item, struct route, in_mailbox);
+    for (size_t i = 0; i < mailbox->routes.capacity; i++) {
+        const struct larm_map_entry *const route = &mailbox->routes.entries[i];
 
-        larm_verbs_check(mailbox->device, "ibv_destroy_ah", ibv_destroy_ah(route->handle));
-        free(route);
+        if (route->key != 0)
+            larm_verbs_check(mailbox->device, "ibv_destroy_ah", ibv_destroy_ah(route->pointer));
     }
-    larm_verbs_table_free(&mailbox->routes);
+    larm_map_clear(&mailbox->routes);
     larm_verbs_unpin_pages(mailbox->slots);
 }
 
@@ -124,13 +115,14 @@ struct larm_verbs_contact larm_verbs_mailbox_contact(const struct larm_verbs_mai
 static struct ibv_ah *find_route(struct larm_verbs_mailbox *mailbox,
                                  const struct larm_verbs_location *to)
 {
-    /* A collision among a million ports has a chance of one in 2^25. */
-    const uint64_t key = larm_mix(larm_mix(larm_mix(0, to->lid), to->gid.global.subnet_prefix),
-                                  to->gid.global.interface_id);
-    struct larm_verbs_entry *const known = larm_verbs_table_find(&mailbox->routes, key);
+    /* A collision among a million ports has a chance of one in 2^24. */
+    const uint64_t name = larm_mix(larm_mix(larm_mix(0, to->lid), to->gid.global.subnet_prefix),
+                                   to->gid.global.interface_id) |
+                          1;
+    const struct larm_map_entry *const known = larm_map_find(&mailbox->routes, name);
 
     if (known)
-        return LARM_CONTAINER_OF(known, struct route, entry)->handle;
+        return known->pointer;
 
     struct ibv_ah_attr attributes = larm_verbs_route(&mailbox->device->choice, to, &larm_settings);
     /* Some providers ask the kernel for the route, through a socket. */
@@ -138,13 +130,8 @@ static struct ibv_ah *find_route(struct larm_verbs_mailbox *mailbox,
     struct ibv_ah *const handle = ibv_create_ah(mailbox->queue_pair->pd, &attributes);
     larm_standard_fds_release();
 
-    if (handle) {
-        struct route *const route = larm_malloc(sizeof *route);
-
-        route->handle = handle;
-        larm_list_append(&mailbox->all_routes, &route->in_mailbox);
-        larm_verbs_table_add(&mailbox->routes, &route->entry, key);
-    }
+    if (handle)
+        larm_map_insert(&mailbox->routes, name)->pointer = handle;
     return handle;
 }
 

@@ -2,10 +2,9 @@
 #ifndef LARM_NET_VERBS_HANDSHAKE_UD_H
 #define LARM_NET_VERBS_HANDSHAKE_UD_H
 
-#include "base/list.h"
+#include "base/map.h"
 #include "net/verbs/device/device.h"
 #include "net/verbs/handshake/datagram.h"
-#include "net/verbs/table.h"
 
 /*
  * The low bits of a work request's identifier say what it was, since a failed completion does not.
@@ -27,8 +26,7 @@ struct larm_verbs_mailbox {
     uint32_t send_slots;
     uint64_t sent;
     uint64_t completed;
-    struct larm_verbs_table routes; /* one address handle for each port ever written to */
-    struct larm_list all_routes;
+    struct larm_map routes; /* one address handle for each port ever written to */
 };
 
 /* On failure, with why, the mailbox must still be closed. */

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/assert.h"
 #include "base/counters.h"
 #include "base/system.h"
 #include "net/verbs/link/post.h"
@@ -17,6 +18,35 @@
 #define PACKET_NUMBER_MASK UINT32_C(0xffffff)
 /* Not every device says when a stopped queue pair has taken its last shared receive. */
 #define GRAVE_TIME (20 * LARM_MILLISECOND)
+
+static void add_to(struct larm_map *links, uint64_t name, struct larm_verbs_link *link)
+{
+    LARM_ASSERT(name != 0 && !larm_map_find(links, name));
+    larm_map_insert(links, name)->pointer = link;
+}
+
+static struct larm_verbs_link *find_in(const struct larm_map *links, uint64_t name)
+{
+    const struct larm_map_entry *const entry = larm_map_find(links, name);
+
+    return entry ? entry->pointer : NULL;
+}
+
+static void remove_from(struct larm_map *links, uint64_t name)
+{
+    larm_map_remove(links, larm_map_find(links, name));
+}
+
+static uint64_t name_of(const struct larm_verbs_endpoint *endpoint, uint64_t rank, uint64_t serial)
+{
+    return endpoint->role == LARM_NET_SERVER ? rank + 1 : serial;
+}
+
+struct larm_verbs_link *larm_verbs_link_named(const struct larm_verbs_endpoint *endpoint,
+                                              uint64_t rank, uint64_t serial)
+{
+    return find_in(&endpoint->by_name, name_of(endpoint, rank, serial));
+}
 
 struct larm_verbs_link *larm_verbs_link_make(struct larm_verbs_endpoint *endpoint, int rank,
                                              uint64_t serial, uint64_t nonce,
@@ -44,8 +74,7 @@ struct larm_verbs_link *larm_verbs_link_make(struct larm_verbs_endpoint *endpoin
     larm_list_init(&link->in_timers);
     larm_list_init(&link->in_borrowers);
     larm_list_append(&endpoint->links, &link->in_endpoint);
-    larm_verbs_table_add(&endpoint->by_name, &link->by_name,
-                         endpoint->role == LARM_NET_SERVER ? (uint64_t)rank : serial);
+    add_to(&endpoint->by_name, name_of(endpoint, (uint64_t)rank, serial), link);
     endpoint->link_count++;
     return link;
 }
@@ -130,7 +159,7 @@ bool larm_verbs_link_equip(struct larm_verbs_link *link)
     if (!link->queue_pair)
         return larm_verbs_link_note(link, "ibv_create_qp", errno);
     larm_count(LARM_COUNTER_QUEUE_PAIRS, 1);
-    larm_verbs_table_add(&endpoint->by_number, &link->by_number, link->queue_pair->qp_num);
+    add_to(&endpoint->by_number, link->queue_pair->qp_num, link);
     larm_verbs_check(endpoint->device, "ibv_modify_qp", initialise(link));
     for (uint32_t i = 0; i < endpoint->plan.receive_depth; i++)
         larm_verbs_post_empty_receive(link);
@@ -206,8 +235,7 @@ bool larm_verbs_link_join(struct larm_verbs_link *link)
 struct larm_verbs_link *larm_verbs_link_find(const struct larm_verbs_endpoint *endpoint,
                                              uint32_t queue_pair)
 {
-    struct larm_verbs_entry *const entry = larm_verbs_table_find(&endpoint->by_number, queue_pair);
-    struct larm_verbs_link *const link = entry ? LARM_VERBS_LINK_OF(entry, by_number) : NULL;
+    struct larm_verbs_link *const link = find_in(&endpoint->by_number, queue_pair);
 
     return link && !larm_verbs_is_closed(link) ? link : NULL;
 }
@@ -227,7 +255,7 @@ void larm_verbs_link_bury(struct larm_verbs_link *link)
         larm_count(LARM_COUNTER_QUEUE_PAIRS, -1);
     }
     larm_verbs_set_backlogged(link, false);
-    larm_verbs_table_remove(&endpoint->by_name, &link->by_name);
+    remove_from(&endpoint->by_name, name_of(endpoint, (uint64_t)link->rank, link->serial));
     larm_list_remove(&link->in_unflushed);
     larm_list_remove(&link->in_service);
     larm_list_remove(&link->in_tails);
@@ -242,8 +270,8 @@ void larm_verbs_link_free(struct larm_verbs_link *link)
     struct larm_verbs_endpoint *const endpoint = link->endpoint;
 
     if (link->queue_pair) {
+        remove_from(&endpoint->by_number, link->queue_pair->qp_num);
         larm_verbs_check(endpoint->device, "ibv_destroy_qp", ibv_destroy_qp(link->queue_pair));
-        larm_verbs_table_remove(&endpoint->by_number, &link->by_number);
     }
     larm_verbs_discard_work(link);
     larm_verbs_ring_detach(link);

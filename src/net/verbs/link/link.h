@@ -2,6 +2,7 @@
 #ifndef LARM_NET_VERBS_LINK_LINK_H
 #define LARM_NET_VERBS_LINK_LINK_H
 
+#include "base/list.h"
 #include "net/verbs/device/pool.h"
 #include "net/verbs/handshake/handshake.h"
 #include "net/verbs/handshake/ud.h"
@@ -99,8 +100,6 @@ struct larm_verbs_link {
     int error;
     struct larm_verbs_alarm alarm;
 
-    struct larm_verbs_entry by_number;
-    struct larm_verbs_entry by_name;
     struct larm_list in_endpoint; /* links or graves */
     struct larm_list in_unflushed;
     struct larm_list in_service; /* ready or starved */
@@ -141,11 +140,11 @@ struct larm_verbs_endpoint {
     uint32_t burst;      /* receives since the completion queue was last empty */
     bool out_of_buffers; /* a caller was refused, and open messages may be why */
 
-    uint32_t link_count;               /* closed ones included */
-    struct larm_verbs_table by_number; /* of the queue pair */
-    struct larm_verbs_table by_name;   /* an origin's by serial, a server's by rank */
-    struct larm_list links;            /* longest silent first */
-    struct larm_list graves;           /* closed, but their completions may still come */
+    uint32_t link_count;       /* closed ones included */
+    struct larm_map by_number; /* of the queue pair */
+    struct larm_map by_name;   /* see larm_verbs_link_named */
+    struct larm_list links;    /* longest silent first */
+    struct larm_list graves;   /* closed, but their completions may still come */
     struct larm_list unflushed;
     struct larm_list ready;   /* to be served at the end of this progress */
     struct larm_list starved; /* to be served when any send completes */
@@ -224,6 +223,9 @@ void larm_verbs_link_free(struct larm_verbs_link *link);
 /* The live link that a completion belongs to, or NULL. */
 struct larm_verbs_link *larm_verbs_link_find(const struct larm_verbs_endpoint *endpoint,
                                              uint32_t queue_pair);
+/* The live link that a datagram is about, or NULL: an origin's by serial, a server's by rank. */
+struct larm_verbs_link *larm_verbs_link_named(const struct larm_verbs_endpoint *endpoint,
+                                              uint64_t rank, uint64_t serial);
 /* Sets max_inline, by trial. False, with why, if the device makes no connected queue pair. */
 bool larm_verbs_probe_inline(struct larm_verbs_endpoint *endpoint, char *why, size_t capacity);
 

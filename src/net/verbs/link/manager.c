@@ -13,14 +13,6 @@ static bool is_server(const struct larm_verbs_endpoint *endpoint)
     return endpoint->role == LARM_NET_SERVER;
 }
 
-static struct larm_verbs_link *find_by_name(const struct larm_verbs_endpoint *endpoint,
-                                            uint64_t name)
-{
-    struct larm_verbs_entry *const entry = larm_verbs_table_find(&endpoint->by_name, name);
-
-    return entry ? LARM_VERBS_LINK_OF(entry, by_name) : NULL;
-}
-
 static void tell(struct larm_verbs_link *link, enum larm_verbs_datagram_type type)
 {
     struct larm_verbs_endpoint *const endpoint = link->endpoint;
@@ -245,7 +237,8 @@ static void deliver(struct larm_verbs_link *link, const struct larm_verbs_datagr
 static void take_as_origin(struct larm_verbs_endpoint *endpoint,
                            const struct larm_verbs_datagram *datagram)
 {
-    struct larm_verbs_link *const link = find_by_name(endpoint, datagram->serial);
+    struct larm_verbs_link *const link =
+        larm_verbs_link_named(endpoint, datagram->origin, datagram->serial);
     char why[TEXT_BYTES];
 
     if (datagram->origin != (uint32_t)endpoint->device->job.rank ||
@@ -315,7 +308,8 @@ static void take_as_server(struct larm_verbs_endpoint *endpoint,
         return;
     }
 
-    struct larm_verbs_link *const link = find_by_name(endpoint, datagram->origin);
+    struct larm_verbs_link *const link =
+        larm_verbs_link_named(endpoint, datagram->origin, datagram->serial);
     uint64_t *const newest = &endpoint->newest_serials[datagram->origin];
 
     switch (
