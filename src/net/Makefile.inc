@@ -1,5 +1,8 @@
 libarmci_core_la_SOURCES += \
+	src/net/common/backoff.h \
 	src/net/common/bytes.h \
+	src/net/common/proof.h \
+	src/net/common/texts.h \
 	src/net/net.h \
 	src/net/registry.c \
 	src/net/registry.h

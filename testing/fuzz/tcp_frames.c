@@ -39,7 +39,7 @@ static enum larm_tcp_frame expected_at(size_t at, size_t arrived, size_t *bytes)
 {
     if (arrived - at < 8)
         return LARM_TCP_PARTIAL;
-    uint64_t header = larm_tcp_load(stream + at, 8);
+    uint64_t header = larm_net_load(stream + at, 8);
     *bytes = (uint32_t)header;
     if (header == UINT64_C(2) << 32)
         return LARM_TCP_GOODBYE;

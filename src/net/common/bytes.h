@@ -4,7 +4,7 @@
 
 #include "base/util.h"
 
-static inline uint64_t larm_tcp_load(const unsigned char *field, size_t bytes)
+static inline uint64_t larm_net_load(const unsigned char *field, size_t bytes)
 {
     uint64_t value = 0;
 
@@ -13,7 +13,7 @@ static inline uint64_t larm_tcp_load(const unsigned char *field, size_t bytes)
     return value;
 }
 
-static inline void larm_tcp_store(unsigned char *field, size_t bytes, uint64_t value)
+static inline void larm_net_store(unsigned char *field, size_t bytes, uint64_t value)
 {
     for (size_t i = 0; i < bytes; i++)
         field[i] = (unsigned char)(value >> (8 * i));

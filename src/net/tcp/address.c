@@ -91,7 +91,7 @@ void larm_tcp_pack(const struct larm_tcp_places *places, struct larm_net_address
     *cursor++ = (unsigned char)places->count;
     for (int i = 0; i < places->count; i++, cursor += PACKED_PLACE) {
         memcpy(cursor, &places->at[i].ip, IP_BYTES);
-        larm_tcp_store(cursor + IP_BYTES, 2, places->at[i].port);
+        larm_net_store(cursor + IP_BYTES, 2, places->at[i].port);
     }
 }
 
@@ -102,7 +102,7 @@ void larm_tcp_unpack(const struct larm_net_address *address, struct larm_tcp_pla
     places->count = (int)larm_min(*cursor++, LARM_TCP_MAX_PLACES);
     for (int i = 0; i < places->count; i++, cursor += PACKED_PLACE) {
         memcpy(&places->at[i].ip, cursor, IP_BYTES);
-        places->at[i].port = (uint16_t)larm_tcp_load(cursor + IP_BYTES, 2);
+        places->at[i].port = (uint16_t)larm_net_load(cursor + IP_BYTES, 2);
     }
 }
 

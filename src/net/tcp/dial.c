@@ -9,6 +9,7 @@
 
 #include "base/settings.h"
 #include "base/system.h"
+#include "net/common/backoff.h"
 #include "net/tcp/tcp.h"
 
 /* How long one address has to itself before the next is tried as well. */
@@ -31,8 +32,9 @@ struct attempt {
     struct dial *dial;
     enum attempt_state state;
     uint64_t due;
-    uint64_t pause; /* before the next try; 0 if there has been none */
-    int error;      /* of the last try */
+    bool tried;
+    struct larm_net_backoff backoff;
+    int error; /* of the last try */
     struct larm_tcp_terms terms;
     struct larm_tcp_inbox inbox;
 };
@@ -90,9 +92,7 @@ static void rest(struct attempt *attempt, uint64_t duration)
 
 static void back_off(struct attempt *attempt)
 {
-    /* The nonce is random, and keeps origins that were refused together from returning together. */
-    rest(attempt, attempt->pause / 2 + attempt->terms.origin_nonce % attempt->pause);
-    attempt->pause = larm_min(2 * attempt->pause, LONGEST_PAUSE);
+    rest(attempt, larm_net_back_off(&attempt->backoff, FIRST_PAUSE));
 }
 
 /* A server listens before it publishes its address, and never takes back its key. */
@@ -111,7 +111,7 @@ static void fail_attempt(struct attempt *attempt, int error)
     if (is_final(error))
         attempt->state = HOPELESS;
     for (int i = 0; i < dial->count; i++) {
-        if (dial->attempts[i].pause == 0 && dial->attempts[i].state == RESTING) {
+        if (!dial->attempts[i].tried && dial->attempts[i].state == RESTING) {
             dial->attempts[i].due = 0;
             break;
         }
@@ -136,10 +136,11 @@ static void start_attempt(struct attempt *attempt, uint64_t now)
 {
     int fd = larm_tcp_start_connect(&attempt->socket.peer);
 
-    attempt->pause = larm_max(attempt->pause, FIRST_PAUSE);
+    attempt->tried = true;
     attempt->inbox.bytes = 0;
     attempt->terms.server_nonce = 0;
     larm_random(&attempt->terms.origin_nonce, sizeof attempt->terms.origin_nonce);
+    attempt->backoff.seed = attempt->terms.origin_nonce;
     if (fd < 0) {
         fail_attempt(attempt, -fd);
         return;
@@ -345,6 +346,7 @@ void larm_tcp_dial(struct larm_tcp_link *link, const struct larm_net_address *ad
         larm_tcp_socket_init(&attempt->socket, endpoint, &handlers);
         attempt->socket.peer = places.at[i];
         attempt->dial = dial;
+        attempt->backoff.longest = LONGEST_PAUSE;
         attempt->state = RESTING;
         attempt->due = dial->updated + (uint64_t)turn * larm_min(HEAD_START, endpoint->tick);
         attempt->terms.origin = (uint32_t)endpoint->device->job.rank;

@@ -6,6 +6,7 @@
 
 #include "base/settings.h"
 #include "base/system.h"
+#include "net/common/texts.h"
 #include "net/tcp/ops.h"
 #include "net/tcp/tcp.h"
 
@@ -247,7 +248,7 @@ static void dump(const struct larm_net_endpoint *handle, enum larm_log_level lev
                                         [LARM_TCP_BLOCKED] = "waiting for the peer to read",
                                         [LARM_TCP_BROKEN] = "broken"};
     const struct larm_tcp_endpoint *endpoint = const_endpoint_of(handle);
-    const char *role = endpoint->listener ? "server" : "origin";
+    const char *role = larm_net_role_name(endpoint->listener ? LARM_NET_SERVER : LARM_NET_ORIGIN);
     int links = 0;
 
     LARM_LIST_FOREACH(item, &endpoint->links) {

@@ -7,7 +7,7 @@
 
 static size_t frame_bytes(const unsigned char *header)
 {
-    return LARM_TCP_HEADER + larm_round_up(larm_tcp_load(header, 4), 8);
+    return LARM_TCP_HEADER + larm_round_up(larm_net_load(header, 4), 8);
 }
 
 size_t larm_tcp_reader_room(struct larm_tcp_reader *reader)
@@ -33,8 +33,8 @@ enum larm_tcp_frame larm_tcp_reader_next(struct larm_tcp_reader *reader, const v
         return LARM_TCP_PARTIAL;
 
     const unsigned char *header = reader->buffer + reader->start;
-    uint64_t length = larm_tcp_load(header, 4);
-    uint64_t kind = larm_tcp_load(header + 4, 4);
+    uint64_t length = larm_net_load(header, 4);
+    uint64_t kind = larm_net_load(header + 4, 4);
 
     if (kind == LARM_TCP_GOODBYE && length == 0)
         return LARM_TCP_GOODBYE;

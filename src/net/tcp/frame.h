@@ -33,8 +33,8 @@ struct larm_tcp_reader {
 static inline void larm_tcp_write_header(unsigned char *header, enum larm_tcp_frame kind,
                                          size_t bytes)
 {
-    larm_tcp_store(header, 4, bytes);
-    larm_tcp_store(header + 4, 4, kind);
+    larm_net_store(header, 4, bytes);
+    larm_net_store(header + 4, 4, kind);
 }
 
 /*

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "net/common/bytes.h"
+#include "net/common/proof.h"
 
 enum offset {
     MAGIC_AT = 0,
@@ -12,7 +12,7 @@ enum offset {
     SERVER_AT = 12,
     ORIGIN_NONCE_AT = 16,
     SERVER_NONCE_AT = 24,
-    TAG_AT = 32
+    PROOF_AT = 32
 };
 
 static const unsigned char magic[] = {'L', 'A', 'R', 'M'};
@@ -22,8 +22,8 @@ static struct larm_tcp_greeting begin(enum larm_tcp_step step)
     struct larm_tcp_greeting greeting = {{0}};
 
     memcpy(greeting.bytes + MAGIC_AT, magic, sizeof magic);
-    larm_tcp_store(greeting.bytes + VERSION_AT, 2, LARM_WIRE_VERSION);
-    larm_tcp_store(greeting.bytes + STEP_AT, 2, step);
+    larm_net_store(greeting.bytes + VERSION_AT, 2, LARM_WIRE_VERSION);
+    larm_net_store(greeting.bytes + STEP_AT, 2, step);
     return greeting;
 }
 
@@ -32,11 +32,11 @@ struct larm_tcp_greeting larm_tcp_sign(const struct larm_key *key, enum larm_tcp
 {
     struct larm_tcp_greeting greeting = begin(step);
 
-    larm_tcp_store(greeting.bytes + ORIGIN_AT, 4, terms->origin);
-    larm_tcp_store(greeting.bytes + SERVER_AT, 4, terms->server);
-    larm_tcp_store(greeting.bytes + ORIGIN_NONCE_AT, 8, terms->origin_nonce);
-    larm_tcp_store(greeting.bytes + SERVER_NONCE_AT, 8, terms->server_nonce);
-    larm_tcp_store(greeting.bytes + TAG_AT, 8, larm_siphash(key, greeting.bytes, TAG_AT));
+    larm_net_store(greeting.bytes + ORIGIN_AT, 4, terms->origin);
+    larm_net_store(greeting.bytes + SERVER_AT, 4, terms->server);
+    larm_net_store(greeting.bytes + ORIGIN_NONCE_AT, 8, terms->origin_nonce);
+    larm_net_store(greeting.bytes + SERVER_NONCE_AT, 8, terms->server_nonce);
+    larm_net_prove(key, greeting.bytes, sizeof greeting.bytes);
     return greeting;
 }
 
@@ -50,25 +50,22 @@ bool larm_tcp_looks_like_greeting(const struct larm_tcp_greeting *greeting, size
     return memcmp(greeting->bytes + MAGIC_AT, magic, larm_min(bytes, sizeof magic)) == 0;
 }
 
-/* Takes the same time wherever the first difference lies. */
 static bool is_signed(const struct larm_key *key, enum larm_tcp_step step,
                       const struct larm_tcp_terms *terms, const struct larm_tcp_greeting *greeting)
 {
-    struct larm_tcp_greeting expected = larm_tcp_sign(key, step, terms);
-    unsigned difference = 0;
+    const struct larm_tcp_greeting expected = larm_tcp_sign(key, step, terms);
 
-    for (size_t i = 0; i < sizeof expected.bytes; i++)
-        difference |= (unsigned)(expected.bytes[i] ^ greeting->bytes[i]);
-    return difference == 0;
+    return memcmp(greeting->bytes, expected.bytes, PROOF_AT) == 0 &&
+           larm_net_is_proved(key, greeting->bytes, sizeof greeting->bytes);
 }
 
 bool larm_tcp_check_hello(const struct larm_net_job *job, const struct larm_tcp_greeting *greeting,
                           struct larm_tcp_terms *terms)
 {
     const struct larm_tcp_terms claimed = {
-        .origin = (uint32_t)larm_tcp_load(greeting->bytes + ORIGIN_AT, 4),
+        .origin = (uint32_t)larm_net_load(greeting->bytes + ORIGIN_AT, 4),
         .server = (uint32_t)job->rank,
-        .origin_nonce = larm_tcp_load(greeting->bytes + ORIGIN_NONCE_AT, 8)};
+        .origin_nonce = larm_net_load(greeting->bytes + ORIGIN_NONCE_AT, 8)};
 
     if (!is_signed(&job->key, LARM_TCP_HELLO, &claimed, greeting) ||
         claimed.origin >= (uint32_t)job->size)
@@ -94,12 +91,12 @@ enum larm_tcp_step larm_tcp_check_answer(const struct larm_key *key, enum larm_t
                                                                 : LARM_TCP_INVALID;
 
     struct larm_tcp_terms offered = *terms;
-    offered.server_nonce = larm_tcp_load(greeting->bytes + SERVER_NONCE_AT, 8);
+    offered.server_nonce = larm_net_load(greeting->bytes + SERVER_NONCE_AT, 8);
     if (is_signed(key, LARM_TCP_CHALLENGE, &offered, greeting)) {
         *terms = offered;
         return LARM_TCP_CHALLENGE;
     }
     bool rejected = larm_tcp_looks_like_greeting(greeting, sizeof greeting->bytes) &&
-                    larm_tcp_load(greeting->bytes + STEP_AT, 2) == LARM_TCP_REJECT;
+                    larm_net_load(greeting->bytes + STEP_AT, 2) == LARM_TCP_REJECT;
     return rejected ? LARM_TCP_REJECT : LARM_TCP_INVALID;
 }

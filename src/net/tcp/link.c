@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "base/settings.h"
 #include "base/system.h"
+#include "net/common/texts.h"
 #include "net/tcp/tcp.h"
 
 /* Linux hands a device packets of up to 64 KiB, less headers, in whole segments. */
@@ -286,8 +286,7 @@ static void on_silent(struct larm_tcp_socket *socket)
 {
     char cause[64];
 
-    snprintf(cause, sizeof cause, "was silent for %g s",
-             (double)larm_settings.timeout / (double)LARM_SECOND);
+    snprintf(cause, sizeof cause, "was silent for %g s", larm_net_timeout_seconds());
     fail(LARM_CONTAINER_OF(socket, struct larm_tcp_link, socket), cause,
          "check that host and the network, or raise ARMCI_TIMEOUT");
 }

@@ -1,5 +1,6 @@
 #include "net/verbs/endpoint/dump.h"
 
+#include "net/common/texts.h"
 #include "net/verbs/link/link.h"
 
 /* A server may have tens of thousands. */
@@ -55,9 +56,9 @@ void larm_verbs_dump(const struct larm_net_endpoint *handle, enum larm_log_level
     if (!larm_log_enabled(level))
         return;
     larm_log(level, "verbs %s on %s: %zu links of at most %u; %u of %u sends posted; inline %u",
-             endpoint->role == LARM_NET_SERVER ? "server" : "origin", endpoint->device->name,
-             endpoint->by_name.count, endpoint->plan.max_links, endpoint->posted,
-             endpoint->plan.max_posted, endpoint->max_inline);
+             larm_net_role_name(endpoint->role), endpoint->device->name, endpoint->by_name.count,
+             endpoint->plan.max_links, endpoint->posted, endpoint->plan.max_posted,
+             endpoint->max_inline);
     dump_pool("send buffers", &endpoint->send_pool, level);
     dump_pool("receive buffers", &endpoint->receive_pool, level);
     dump_pool("rings", &endpoint->ring_pool, level);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "net/common/texts.h"
 #include "net/verbs/link/manager.h"
 #include "net/verbs/link/post.h"
 #include "net/verbs/link/receive.h"
@@ -33,7 +34,7 @@ static void fail_on_status(struct larm_verbs_link *link, const struct ibv_wc *co
         larm_verbs_fail(link,
                         "it did not answer %s for %.3g s (%s); it has ended, or the network "
                         "between us is down; ARMCI_TIMEOUT sets the wait",
-                        device, (double)larm_settings.timeout / (double)LARM_SECOND, status);
+                        device, larm_net_timeout_seconds(), status);
     else
         larm_verbs_fail(link,
                         "the connection from %s failed: %s (vendor code %#x); check the kernel's "

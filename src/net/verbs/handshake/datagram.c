@@ -2,23 +2,21 @@
 
 #include <string.h>
 
+#include "net/common/proof.h"
+
 #define MAGIC UINT32_C(0x5652414c) /* "LARV" */
-#define PROOF_BYTES 8
-#define PROVED_BYTES (LARM_VERBS_DATAGRAM_BYTES - PROOF_BYTES)
 #define MAX_24_BITS UINT32_C(0xffffff)
 
 static void put(uint8_t **cursor, uint64_t value, size_t width)
 {
-    for (size_t i = 0; i < width; i++)
-        *(*cursor)++ = (uint8_t)(value >> (8 * i));
+    larm_net_store(*cursor, width, value);
+    *cursor += width;
 }
 
 static uint64_t get(const uint8_t **cursor, size_t width)
 {
-    uint64_t value = 0;
+    const uint64_t value = larm_net_load(*cursor, width);
 
-    for (size_t i = 0; i < width; i++)
-        value |= (uint64_t)(*cursor)[i] << (8 * i);
     *cursor += width;
     return value;
 }
@@ -91,14 +89,7 @@ void larm_verbs_encode(const struct larm_verbs_datagram *datagram, const struct 
     put(&cursor, datagram->sent, 2);
     put(&cursor, datagram->error, 2);
     put_offer(&cursor, &datagram->offer);
-    put(&cursor, larm_siphash(key, bytes, PROVED_BYTES), PROOF_BYTES);
-}
-
-static bool is_proved(const uint8_t *bytes, const struct larm_key *key)
-{
-    const uint8_t *proof = bytes + PROVED_BYTES;
-
-    return get(&proof, PROOF_BYTES) == larm_siphash(key, bytes, PROVED_BYTES);
+    larm_net_prove(key, bytes, LARM_VERBS_DATAGRAM_BYTES);
 }
 
 static bool is_sound(const struct larm_verbs_offer *offer)
@@ -115,7 +106,8 @@ bool larm_verbs_decode(const uint8_t *bytes, size_t length, const struct larm_ke
 {
     const uint8_t *cursor = bytes;
 
-    if (length != LARM_VERBS_DATAGRAM_BYTES || get(&cursor, 4) != MAGIC || !is_proved(bytes, key))
+    if (length != LARM_VERBS_DATAGRAM_BYTES || get(&cursor, 4) != MAGIC ||
+        !larm_net_is_proved(key, bytes, length))
         return false;
     *datagram = (struct larm_verbs_datagram){.version = (uint16_t)get(&cursor, 2)};
     datagram->type = (enum larm_verbs_datagram_type)get(&cursor, 2);

@@ -9,7 +9,10 @@
 
 struct larm_handshake larm_handshake_make(uint64_t patience, uint64_t seed)
 {
-    return (struct larm_handshake){.patience = patience, .seed = seed, .due = LARM_NEVER};
+    const uint64_t longest = larm_min(LONGEST_INTERVAL, patience / FEWEST_ATTEMPTS + 1);
+
+    return (struct larm_handshake){
+        .patience = patience, .backoff = {longest, seed, 0}, .due = LARM_NEVER};
 }
 
 const char *larm_handshake_state_name(enum larm_handshake_state state)
@@ -18,15 +21,6 @@ const char *larm_handshake_state_name(enum larm_handshake_state state)
                                         "draining", "breaking",   "closed"};
 
     return names[state];
-}
-
-static void set_timer(struct larm_handshake *handshake, uint64_t interval, uint64_t now)
-{
-    const uint64_t longest = larm_min(LONGEST_INTERVAL, handshake->patience / FEWEST_ATTEMPTS + 1);
-
-    handshake->interval = larm_min(interval, longest);
-    handshake->seed = larm_mix(handshake->seed, 0);
-    handshake->due = now + handshake->interval + handshake->seed % (handshake->interval / 4 + 1);
 }
 
 static void enter(struct larm_handshake *handshake, enum larm_handshake_state state)
@@ -40,7 +34,7 @@ static unsigned start_asking(struct larm_handshake *handshake, enum larm_handsha
                              unsigned question, uint64_t now)
 {
     enter(handshake, state);
-    set_timer(handshake, FIRST_INTERVAL, now);
+    handshake->due = now + larm_net_pause(&handshake->backoff, FIRST_INTERVAL);
     return question;
 }
 
@@ -54,8 +48,8 @@ static unsigned finish(struct larm_handshake *handshake, unsigned actions)
 /* Returns whether any patience is left. */
 static bool back_off(struct larm_handshake *handshake, uint64_t now)
 {
-    handshake->waited += handshake->interval;
-    set_timer(handshake, 2 * handshake->interval, now);
+    handshake->waited += handshake->backoff.interval;
+    handshake->due = now + larm_net_back_off(&handshake->backoff, FIRST_INTERVAL);
     return handshake->waited < handshake->patience;
 }
 
@@ -80,8 +74,8 @@ static unsigned step_requesting(struct larm_handshake *handshake, enum larm_hand
         return LARM_HANDSHAKE_REPORT_CONNECTED;
     case LARM_HANDSHAKE_GOT_BUSY:
         handshake->waited = 0;
-        handshake->interval =
-            larm_min(handshake->interval, FIRST_INTERVAL + ++handshake->refusals * BUSY_STEP);
+        handshake->backoff.interval = larm_min(handshake->backoff.interval,
+                                               FIRST_INTERVAL + ++handshake->refusals * BUSY_STEP);
         return 0;
     case LARM_HANDSHAKE_GOT_REFUSE:
     case LARM_HANDSHAKE_FAULT:

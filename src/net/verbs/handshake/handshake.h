@@ -6,6 +6,7 @@
 #ifndef LARM_NET_VERBS_HANDSHAKE_HANDSHAKE_H
 #define LARM_NET_VERBS_HANDSHAKE_HANDSHAKE_H
 
+#include "net/common/backoff.h"
 #include "net/verbs/handshake/datagram.h"
 
 enum larm_handshake_state {
@@ -52,9 +53,8 @@ struct larm_handshake {
     enum larm_handshake_state state;
     bool open;         /* both queue pairs are known to be ready, so ours may send */
     uint64_t patience; /* how long to go on asking with no answer */
-    uint64_t seed;     /* keeps origins that started together from resending together */
     uint64_t refusals;
-    uint64_t interval;
+    struct larm_net_backoff backoff;
     uint64_t waited; /* sums intervals, not clock time, so that being stopped costs no patience */
     uint64_t due;    /* LARM_NEVER if there is no timer */
 };

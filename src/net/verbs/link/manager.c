@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/counters.h"
+#include "net/common/texts.h"
 #include "net/verbs/link/send.h"
 
 #define TEXT_BYTES 512
@@ -190,7 +191,7 @@ static void expire(struct larm_verbs_link *link)
                  "it did not answer requests for a connection from %s for %.3g s; check that it "
                  "runs and that the two ports can reach each other (armci-info), or raise "
                  "ARMCI_TIMEOUT",
-                 device->name, (double)larm_settings.timeout / (double)LARM_SECOND);
+                 device->name, larm_net_timeout_seconds());
     larm_count(LARM_COUNTER_RESENDS, link->queue_pair != NULL);
     step(link, LARM_HANDSHAKE_TIMER, why);
 }
