@@ -5,35 +5,36 @@
 #include "fuzz/fuzz.h"
 #include "net/tcp/handshake.h"
 
-static bool is(const struct larm_tcp_greeting *greeting, const struct larm_key *key,
+static bool is(const struct larm_tcp_greeting *greeting, const struct larm_key *job_key,
                enum larm_tcp_step step, const struct larm_tcp_terms *terms)
 {
-    struct larm_tcp_greeting genuine = larm_tcp_sign(key, step, terms);
+    struct larm_tcp_greeting genuine = larm_tcp_sign(job_key, step, terms);
 
     return memcmp(greeting, &genuine, sizeof genuine) == 0;
 }
 
-static void check_origin(const struct larm_key *key, const struct larm_tcp_greeting *greeting,
+static void check_origin(const struct larm_key *job_key, const struct larm_tcp_greeting *greeting,
                          const struct larm_tcp_terms *before, const struct larm_tcp_terms *after)
 {
     struct larm_tcp_terms terms = *before;
-    enum larm_tcp_step step = larm_tcp_check_answer(key, LARM_TCP_HELLO, greeting, &terms);
+    enum larm_tcp_step step = larm_tcp_check_answer(job_key, LARM_TCP_HELLO, greeting, &terms);
 
-    MUST((step == LARM_TCP_CHALLENGE) == (is(greeting, key, LARM_TCP_CHALLENGE, after) ||
-                                          is(greeting, key, LARM_TCP_CHALLENGE, before)));
-    MUST((step == LARM_TCP_BUSY) == is(greeting, key, LARM_TCP_BUSY, before));
+    MUST((step == LARM_TCP_CHALLENGE) == (is(greeting, job_key, LARM_TCP_CHALLENGE, after) ||
+                                          is(greeting, job_key, LARM_TCP_CHALLENGE, before)));
+    MUST((step == LARM_TCP_BUSY) == is(greeting, job_key, LARM_TCP_BUSY, before));
     MUST(step != LARM_TCP_ACCEPT && step != LARM_TCP_HELLO && step != LARM_TCP_PROOF);
     if (step == LARM_TCP_CHALLENGE)
-        MUST(is(greeting, key, LARM_TCP_CHALLENGE, &terms));
+        MUST(is(greeting, job_key, LARM_TCP_CHALLENGE, &terms));
     else
         MUST(memcmp(&terms, before, sizeof terms) == 0);
 
     terms = *after;
-    step = larm_tcp_check_answer(key, LARM_TCP_PROOF, greeting, &terms);
-    if (is(greeting, key, LARM_TCP_ACCEPT, after))
+    step = larm_tcp_check_answer(job_key, LARM_TCP_PROOF, greeting, &terms);
+    if (is(greeting, job_key, LARM_TCP_ACCEPT, after))
         MUST(step == LARM_TCP_ACCEPT);
     else
-        MUST(step == (is(greeting, key, LARM_TCP_BUSY, after) ? LARM_TCP_BUSY : LARM_TCP_INVALID));
+        MUST(step ==
+             (is(greeting, job_key, LARM_TCP_BUSY, after) ? LARM_TCP_BUSY : LARM_TCP_INVALID));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

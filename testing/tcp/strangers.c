@@ -1,4 +1,4 @@
-/* What a server and an origin do about peers without the job's key, played here over loopback. */
+/* What a server and an origin do about peers without the job key, played here over loopback. */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>

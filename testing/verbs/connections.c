@@ -171,7 +171,7 @@ static void a_silent_or_unreachable_server_is_reported(void)
 static void send_raw(struct side *from, const struct side *to, const void *bytes, size_t length)
 {
     struct larm_verbs_endpoint *const inside = rig_inside(from);
-    const struct larm_verbs_contact contact = larm_verbs_mailbox_contact(&rig_inside(to)->mailbox);
+    const struct larm_verbs_contact contact = larm_verbs_ud_contact(&rig_inside(to)->ud);
     struct ibv_ah_attr route =
         larm_verbs_route(&inside->device->choice, &contact.location, &larm_settings);
     struct ibv_ah *const handle = ibv_create_ah(inside->domain, &route);
@@ -179,31 +179,31 @@ static void send_raw(struct side *from, const struct side *to, const void *bytes
 
     REQUIRE(handle && buffer);
 
-    struct ibv_sge piece = {(uintptr_t)buffer->data, (uint32_t)length, buffer->local_key};
+    struct ibv_sge piece = {(uintptr_t)buffer->data, (uint32_t)length, buffer->lkey};
     struct ibv_send_wr request = {
         .wr_id = LARM_VERBS_TAG_DATAGRAM_SEND,
         .sg_list = &piece,
         .num_sge = length > 0,
         .opcode = IBV_WR_SEND,
         .send_flags = IBV_SEND_SIGNALED,
-        .wr.ud = {handle, contact.queue_pair, inside->mailbox.queue_key},
+        .wr.ud = {handle, contact.queue_pair, inside->ud.qkey},
     };
     struct ibv_send_wr *rejected;
 
     memcpy(buffer->data, bytes, length);
-    inside->mailbox.sent++;
-    REQUIRE(ibv_post_send(inside->mailbox.queue_pair, &request, &rejected) == 0);
-    RUN_UNTIL(larm_verbs_mailbox_unsent(&inside->mailbox) == 0);
+    inside->ud.sent++;
+    REQUIRE(ibv_post_send(inside->ud.queue_pair, &request, &rejected) == 0);
+    RUN_UNTIL(larm_verbs_ud_unsent(&inside->ud) == 0);
     larm_verbs_pool_give(&inside->send_pool, buffer);
     REQUIRE(ibv_destroy_ah(handle) == 0);
 }
 
 static void forge(struct side *from, const struct side *to,
-                  const struct larm_verbs_datagram *datagram, const struct larm_key *key)
+                  const struct larm_verbs_datagram *datagram, const struct larm_key *job_key)
 {
     uint8_t bytes[LARM_VERBS_DATAGRAM_BYTES];
 
-    larm_verbs_encode(datagram, key, bytes);
+    larm_verbs_encode(datagram, job_key, bytes);
     send_raw(from, to, bytes, sizeof bytes);
 }
 
@@ -218,8 +218,8 @@ static struct larm_verbs_datagram request_of(const struct end *end)
         .origin = 1,
         .serial = link->serial,
         .nonce = link->nonce,
-        .sender = larm_verbs_mailbox_contact(&link->endpoint->mailbox),
-        .offer = larm_verbs_link_offer(link),
+        .sender = larm_verbs_ud_contact(&link->endpoint->ud),
+        .terms = larm_verbs_link_terms(link),
     };
 }
 
@@ -272,7 +272,7 @@ static void a_swamped_server_answers_everyone(void)
         forge(origin, server, &datagram, &rig_job_key);
     origin->stopped = true;
     server->stopped = false;
-    RUN_UNTIL(rig_inside(server)->mailbox.completed > CROWD);
+    RUN_UNTIL(rig_inside(server)->ud.completed > CROWD);
     CHECK(admissions > 0 && admissions < CROWD);
     origin->stopped = false;
     RUN_UNTIL(origin_ends[1].connects);
@@ -359,7 +359,7 @@ static void another_wire_version_is_refused_by_name(void)
     origin->stopped = true;
     rig_set_profile("");
     forge(server, server, &datagram, &rig_job_key);
-    RUN_UNTIL(rig_inside(server)->mailbox.completed == 2);
+    RUN_UNTIL(rig_inside(server)->ud.completed == 2);
     CHECK_EQ(admissions, 0);
     origin->stopped = false;
     RUN_UNTIL(origin_ends[1].closes || origin_ends[1].connects);

@@ -115,13 +115,13 @@ static void lose_what_is_sent(void (*send)(void))
     net->flush(end->link);
     REQUIRE(usleep(100000) == 0);
     /* Each request so far was one packet. */
-    far->terms.first_packet += (uint32_t)rig_inside(origin)->next_id - 1;
+    far->peer_terms.first_packet += (uint32_t)rig_inside(origin)->next_id - 1;
     REQUIRE(larm_verbs_link_join(far));
     CHECK(!rig_progress(server));
 }
 
 static uint64_t words[2];
-static uint64_t words_key;
+static uint64_t words_rkey;
 
 static void send_one_word(void)
 {
@@ -130,7 +130,7 @@ static void send_one_word(void)
 
 static void read_one_word(void)
 {
-    CHECK_EQ(net->read(end->link, &words[0], NULL, (uintptr_t)&words[1], words_key, 8, NULL), 8);
+    CHECK_EQ(net->read(end->link, &words[0], NULL, (uintptr_t)&words[1], words_rkey, 8, NULL), 8);
 }
 
 static void a_lost_last_packet_does_not_wait_for_the_retry_timer(void)
@@ -144,7 +144,7 @@ static void a_lost_last_packet_does_not_wait_for_the_retry_timer(void)
         end = rig_establish(origin, server);
 
         struct larm_net_region *const region =
-            net->register_memory(server->endpoint, words, sizeof words, false, &words_key);
+            net->register_memory(server->endpoint, words, sizeof words, false, &words_rkey);
 
         REQUIRE(region);
         words[0] = 0;
@@ -285,7 +285,7 @@ static size_t lie;
 static void exceed_a_limit(void)
 {
     static uint8_t data[64 * LARM_KIB];
-    uint64_t key;
+    uint64_t rkey;
 
     start_linked("sge=1,inline=0,depth=8,message=20000");
 
@@ -294,12 +294,12 @@ static void exceed_a_limit(void)
     struct larm_net_region *const region =
         net->register_memory(origin->endpoint, data, sizeof data, false, NULL);
 
-    REQUIRE(net->register_memory(server->endpoint, data, sizeof data, false, &key));
+    REQUIRE(net->register_memory(server->endpoint, data, sizeof data, false, &rkey));
     inside->plan.depth += lie == 0;
     inside->max_inline = lie == 1 ? 64 : 0;
     inside->plan.pieces += lie == 2;
     larm_verbs_link(end->link)->out.max_transfer += lie == 3;
-    while (net->write(end->link, data, lie == 3 ? region : NULL, (uintptr_t)data, key, bytes[lie],
+    while (net->write(end->link, data, lie == 3 ? region : NULL, (uintptr_t)data, rkey, bytes[lie],
                       NULL))
         net->flush(end->link);
 }

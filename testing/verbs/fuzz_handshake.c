@@ -26,7 +26,7 @@ struct world {
     size_t sent;
 };
 
-static const struct larm_key key = {{3, 5}};
+static const struct larm_key job_key = {{3, 5}};
 
 static void try_as_datagram(const uint8_t *data, size_t size)
 {
@@ -37,21 +37,21 @@ static void try_as_datagram(const uint8_t *data, size_t size)
     MUST(!larm_verbs_decode(data, size, &(struct larm_key){{7, 11}}, &datagram));
     memcpy(bytes, data, larm_min(size, PROVED));
     for (size_t i = 0; i < 8; i++)
-        bytes[PROVED + i] = (uint8_t)(larm_siphash(&key, bytes, PROVED) >> (8 * i));
-    if (!larm_verbs_decode(bytes, sizeof bytes, &key, &datagram))
+        bytes[PROVED + i] = (uint8_t)(larm_siphash(&job_key, bytes, PROVED) >> (8 * i));
+    if (!larm_verbs_decode(bytes, sizeof bytes, &job_key, &datagram))
         return;
     MUST(datagram.type < LARM_VERBS_DATAGRAM_TYPES && datagram.serial > 0 &&
          datagram.sender.location.network < LARM_VERBS_NETWORK_COUNT);
     if (datagram.version == LARM_WIRE_VERSION && datagram.type <= LARM_VERBS_ACKNOWLEDGE)
-        MUST(datagram.offer.window > 0 && datagram.offer.mtu <= IBV_MTU_4096 &&
-             datagram.offer.ring.bytes <= LARM_VERBS_MAX_RING &&
-             datagram.offer.max_transfer > LARM_VERBS_MAX_MESSAGE);
+        MUST(datagram.terms.window > 0 && datagram.terms.mtu <= IBV_MTU_4096 &&
+             datagram.terms.ring.bytes <= LARM_VERBS_MAX_RING &&
+             datagram.terms.max_transfer > LARM_VERBS_MAX_MESSAGE);
 
     uint8_t again[LARM_VERBS_DATAGRAM_BYTES];
 
-    larm_verbs_encode(&datagram, &key, bytes);
-    MUST(larm_verbs_decode(bytes, sizeof bytes, &key, &datagram));
-    larm_verbs_encode(&datagram, &key, again);
+    larm_verbs_encode(&datagram, &job_key, bytes);
+    MUST(larm_verbs_decode(bytes, sizeof bytes, &job_key, &datagram));
+    larm_verbs_encode(&datagram, &job_key, again);
     MUST(memcmp(bytes, again, sizeof bytes) == 0);
 }
 
@@ -62,9 +62,9 @@ static void emit(struct world *world, int role, enum larm_verbs_datagram_type ty
         .type = type,
         .from_server = role == LARM_NET_SERVER,
         .serial = serial,
-        .offer = {.mtu = IBV_MTU_1024, .read_depth = 1, .window = 1, .max_transfer = LARM_MIB}};
+        .terms = {.mtu = IBV_MTU_1024, .read_depth = 1, .window = 1, .max_transfer = LARM_MIB}};
 
-    larm_verbs_encode(&datagram, &key, world->history[world->sent++ % HISTORY]);
+    larm_verbs_encode(&datagram, &job_key, world->history[world->sent++ % HISTORY]);
 }
 
 static void step(struct world *world, int role, enum larm_handshake_event event)
@@ -137,7 +137,7 @@ static void deliver(struct world *world, uint8_t choice, uint8_t damage)
         return;
     memcpy(bytes, world->history[choice % HISTORY % world->sent], sizeof bytes);
     bytes[choice % sizeof bytes] ^= damage;
-    MUST(larm_verbs_decode(bytes, sizeof bytes, &key, &datagram) == (damage == 0));
+    MUST(larm_verbs_decode(bytes, sizeof bytes, &job_key, &datagram) == (damage == 0));
     if (damage)
         return;
     if (!datagram.from_server)

@@ -8,7 +8,7 @@
 #define H(name) LARM_HANDSHAKE_##name
 #define PATIENCE (20 * LARM_SECOND)
 
-static const struct larm_key key = {{0x0706050403020100, 0x0f0e0d0c0b0a0908}};
+static const struct larm_key job_key = {{0x0706050403020100, 0x0f0e0d0c0b0a0908}};
 
 struct move {
     enum larm_handshake_event event;
@@ -141,7 +141,7 @@ static const struct larm_verbs_datagram sample = {
     .sender = {{{.raw = "0123456789abcde"}, LARM_VERBS_ROCE_V1, 0x3231, 0x8001, true}, 0x434241},
     .sent = 0x5251,
     .error = 12,
-    .offer = {0x636261, 0x737271, IBV_MTU_2048, 16, 32, 0x40000000, {0x8887868584838281, 9, 32768}},
+    .terms = {0x636261, 0x737271, IBV_MTU_2048, 16, 32, 0x40000000, {0x8887868584838281, 9, 32768}},
 };
 
 /* A change here is a change of LARM_WIRE_VERSION. */
@@ -156,12 +156,12 @@ static void the_layout_is_fixed(void)
     uint8_t bytes[LARM_VERBS_DATAGRAM_BYTES];
     struct larm_verbs_datagram decoded;
 
-    larm_verbs_encode(&sample, &key, bytes);
+    larm_verbs_encode(&sample, &job_key, bytes);
     CHECK_EQ(sizeof expected - 1, sizeof bytes - 8);
     CHECK_BYTES(bytes, expected, sizeof expected - 1);
-    CHECK(!memmem(bytes, sizeof bytes, &key.words[0], 8));
-    REQUIRE(larm_verbs_decode(bytes, sizeof bytes, &key, &decoded));
-    larm_verbs_encode(&decoded, &key, bytes);
+    CHECK(!memmem(bytes, sizeof bytes, &job_key.words[0], 8));
+    REQUIRE(larm_verbs_decode(bytes, sizeof bytes, &job_key, &decoded));
+    larm_verbs_encode(&decoded, &job_key, bytes);
     CHECK_BYTES(bytes, expected, sizeof expected - 1);
 }
 
@@ -170,13 +170,13 @@ static void every_bit_is_proved(void)
     uint8_t bytes[LARM_VERBS_DATAGRAM_BYTES + 1] = {0};
     struct larm_verbs_datagram decoded;
 
-    larm_verbs_encode(&sample, &key, bytes);
-    CHECK(!larm_verbs_decode(bytes, sizeof bytes, &key, &decoded));
-    CHECK(!larm_verbs_decode(bytes, sizeof bytes - 2, &key, &decoded));
+    larm_verbs_encode(&sample, &job_key, bytes);
+    CHECK(!larm_verbs_decode(bytes, sizeof bytes, &job_key, &decoded));
+    CHECK(!larm_verbs_decode(bytes, sizeof bytes - 2, &job_key, &decoded));
     CHECK(!larm_verbs_decode(bytes, sizeof bytes - 1, &(struct larm_key){{1, 2}}, &decoded));
     for (size_t bit = 0; bit < 8 * LARM_VERBS_DATAGRAM_BYTES; bit++) {
         bytes[bit / 8] ^= (uint8_t)(1U << bit % 8);
-        CHECK(!larm_verbs_decode(bytes, LARM_VERBS_DATAGRAM_BYTES, &key, &decoded));
+        CHECK(!larm_verbs_decode(bytes, LARM_VERBS_DATAGRAM_BYTES, &job_key, &decoded));
         bytes[bit / 8] ^= (uint8_t)(1U << bit % 8);
     }
 }
@@ -192,21 +192,21 @@ static void proved_nonsense_is_refused(void)
     bad[0].type = LARM_VERBS_DATAGRAM_TYPES;
     bad[1].serial = 0;
     bad[2].sender.location.network = LARM_VERBS_NETWORK_COUNT;
-    bad[3].offer.queue_pair = 1 << 24;
-    bad[4].offer.mtu = IBV_MTU_4096 + 1;
-    bad[5].offer.read_depth = 0;
-    bad[6].offer.window = 0;
-    bad[7].offer.max_transfer = 1024;
-    bad[8].offer.ring.bytes = 40000;
-    bad[9].offer.ring.bytes = 1024;
+    bad[3].terms.queue_pair = 1 << 24;
+    bad[4].terms.mtu = IBV_MTU_4096 + 1;
+    bad[5].terms.read_depth = 0;
+    bad[6].terms.window = 0;
+    bad[7].terms.max_transfer = 1024;
+    bad[8].terms.ring.bytes = 40000;
+    bad[9].terms.ring.bytes = 1024;
     for (size_t i = 0; i < COUNT_OF(bad); i++) {
-        larm_verbs_encode(&bad[i], &key, bytes);
-        CHECK_THAT(!larm_verbs_decode(bytes, sizeof bytes, &key, &decoded), "number %zu", i);
+        larm_verbs_encode(&bad[i], &job_key, bytes);
+        CHECK_THAT(!larm_verbs_decode(bytes, sizeof bytes, &job_key, &decoded), "number %zu", i);
     }
     /* Another version's terms are not ours to judge. */
     bad[6].version = LARM_WIRE_VERSION + 1;
-    larm_verbs_encode(&bad[6], &key, bytes);
-    CHECK(larm_verbs_decode(bytes, sizeof bytes, &key, &decoded) &&
+    larm_verbs_encode(&bad[6], &job_key, bytes);
+    CHECK(larm_verbs_decode(bytes, sizeof bytes, &job_key, &decoded) &&
           decoded.version == LARM_WIRE_VERSION + 1);
 }
 

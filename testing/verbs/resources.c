@@ -130,7 +130,7 @@ static size_t lockable;
 static void work_under_a_limit(void)
 {
     const size_t chunk = lockable / 8;
-    uint64_t key;
+    uint64_t rkey;
     int chunks = 0;
 
     rig_start("inline=0");
@@ -142,7 +142,7 @@ static void work_under_a_limit(void)
 
     REQUIRE(heap != MAP_FAILED);
     for (int i = 0; i < 10; i++)
-        chunks += !!net->register_memory(server->endpoint, heap, chunk, false, &key);
+        chunks += !!net->register_memory(server->endpoint, heap, chunk, false, &rkey);
     CHECK_EQ(chunks, 3);
 
     /* The pools can still grow, all the way. */

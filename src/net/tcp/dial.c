@@ -36,11 +36,11 @@ struct attempt {
     struct larm_net_backoff backoff;
     int error; /* of the last try */
     struct larm_tcp_terms terms;
-    struct larm_tcp_inbox inbox;
+    struct larm_tcp_incoming incoming;
 };
 
 struct dial {
-    struct larm_list item;
+    struct larm_list entry;
     struct larm_tcp_link *link;
     uint64_t updated;
     uint64_t in_vain; /* nanoseconds spent with no connection to any address */
@@ -53,7 +53,7 @@ static struct larm_tcp_endpoint *endpoint_of(const struct dial *dial)
     return dial->link->socket.endpoint;
 }
 
-static const struct larm_key *key_of(const struct dial *dial)
+static const struct larm_key *job_key_of(const struct dial *dial)
 {
     return &endpoint_of(dial)->device->job.key;
 }
@@ -77,7 +77,7 @@ static void end_dial(struct dial *dial)
     for (int i = 0; i < dial->count; i++)
         withdraw(&dial->attempts[i]);
     endpoint->unsettled--;
-    larm_tcp_retire(endpoint, &dial->item);
+    larm_tcp_retire(endpoint, &dial->entry);
     if (larm_list_empty(&endpoint->dials))
         endpoint->dials_due = LARM_NEVER;
 }
@@ -95,7 +95,7 @@ static void back_off(struct attempt *attempt)
     rest(attempt, larm_net_back_off(&attempt->backoff, FIRST_PAUSE));
 }
 
-/* A server listens before it publishes its address, and never takes back its key. */
+/* A server listens before it publishes its address, and never changes its job key. */
 static bool is_final(int error)
 {
     return error == ECONNREFUSED || error == EAFNOSUPPORT || error == EKEYREJECTED ||
@@ -120,8 +120,9 @@ static void fail_attempt(struct attempt *attempt, int error)
 
 static void send_hello(struct attempt *attempt)
 {
-    int error = larm_tcp_send_greeting(
-        &attempt->socket, larm_tcp_sign(key_of(attempt->dial), LARM_TCP_HELLO, &attempt->terms));
+    int error =
+        larm_tcp_send_greeting(&attempt->socket, larm_tcp_sign(job_key_of(attempt->dial),
+                                                               LARM_TCP_HELLO, &attempt->terms));
 
     if (error == 0) {
         attempt->state = SENT_HELLO;
@@ -137,7 +138,7 @@ static void start_attempt(struct attempt *attempt, uint64_t now)
     int fd = larm_tcp_start_connect(&attempt->socket.peer);
 
     attempt->tried = true;
-    attempt->inbox.bytes = 0;
+    attempt->incoming.bytes = 0;
     attempt->terms.server_nonce = 0;
     larm_random(&attempt->terms.origin_nonce, sizeof attempt->terms.origin_nonce);
     attempt->backoff.seed = attempt->terms.origin_nonce;
@@ -169,8 +170,9 @@ static void settle_on(struct attempt *winner)
 
 static void send_proof(struct attempt *attempt)
 {
-    int error = larm_tcp_send_greeting(
-        &attempt->socket, larm_tcp_sign(key_of(attempt->dial), LARM_TCP_PROOF, &attempt->terms));
+    int error =
+        larm_tcp_send_greeting(&attempt->socket, larm_tcp_sign(job_key_of(attempt->dial),
+                                                               LARM_TCP_PROOF, &attempt->terms));
 
     attempt->state = SENT_PROOF;
     if (error != 0)
@@ -191,7 +193,7 @@ static void on_answer(struct attempt *attempt)
 {
     enum larm_tcp_step sent = attempt->state == SENT_HELLO ? LARM_TCP_HELLO : LARM_TCP_PROOF;
 
-    switch (larm_tcp_check_answer(key_of(attempt->dial), sent, &attempt->inbox.greeting,
+    switch (larm_tcp_check_answer(job_key_of(attempt->dial), sent, &attempt->incoming.greeting,
                                   &attempt->terms)) {
     case LARM_TCP_CHALLENGE:
         settle_on(attempt);
@@ -221,7 +223,7 @@ static void on_ready(struct larm_tcp_socket *socket, uint32_t events)
         send_hello(attempt);
         return;
     }
-    int error = larm_tcp_receive_greeting(socket, &attempt->inbox);
+    int error = larm_tcp_receive_greeting(socket, &attempt->incoming);
     if (error == 0)
         on_answer(attempt);
     else if (error != EAGAIN)
@@ -318,7 +320,7 @@ void larm_tcp_dial_timers(struct larm_tcp_endpoint *endpoint, uint64_t now)
 {
     endpoint->dials_due = LARM_NEVER;
     LARM_LIST_FOREACH(item, &endpoint->dials) {
-        struct dial *dial = LARM_CONTAINER_OF(item, struct dial, item);
+        struct dial *dial = LARM_CONTAINER_OF(item, struct dial, entry);
 
         /* A handler may have begun this dial since now was read. */
         advance(dial, larm_max(now, dial->updated));
@@ -352,7 +354,7 @@ void larm_tcp_dial(struct larm_tcp_link *link, const struct larm_net_address *ad
         attempt->terms.origin = (uint32_t)endpoint->device->job.rank;
         attempt->terms.server = (uint32_t)link->rank;
     }
-    larm_list_append(&endpoint->dials, &dial->item);
+    larm_list_append(&endpoint->dials, &dial->entry);
     endpoint->unsettled++;
     endpoint->dials_due = 0;
     if (places.count > 0)
@@ -362,5 +364,5 @@ void larm_tcp_dial(struct larm_tcp_link *link, const struct larm_net_address *ad
 void larm_tcp_dial_stop(struct larm_tcp_endpoint *endpoint)
 {
     LARM_LIST_FOREACH(item, &endpoint->dials)
-        end_dial(LARM_CONTAINER_OF(item, struct dial, item));
+        end_dial(LARM_CONTAINER_OF(item, struct dial, entry));
 }

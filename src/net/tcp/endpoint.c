@@ -92,7 +92,7 @@ static void close_endpoint(struct larm_net_endpoint *handle)
     larm_tcp_dial_stop(endpoint);
     larm_tcp_watch_stop(endpoint);
     LARM_LIST_FOREACH(item, &endpoint->links)
-        larm_tcp_link_drop(LARM_CONTAINER_OF(item, struct larm_tcp_link, item));
+        larm_tcp_link_drop(LARM_CONTAINER_OF(item, struct larm_tcp_link, entry));
     free_retired(endpoint);
     larm_tcp_free_buffers(&endpoint->buffers);
     larm_close(&endpoint->epoll);
@@ -252,7 +252,7 @@ static void dump(const struct larm_net_endpoint *handle, enum larm_log_level lev
     int links = 0;
 
     LARM_LIST_FOREACH(item, &endpoint->links) {
-        const struct larm_tcp_link *link = LARM_CONTAINER_OF(item, struct larm_tcp_link, item);
+        const struct larm_tcp_link *link = LARM_CONTAINER_OF(item, struct larm_tcp_link, entry);
         size_t unsent = link->out.sealed - link->out.sent + link->out.open;
         size_t partial = link->in.end - link->in.start;
 

@@ -27,7 +27,7 @@ static struct larm_tcp_greeting begin(enum larm_tcp_step step)
     return greeting;
 }
 
-struct larm_tcp_greeting larm_tcp_sign(const struct larm_key *key, enum larm_tcp_step step,
+struct larm_tcp_greeting larm_tcp_sign(const struct larm_key *job_key, enum larm_tcp_step step,
                                        const struct larm_tcp_terms *terms)
 {
     struct larm_tcp_greeting greeting = begin(step);
@@ -36,7 +36,7 @@ struct larm_tcp_greeting larm_tcp_sign(const struct larm_key *key, enum larm_tcp
     larm_net_store(greeting.bytes + SERVER_AT, 4, terms->server);
     larm_net_store(greeting.bytes + ORIGIN_NONCE_AT, 8, terms->origin_nonce);
     larm_net_store(greeting.bytes + SERVER_NONCE_AT, 8, terms->server_nonce);
-    larm_net_prove(key, greeting.bytes, sizeof greeting.bytes);
+    larm_net_prove(job_key, greeting.bytes, sizeof greeting.bytes);
     return greeting;
 }
 
@@ -50,13 +50,13 @@ bool larm_tcp_looks_like_greeting(const struct larm_tcp_greeting *greeting, size
     return memcmp(greeting->bytes + MAGIC_AT, magic, larm_min(bytes, sizeof magic)) == 0;
 }
 
-static bool is_signed(const struct larm_key *key, enum larm_tcp_step step,
+static bool is_signed(const struct larm_key *job_key, enum larm_tcp_step step,
                       const struct larm_tcp_terms *terms, const struct larm_tcp_greeting *greeting)
 {
-    const struct larm_tcp_greeting expected = larm_tcp_sign(key, step, terms);
+    const struct larm_tcp_greeting expected = larm_tcp_sign(job_key, step, terms);
 
     return memcmp(greeting->bytes, expected.bytes, PROOF_AT) == 0 &&
-           larm_net_is_proved(key, greeting->bytes, sizeof greeting->bytes);
+           larm_net_is_proved(job_key, greeting->bytes, sizeof greeting->bytes);
 }
 
 bool larm_tcp_check_hello(const struct larm_net_job *job, const struct larm_tcp_greeting *greeting,
@@ -74,26 +74,26 @@ bool larm_tcp_check_hello(const struct larm_net_job *job, const struct larm_tcp_
     return true;
 }
 
-bool larm_tcp_check_proof(const struct larm_key *key, const struct larm_tcp_greeting *greeting,
+bool larm_tcp_check_proof(const struct larm_key *job_key, const struct larm_tcp_greeting *greeting,
                           const struct larm_tcp_terms *terms)
 {
-    return is_signed(key, LARM_TCP_PROOF, terms, greeting);
+    return is_signed(job_key, LARM_TCP_PROOF, terms, greeting);
 }
 
-enum larm_tcp_step larm_tcp_check_answer(const struct larm_key *key, enum larm_tcp_step sent,
+enum larm_tcp_step larm_tcp_check_answer(const struct larm_key *job_key, enum larm_tcp_step sent,
                                          const struct larm_tcp_greeting *greeting,
                                          struct larm_tcp_terms *terms)
 {
-    if (is_signed(key, LARM_TCP_BUSY, terms, greeting))
+    if (is_signed(job_key, LARM_TCP_BUSY, terms, greeting))
         return LARM_TCP_BUSY;
     if (sent == LARM_TCP_PROOF)
-        return is_signed(key, LARM_TCP_ACCEPT, terms, greeting) ? LARM_TCP_ACCEPT
-                                                                : LARM_TCP_INVALID;
+        return is_signed(job_key, LARM_TCP_ACCEPT, terms, greeting) ? LARM_TCP_ACCEPT
+                                                                    : LARM_TCP_INVALID;
 
-    struct larm_tcp_terms offered = *terms;
-    offered.server_nonce = larm_net_load(greeting->bytes + SERVER_NONCE_AT, 8);
-    if (is_signed(key, LARM_TCP_CHALLENGE, &offered, greeting)) {
-        *terms = offered;
+    struct larm_tcp_terms claimed = *terms;
+    claimed.server_nonce = larm_net_load(greeting->bytes + SERVER_NONCE_AT, 8);
+    if (is_signed(job_key, LARM_TCP_CHALLENGE, &claimed, greeting)) {
+        *terms = claimed;
         return LARM_TCP_CHALLENGE;
     }
     bool rejected = larm_tcp_looks_like_greeting(greeting, sizeof greeting->bytes) &&

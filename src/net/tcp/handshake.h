@@ -1,5 +1,5 @@
 /*
- * The handshake, in which origin and server each prove that they hold the job's key. Pure: the
+ * The handshake, in which origin and server each prove that they hold the job key. Pure: the
  * caller moves the bytes and draws the nonces. doc/security.md gives the format.
  *
  *     origin                server
@@ -37,9 +37,9 @@ struct larm_tcp_greeting {
     unsigned char bytes[LARM_TCP_GREETING_BYTES];
 };
 
-struct larm_tcp_greeting larm_tcp_sign(const struct larm_key *key, enum larm_tcp_step step,
+struct larm_tcp_greeting larm_tcp_sign(const struct larm_key *job_key, enum larm_tcp_step step,
                                        const struct larm_tcp_terms *terms);
-/* A REJECT. It depends on no key, so that it tells a stranger nothing. */
+/* A REJECT. It does not depend on the job key, so that it tells a stranger nothing. */
 struct larm_tcp_greeting larm_tcp_rejection(void);
 
 /* Whether the first bytes received could begin a greeting of any job or version. */
@@ -48,14 +48,14 @@ bool larm_tcp_looks_like_greeting(const struct larm_tcp_greeting *greeting, size
 /* Server: true, filling terms, for a HELLO from one of this job's ranks to this one. */
 bool larm_tcp_check_hello(const struct larm_net_job *job, const struct larm_tcp_greeting *greeting,
                           struct larm_tcp_terms *terms);
-bool larm_tcp_check_proof(const struct larm_key *key, const struct larm_tcp_greeting *greeting,
+bool larm_tcp_check_proof(const struct larm_key *job_key, const struct larm_tcp_greeting *greeting,
                           const struct larm_tcp_terms *terms);
 
 /*
  * Origin: the step of the server's answer to the HELLO or PROOF that was sent, or INVALID if it is
  * forged or out of turn. A CHALLENGE sets terms->server_nonce.
  */
-enum larm_tcp_step larm_tcp_check_answer(const struct larm_key *key, enum larm_tcp_step sent,
+enum larm_tcp_step larm_tcp_check_answer(const struct larm_key *job_key, enum larm_tcp_step sent,
                                          const struct larm_tcp_greeting *greeting,
                                          struct larm_tcp_terms *terms);
 

@@ -231,7 +231,7 @@ static void destroy(struct larm_tcp_link *link)
     larm_tcp_socket_close(&link->socket);
     larm_tcp_give_buffer(&endpoint->buffers, link->in.buffer);
     larm_tcp_give_buffer(&endpoint->buffers, link->out.buffer);
-    larm_tcp_retire(endpoint, &link->item);
+    larm_tcp_retire(endpoint, &link->entry);
 }
 
 void larm_tcp_link_finish(struct larm_tcp_link *link, const char *failure)
@@ -357,7 +357,7 @@ struct larm_tcp_link *larm_tcp_link_create(struct larm_tcp_endpoint *endpoint, i
     larm_tcp_socket_init(&link->socket, endpoint, &handlers);
     link->flow = LARM_TCP_OPENING;
     link->rank = rank;
-    larm_list_append(&endpoint->links, &link->item);
+    larm_list_append(&endpoint->links, &link->entry);
     return link;
 }
 

@@ -39,12 +39,12 @@ struct larm_tcp_listener {
 };
 
 struct caller {
-    struct larm_list item;
+    struct larm_list entry;
     struct larm_tcp_socket socket;
     struct queue *queue;
     uint64_t arrived;
     struct larm_tcp_terms terms;
-    struct larm_tcp_inbox inbox;
+    struct larm_tcp_incoming incoming;
 };
 
 static struct larm_tcp_listener *listener_of(const struct caller *caller)
@@ -59,14 +59,14 @@ static bool is_challenged(const struct caller *caller)
 
 static struct caller *oldest(const struct queue *queue)
 {
-    return LARM_CONTAINER_OF(queue->callers.next, struct caller, item);
+    return LARM_CONTAINER_OF(queue->callers.next, struct caller, entry);
 }
 
 static void enqueue(struct caller *caller, struct queue *queue)
 {
     caller->queue = queue;
     queue->count++;
-    larm_list_append(&queue->callers, &caller->item);
+    larm_list_append(&queue->callers, &caller->entry);
     caller->socket.endpoint->unsettled += is_challenged(caller);
 }
 
@@ -74,14 +74,14 @@ static void dequeue(struct caller *caller)
 {
     caller->socket.endpoint->unsettled -= is_challenged(caller);
     caller->queue->count--;
-    larm_list_remove(&caller->item);
+    larm_list_remove(&caller->entry);
 }
 
 static void dismiss(struct caller *caller)
 {
     dequeue(caller);
     larm_tcp_socket_close(&caller->socket);
-    larm_tcp_retire(caller->socket.endpoint, &caller->item);
+    larm_tcp_retire(caller->socket.endpoint, &caller->entry);
 }
 
 /* Logged only for debugging, or a stranger could fill the job's output. */
@@ -95,9 +95,10 @@ static void expel(struct caller *caller, const char *reason)
 
 static bool answer(struct caller *caller, enum larm_tcp_step step)
 {
-    const struct larm_key *key = &caller->socket.endpoint->device->job.key;
+    const struct larm_key *job_key = &caller->socket.endpoint->device->job.key;
 
-    return larm_tcp_send_greeting(&caller->socket, larm_tcp_sign(key, step, &caller->terms)) == 0;
+    return larm_tcp_send_greeting(&caller->socket, larm_tcp_sign(job_key, step, &caller->terms)) ==
+           0;
 }
 
 static void on_hello(struct caller *caller)
@@ -105,7 +106,7 @@ static void on_hello(struct caller *caller)
     struct larm_tcp_listener *listener = listener_of(caller);
     const struct larm_tcp_endpoint *endpoint = listener->endpoint;
 
-    if (!larm_tcp_check_hello(&endpoint->device->job, &caller->inbox.greeting, &caller->terms)) {
+    if (!larm_tcp_check_hello(&endpoint->device->job, &caller->incoming.greeting, &caller->terms)) {
         larm_tcp_send_greeting(&caller->socket, larm_tcp_rejection());
         expel(caller, "is meant for another job, rank or version");
         return;
@@ -126,7 +127,7 @@ static void on_proof(struct caller *caller)
 {
     struct larm_tcp_endpoint *endpoint = caller->socket.endpoint;
 
-    if (!larm_tcp_check_proof(&endpoint->device->job.key, &caller->inbox.greeting,
+    if (!larm_tcp_check_proof(&endpoint->device->job.key, &caller->incoming.greeting,
                               &caller->terms)) {
         expel(caller, "failed the challenge");
         return;
@@ -147,7 +148,7 @@ static void on_proof(struct caller *caller)
 static void on_caller_ready(struct larm_tcp_socket *socket, uint32_t events)
 {
     struct caller *caller = LARM_CONTAINER_OF(socket, struct caller, socket);
-    int error = larm_tcp_receive_greeting(socket, &caller->inbox);
+    int error = larm_tcp_receive_greeting(socket, &caller->incoming);
 
     (void)events;
     if (error == EAGAIN)
@@ -156,7 +157,7 @@ static void on_caller_ready(struct larm_tcp_socket *socket, uint32_t events)
         on_proof(caller);
     else if (error == 0)
         on_hello(caller);
-    else if (caller->inbox.bytes > 0)
+    else if (caller->incoming.bytes > 0)
         expel(caller, "sent no greeting");
     else
         dismiss(caller); /* as an origin does that has found a better address, or is probing */

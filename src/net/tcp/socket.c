@@ -50,7 +50,7 @@ void larm_tcp_socket_init(struct larm_tcp_socket *socket, struct larm_tcp_endpoi
                           const struct larm_tcp_handlers *handlers)
 {
     *socket = (struct larm_tcp_socket){.fd = -1, .endpoint = endpoint, .handlers = handlers};
-    larm_list_init(&socket->watched);
+    larm_list_init(&socket->in_watch);
 }
 
 void larm_tcp_socket_open(struct larm_tcp_socket *socket, int fd, uint32_t events)
@@ -69,7 +69,7 @@ void larm_tcp_socket_move(struct larm_tcp_socket *to, struct larm_tcp_socket *fr
     to->fd = from->fd;
     to->peer = from->peer;
     from->fd = -1;
-    larm_list_remove(&from->watched);
+    larm_list_remove(&from->in_watch);
     larm_tcp_socket_await(to, EPOLLIN);
 }
 
@@ -82,7 +82,7 @@ void larm_tcp_socket_close(struct larm_tcp_socket *socket)
     if (shutdown(socket->fd, SHUT_RDWR) != 0 && errno != ENOTCONN)
         larm_fatal_errno("shutdown");
     larm_close(&socket->fd);
-    larm_list_remove(&socket->watched);
+    larm_list_remove(&socket->in_watch);
 }
 
 int larm_tcp_send_greeting(struct larm_tcp_socket *socket, struct larm_tcp_greeting greeting)
@@ -98,20 +98,20 @@ int larm_tcp_send_greeting(struct larm_tcp_socket *socket, struct larm_tcp_greet
     return (size_t)sent == sizeof greeting.bytes ? 0 : ENOBUFS;
 }
 
-int larm_tcp_receive_greeting(struct larm_tcp_socket *socket, struct larm_tcp_inbox *inbox)
+int larm_tcp_receive_greeting(struct larm_tcp_socket *socket, struct larm_tcp_incoming *incoming)
 {
-    ssize_t got = recv(socket->fd, inbox->greeting.bytes + inbox->bytes,
-                       LARM_TCP_GREETING_BYTES - inbox->bytes, 0);
+    ssize_t got = recv(socket->fd, incoming->greeting.bytes + incoming->bytes,
+                       LARM_TCP_GREETING_BYTES - incoming->bytes, 0);
 
     if (got < 0)
         return errno == EINTR ? EAGAIN : errno;
     if (got == 0)
         return ECONNRESET;
-    inbox->bytes += (size_t)got;
-    if (!larm_tcp_looks_like_greeting(&inbox->greeting, inbox->bytes))
+    incoming->bytes += (size_t)got;
+    if (!larm_tcp_looks_like_greeting(&incoming->greeting, incoming->bytes))
         return EPROTO;
-    if (inbox->bytes < LARM_TCP_GREETING_BYTES)
+    if (incoming->bytes < LARM_TCP_GREETING_BYTES)
         return EAGAIN;
-    inbox->bytes = 0;
+    incoming->bytes = 0;
     return 0;
 }

@@ -38,14 +38,14 @@ struct larm_tcp_socket {
     struct larm_tcp_place peer;
 
     /* For watch.c. */
-    struct larm_list watched;
+    struct larm_list in_watch;
     uint64_t next_check;
     uint64_t unanswered; /* nanoseconds for which the host has been asked in vain */
     uint32_t segments;   /* received, at the last check */
 };
 
 /* A greeting on its way in. */
-struct larm_tcp_inbox {
+struct larm_tcp_incoming {
     struct larm_tcp_greeting greeting;
     size_t bytes;
 };
@@ -66,11 +66,11 @@ enum larm_tcp_flow {
 };
 
 struct larm_tcp_link {
-    struct larm_list item;
+    struct larm_list entry;
     struct larm_tcp_socket socket;
     struct larm_tcp_reader in; /* each has a buffer only while it has bytes to hold */
     struct larm_tcp_writer out;
-    size_t preferred_message; /* the room offered, unless more is asked for; 0 until it starts */
+    size_t preferred_message; /* the room given, unless more is asked for; 0 until it starts */
     enum larm_tcp_flow flow;
     unsigned unanswered_reads; /* since we last sent anything */
     bool leaving;              /* disconnect has been called */
@@ -141,7 +141,7 @@ void larm_tcp_socket_close(struct larm_tcp_socket *socket);
 
 /* Each returns 0 when done, EAGAIN to be called again, or another errno. */
 int larm_tcp_send_greeting(struct larm_tcp_socket *socket, struct larm_tcp_greeting greeting);
-int larm_tcp_receive_greeting(struct larm_tcp_socket *socket, struct larm_tcp_inbox *inbox);
+int larm_tcp_receive_greeting(struct larm_tcp_socket *socket, struct larm_tcp_incoming *incoming);
 
 /*
  * Frees the allocation that begins with item at the end of this pass of progress, since events

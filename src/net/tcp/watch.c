@@ -44,7 +44,7 @@ void larm_tcp_watch(struct larm_tcp_socket *socket)
     larm_tcp_set_option(socket->fd, SOL_SOCKET, SO_KEEPALIVE, 1);
     socket->next_check = 0;
     socket->unanswered = 0;
-    larm_list_append(&socket->endpoint->watch.sockets, &socket->watched);
+    larm_list_append(&socket->endpoint->watch.sockets, &socket->in_watch);
 }
 
 static struct tcp_info info_of(int fd)
@@ -126,7 +126,7 @@ void larm_tcp_watch_tick(struct larm_tcp_endpoint *endpoint, uint64_t now, uint6
     struct larm_list lost = LARM_LIST_INITIALIZER(lost);
 
     LARM_LIST_FOREACH(item, &watch->sockets) {
-        struct larm_tcp_socket *socket = LARM_CONTAINER_OF(item, struct larm_tcp_socket, watched);
+        struct larm_tcp_socket *socket = LARM_CONTAINER_OF(item, struct larm_tcp_socket, in_watch);
 
         if (now < socket->next_check)
             continue;
@@ -148,7 +148,7 @@ void larm_tcp_watch_tick(struct larm_tcp_endpoint *endpoint, uint64_t now, uint6
     /* A handler may close any socket, so none is called during the walk. */
     while (!larm_list_empty(&lost)) {
         struct larm_tcp_socket *socket =
-            LARM_CONTAINER_OF(larm_list_pop(&lost), struct larm_tcp_socket, watched);
+            LARM_CONTAINER_OF(larm_list_pop(&lost), struct larm_tcp_socket, in_watch);
 
         socket->handlers->silent(socket);
     }

@@ -17,7 +17,7 @@
 
 enum larm_verbs_kind {
     LARM_VERBS_DATA,
-    LARM_VERBS_RING_GRANT,  /* followed by a larm_verbs_grant */
+    LARM_VERBS_RING_LOAN,   /* followed by a larm_verbs_ring */
     LARM_VERBS_RING_RECALL, /* asks for the ring back */
     LARM_VERBS_RING_RETURN  /* follows the last write to it */
 };
@@ -30,9 +30,9 @@ struct larm_verbs_header {
     uint16_t ring_freed; /* units of the sender's own ring that may be written again */
 };
 
-struct larm_verbs_grant {
+struct larm_verbs_ring {
     uint64_t address;
-    uint32_t key;
+    uint32_t rkey;
     uint32_t bytes;
 };
 

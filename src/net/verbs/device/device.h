@@ -12,7 +12,7 @@ struct larm_verbs_device {
     char name[IBV_SYSFS_NAME_MAX + 16]; /* with the port, for messages */
     char path[IBV_SYSFS_PATH_MAX];
     struct ibv_context *context;
-    /* By role, so that no key of one endpoint opens the other's memory. */
+    /* By role, so that no rkey of one endpoint opens the other's memory. */
     struct ibv_pd *domains[2];
     struct larm_verbs_choice choice;
     struct larm_verbs_share share;

@@ -42,7 +42,7 @@ uint64_t larm_verbs_lockable_for_data(uint64_t lockable, const struct larm_setti
            queue_allowance(lockable);
 }
 
-size_t larm_verbs_mailbox_bytes(const struct larm_verbs_plan *plan)
+size_t larm_verbs_ud_bytes(const struct larm_verbs_plan *plan)
 {
     /* The last receive needs room for the longest datagram that a stranger could send. */
     return (size_t)(plan->datagram_sends + plan->datagram_receives) * LARM_VERBS_DATAGRAM_SLOT +
@@ -56,7 +56,7 @@ static size_t ring_footprint(const struct larm_verbs_plan *plan)
 
 size_t larm_verbs_pinned_cap(const struct larm_verbs_plan *plan)
 {
-    return larm_verbs_mailbox_bytes(plan) + plan->rings * ring_footprint(plan) +
+    return larm_verbs_ud_bytes(plan) + plan->rings * ring_footprint(plan) +
            (size_t)(plan->send_buffers + plan->receive_buffers) * LARM_VERBS_BUFFER_BYTES;
 }
 
@@ -136,7 +136,7 @@ struct larm_verbs_plan larm_verbs_plan(const struct larm_verbs_share *share,
     plan.datagram_receives = clamp(clamp(budget / (32 * LARM_KIB), 16, 1024), 1, queue);
     plan.datagram_sends = plan.datagram_receives;
     /* Regions are pinned in whole pages; a sixty-fourth covers that. */
-    budget -= budget / 64 + larm_verbs_mailbox_bytes(&plan);
+    budget -= budget / 64 + larm_verbs_ud_bytes(&plan);
     if (limits->max_srq > 0)
         plan_shared_queue(&plan, limits, budget, server ? (uint64_t)rings : 0);
     else

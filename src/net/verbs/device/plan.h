@@ -44,7 +44,7 @@ struct larm_verbs_plan larm_verbs_plan(const struct larm_verbs_share *share,
                                        const struct larm_settings *settings);
 
 /* What a plan's datagram slots take, and all its buffers when every pool is at its cap. */
-size_t larm_verbs_mailbox_bytes(const struct larm_verbs_plan *plan);
+size_t larm_verbs_ud_bytes(const struct larm_verbs_plan *plan);
 size_t larm_verbs_pinned_cap(const struct larm_verbs_plan *plan);
 
 /* How much of lockable may go to the program's memory, leaving enough for pools and queues. */

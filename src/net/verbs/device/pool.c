@@ -27,8 +27,8 @@ static void add_region(struct larm_verbs_pool *pool, struct ibv_mr *pages, uint3
         region->buffers[i] = (struct larm_verbs_buffer){
             .next = pool->free,
             .data = (char *)pages->addr + i * pool->buffer_bytes,
-            .local_key = pages->lkey,
-            .remote_key = pages->rkey,
+            .lkey = pages->lkey,
+            .rkey = pages->rkey,
         };
         pool->free = &region->buffers[i];
     }

@@ -7,8 +7,8 @@
 struct larm_verbs_buffer {
     struct larm_verbs_buffer *next;
     char *data;
-    uint32_t local_key;
-    uint32_t remote_key;
+    uint32_t lkey;
+    uint32_t rkey;
 };
 
 struct larm_verbs_pool {

@@ -14,9 +14,9 @@
 
 #define FIRST_SEND_BUFFERS 8
 #define FIRST_RECEIVE_BUFFERS 16
-/* Nothing answers a farewell, so it is repeated; a peer that misses all of them sees a failure. */
-#define FAREWELLS 3
-#define FAREWELL_PATIENCE LARM_SECOND
+/* Nothing answers a leave, so it is repeated; a peer that misses all of them sees a failure. */
+#define LEAVE_REPEATS 3
+#define LEAVE_PATIENCE LARM_SECOND
 
 static struct larm_verbs_pool make_pool(const struct larm_verbs_endpoint *endpoint,
                                         size_t buffer_bytes, uint32_t first, uint32_t cap)
@@ -52,7 +52,7 @@ static struct larm_verbs_endpoint *make_endpoint(struct larm_verbs_device *devic
         make_pool(endpoint, plan.ring_bytes + LARM_VERBS_BUFFER_BYTES, 1, plan.rings);
     endpoint->ring_pool.access |= IBV_ACCESS_REMOTE_WRITE;
     larm_list_init(&endpoint->links);
-    larm_list_init(&endpoint->graves);
+    larm_list_init(&endpoint->stopped);
     larm_list_init(&endpoint->unflushed);
     larm_list_init(&endpoint->ready);
     larm_list_init(&endpoint->starved);
@@ -96,25 +96,25 @@ static const char *create_queues(struct larm_verbs_endpoint *endpoint)
 /* Drops every other completion: the endpoint is closing. */
 static void await_datagrams(struct larm_verbs_endpoint *endpoint, uint32_t most, uint64_t deadline)
 {
-    while (larm_verbs_mailbox_unsent(&endpoint->mailbox) > most && larm_now() < deadline) {
+    while (larm_verbs_ud_unsent(&endpoint->ud) > most && larm_now() < deadline) {
         larm_verbs_poll(endpoint);
         if (endpoint->batch_count == 0)
             sched_yield();
         for (; endpoint->batch_count > 0; endpoint->batch_count--)
-            endpoint->mailbox.completed +=
+            endpoint->ud.completed +=
                 endpoint->batch[endpoint->batch_count - 1].wr_id == LARM_VERBS_TAG_DATAGRAM_SEND;
     }
 }
 
-static void say_farewell(struct larm_verbs_endpoint *endpoint)
+static void take_leave(struct larm_verbs_endpoint *endpoint)
 {
-    const uint64_t deadline = larm_now() + FAREWELL_PATIENCE;
+    const uint64_t deadline = larm_now() + LEAVE_PATIENCE;
 
-    for (int round = 0; round < FAREWELLS; round++) {
+    for (int round = 0; round < LEAVE_REPEATS; round++) {
         LARM_LIST_FOREACH(item, &endpoint->links) {
             struct larm_verbs_link *const link = LARM_VERBS_LINK_OF(item, in_endpoint);
 
-            await_datagrams(endpoint, endpoint->mailbox.send_slots - 1, deadline);
+            await_datagrams(endpoint, endpoint->ud.send_slots - 1, deadline);
             /* Others may have no route, and looking for one could take long. */
             if (link->joined)
                 larm_verbs_send_leave(link);
@@ -127,7 +127,7 @@ static void destroy_queues(struct larm_verbs_endpoint *endpoint)
 {
     const struct larm_verbs_device *const device = endpoint->device;
 
-    larm_verbs_mailbox_close(&endpoint->mailbox);
+    larm_verbs_ud_close(&endpoint->ud);
     if (endpoint->shared_queue)
         larm_verbs_check(device, "ibv_destroy_srq", ibv_destroy_srq(endpoint->shared_queue));
     if (endpoint->completions)
@@ -141,10 +141,10 @@ static void close_endpoint(struct larm_net_endpoint *handle)
 {
     struct larm_verbs_endpoint *const endpoint = larm_verbs_endpoint(handle);
 
-    say_farewell(endpoint);
+    take_leave(endpoint);
     LARM_LIST_FOREACH(item, &endpoint->links)
-        larm_verbs_link_bury(LARM_VERBS_LINK_OF(item, in_endpoint));
-    LARM_LIST_FOREACH(item, &endpoint->graves)
+        larm_verbs_link_stop(LARM_VERBS_LINK_OF(item, in_endpoint));
+    LARM_LIST_FOREACH(item, &endpoint->stopped)
         larm_verbs_link_free(LARM_VERBS_LINK_OF(item, in_endpoint));
     destroy_queues(endpoint);
     larm_verbs_pool_free(&endpoint->send_pool);
@@ -169,8 +169,8 @@ static bool set_up(struct larm_verbs_endpoint *endpoint, char *why, size_t capac
     if (failed_call)
         return larm_verbs_explain(endpoint->device, failed_call, errno, why, capacity);
     return larm_verbs_probe_inline(endpoint, why, capacity) &&
-           larm_verbs_mailbox_open(&endpoint->mailbox, endpoint->device, endpoint->domain,
-                                   endpoint->completions, &endpoint->plan, why, capacity);
+           larm_verbs_ud_open(&endpoint->ud, endpoint->device, endpoint->domain,
+                              endpoint->completions, &endpoint->plan, why, capacity);
 }
 
 /* What holds on every device, adaptive routing included. doc/verbs.md gives the reasons. */
@@ -207,7 +207,7 @@ open_endpoint(struct larm_net_device *device, enum larm_net_role role,
     }
     *traits = traits_of(endpoint);
     if (role == LARM_NET_SERVER) {
-        const struct larm_verbs_contact contact = larm_verbs_mailbox_contact(&endpoint->mailbox);
+        const struct larm_verbs_contact contact = larm_verbs_ud_contact(&endpoint->ud);
 
         larm_verbs_encode_address(&contact, endpoint->nonce, address);
     }

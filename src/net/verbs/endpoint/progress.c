@@ -9,7 +9,7 @@
 #include "net/verbs/link/send.h"
 #include "net/verbs/link/work.h"
 
-#define CHORE_INTERVAL (50 * LARM_MILLISECOND)
+#define HOUSEKEEPING_INTERVAL (50 * LARM_MILLISECOND)
 /* A link is probed after this fraction of ARMCI_TIMEOUT in silence. */
 #define PROBES_PER_TIMEOUT 8
 #define PROBES_PER_PROGRESS 64
@@ -96,7 +96,7 @@ static void complete(struct larm_verbs_endpoint *endpoint, const struct ibv_wc *
         larm_verbs_replenish(endpoint, link, completion);
     } else if (tag == LARM_VERBS_TAG_SEND) {
         complete_send(endpoint, completion);
-    } else if (larm_verbs_mailbox_complete(&endpoint->mailbox, completion, &datagram)) {
+    } else if (larm_verbs_ud_complete(&endpoint->ud, completion, &datagram)) {
         larm_verbs_take_datagram(endpoint, &datagram);
     }
 }
@@ -162,7 +162,7 @@ static void probe_silent_links(struct larm_verbs_endpoint *endpoint)
         if (link->handshake.open && !larm_verbs_awaits_completion(link))
             probe(link);
     }
-    endpoint->next_chores = endpoint->now;
+    endpoint->next_housekeeping = endpoint->now;
 }
 
 static void fail_alarmed_links(struct larm_verbs_endpoint *endpoint)
@@ -182,9 +182,9 @@ static void fail_alarmed_links(struct larm_verbs_endpoint *endpoint)
     }
 }
 
-static void do_chores(struct larm_verbs_endpoint *endpoint)
+static void keep_house(struct larm_verbs_endpoint *endpoint)
 {
-    endpoint->next_chores = endpoint->now + CHORE_INTERVAL;
+    endpoint->next_housekeeping = endpoint->now + HOUSEKEEPING_INTERVAL;
     larm_verbs_read_events(endpoint->device);
     fail_alarmed_links(endpoint);
     probe_tails(endpoint);
@@ -239,13 +239,13 @@ bool larm_verbs_progress(struct larm_net_endpoint *handle)
         complete(endpoint, &endpoint->batch[i]);
     endpoint->batch_count = 0;
     catch_up(endpoint, count, fresh && count < LARM_VERBS_POLL_BATCH);
-    /* A grave may have held buffers that a caller waits for. */
-    if (LARM_UNLIKELY(!larm_list_empty(&endpoint->graves)))
-        worked |= larm_verbs_reap(endpoint);
+    /* A stopped link may have held buffers that a caller waits for. */
+    if (LARM_UNLIKELY(!larm_list_empty(&endpoint->stopped)))
+        worked |= larm_verbs_free_stopped(endpoint);
     if (endpoint->now >= endpoint->next_timer)
         larm_verbs_run_timers(endpoint);
-    if (endpoint->now >= endpoint->next_chores)
-        do_chores(endpoint);
+    if (endpoint->now >= endpoint->next_housekeeping)
+        keep_house(endpoint);
     worked |= must_flush(endpoint) || !larm_list_empty(&endpoint->ready);
     if (endpoint->out_of_buffers)
         flush_everything(endpoint);

@@ -47,33 +47,33 @@ static void get_contact(const uint8_t **cursor, struct larm_verbs_contact *conta
     contact->queue_pair = (uint32_t)get(cursor, 4);
 }
 
-static void put_offer(uint8_t **cursor, const struct larm_verbs_offer *offer)
+static void put_terms(uint8_t **cursor, const struct larm_verbs_terms *terms)
 {
-    put(cursor, offer->queue_pair, 4);
-    put(cursor, offer->first_packet, 4);
-    put(cursor, offer->mtu, 1);
-    put(cursor, offer->read_depth, 1);
-    put(cursor, offer->window, 2);
-    put(cursor, offer->max_transfer, 4);
-    put(cursor, offer->ring.address, 8);
-    put(cursor, offer->ring.key, 4);
-    put(cursor, offer->ring.bytes, 4);
+    put(cursor, terms->queue_pair, 4);
+    put(cursor, terms->first_packet, 4);
+    put(cursor, terms->mtu, 1);
+    put(cursor, terms->read_depth, 1);
+    put(cursor, terms->window, 2);
+    put(cursor, terms->max_transfer, 4);
+    put(cursor, terms->ring.address, 8);
+    put(cursor, terms->ring.rkey, 4);
+    put(cursor, terms->ring.bytes, 4);
 }
 
-static void get_offer(const uint8_t **cursor, struct larm_verbs_offer *offer)
+static void get_terms(const uint8_t **cursor, struct larm_verbs_terms *terms)
 {
-    offer->queue_pair = (uint32_t)get(cursor, 4);
-    offer->first_packet = (uint32_t)get(cursor, 4);
-    offer->mtu = (uint8_t)get(cursor, 1);
-    offer->read_depth = (uint8_t)get(cursor, 1);
-    offer->window = (uint16_t)get(cursor, 2);
-    offer->max_transfer = (uint32_t)get(cursor, 4);
-    offer->ring.address = get(cursor, 8);
-    offer->ring.key = (uint32_t)get(cursor, 4);
-    offer->ring.bytes = (uint32_t)get(cursor, 4);
+    terms->queue_pair = (uint32_t)get(cursor, 4);
+    terms->first_packet = (uint32_t)get(cursor, 4);
+    terms->mtu = (uint8_t)get(cursor, 1);
+    terms->read_depth = (uint8_t)get(cursor, 1);
+    terms->window = (uint16_t)get(cursor, 2);
+    terms->max_transfer = (uint32_t)get(cursor, 4);
+    terms->ring.address = get(cursor, 8);
+    terms->ring.rkey = (uint32_t)get(cursor, 4);
+    terms->ring.bytes = (uint32_t)get(cursor, 4);
 }
 
-void larm_verbs_encode(const struct larm_verbs_datagram *datagram, const struct larm_key *key,
+void larm_verbs_encode(const struct larm_verbs_datagram *datagram, const struct larm_key *job_key,
                        uint8_t bytes[LARM_VERBS_DATAGRAM_BYTES])
 {
     uint8_t *cursor = bytes;
@@ -88,26 +88,26 @@ void larm_verbs_encode(const struct larm_verbs_datagram *datagram, const struct 
     put_contact(&cursor, &datagram->sender);
     put(&cursor, datagram->sent, 2);
     put(&cursor, datagram->error, 2);
-    put_offer(&cursor, &datagram->offer);
-    larm_net_prove(key, bytes, LARM_VERBS_DATAGRAM_BYTES);
+    put_terms(&cursor, &datagram->terms);
+    larm_net_prove(job_key, bytes, LARM_VERBS_DATAGRAM_BYTES);
 }
 
-static bool is_sound(const struct larm_verbs_offer *offer)
+static bool is_sound(const struct larm_verbs_terms *terms)
 {
-    return offer->queue_pair <= MAX_24_BITS && offer->first_packet <= MAX_24_BITS &&
-           offer->mtu >= IBV_MTU_256 && offer->mtu <= IBV_MTU_4096 && offer->read_depth > 0 &&
-           offer->window > 0 && offer->window <= LARM_VERBS_MAX_WINDOW &&
-           offer->max_transfer >= LARM_VERBS_BUFFER_BYTES &&
-           (offer->ring.bytes == 0 || larm_verbs_is_ring_size(offer->ring.bytes));
+    return terms->queue_pair <= MAX_24_BITS && terms->first_packet <= MAX_24_BITS &&
+           terms->mtu >= IBV_MTU_256 && terms->mtu <= IBV_MTU_4096 && terms->read_depth > 0 &&
+           terms->window > 0 && terms->window <= LARM_VERBS_MAX_WINDOW &&
+           terms->max_transfer >= LARM_VERBS_BUFFER_BYTES &&
+           (terms->ring.bytes == 0 || larm_verbs_is_ring_size(terms->ring.bytes));
 }
 
-bool larm_verbs_decode(const uint8_t *bytes, size_t length, const struct larm_key *key,
+bool larm_verbs_decode(const uint8_t *bytes, size_t length, const struct larm_key *job_key,
                        struct larm_verbs_datagram *datagram)
 {
     const uint8_t *cursor = bytes;
 
     if (length != LARM_VERBS_DATAGRAM_BYTES || get(&cursor, 4) != MAGIC ||
-        !larm_net_is_proved(key, bytes, length))
+        !larm_net_is_proved(job_key, bytes, length))
         return false;
     *datagram = (struct larm_verbs_datagram){.version = (uint16_t)get(&cursor, 2)};
     datagram->type = (enum larm_verbs_datagram_type)get(&cursor, 2);
@@ -124,9 +124,9 @@ bool larm_verbs_decode(const uint8_t *bytes, size_t length, const struct larm_ke
         return true;
     datagram->sent = (uint16_t)get(&cursor, 2);
     datagram->error = (uint16_t)get(&cursor, 2);
-    get_offer(&cursor, &datagram->offer);
+    get_terms(&cursor, &datagram->terms);
     return (datagram->type != LARM_VERBS_REQUEST && datagram->type != LARM_VERBS_ACKNOWLEDGE) ||
-           is_sound(&datagram->offer);
+           is_sound(&datagram->terms);
 }
 
 void larm_verbs_encode_address(const struct larm_verbs_contact *contact, uint64_t nonce,
@@ -148,10 +148,10 @@ void larm_verbs_decode_address(const struct larm_net_address *address,
     get_contact(&cursor, contact);
 }
 
-uint32_t larm_verbs_queue_key(const struct larm_key *key)
+uint32_t larm_verbs_qkey(const struct larm_key *job_key)
 {
-    static const char purpose[] = "queue key";
+    static const char purpose[] = "Q_Key";
 
-    /* Keys with the top bit set are privileged. */
-    return (uint32_t)larm_siphash(key, purpose, sizeof purpose) & INT32_MAX;
+    /* Those with the top bit set are privileged. */
+    return (uint32_t)larm_siphash(job_key, purpose, sizeof purpose) & INT32_MAX;
 }

@@ -24,34 +24,34 @@ struct larm_verbs_contact {
     uint32_t queue_pair;
 };
 
-/* One side's terms for a connection. */
-struct larm_verbs_offer {
+/* One side's terms for a link. */
+struct larm_verbs_terms {
     uint32_t queue_pair;
     uint32_t first_packet;
     uint8_t mtu; /* an enum ibv_mtu */
     uint8_t read_depth;
     uint16_t window; /* messages that the other side may have unconsumed */
     uint32_t max_transfer;
-    struct larm_verbs_grant ring; /* of no bytes unless it is the only channel */
+    struct larm_verbs_ring ring; /* of no bytes unless it is the only channel */
 };
 
 struct larm_verbs_datagram {
     uint16_t version; /* if it is not ours, the members after sender are zero */
     enum larm_verbs_datagram_type type;
     bool from_server;
-    uint32_t origin; /* the rank that asked for the connection */
-    uint64_t serial; /* of the connection; each of an origin's is greater than the last */
+    uint32_t origin; /* the rank that asked for the link */
+    uint64_t serial; /* of the link; each of an origin's is greater than the last */
     uint64_t nonce;  /* of the server's endpoint */
     struct larm_verbs_contact sender;
     uint16_t sent;                 /* in a break: the sequence number after the last message */
     uint16_t error;                /* in a refusal: the server's errno */
-    struct larm_verbs_offer offer; /* in a request or an acknowledgement */
+    struct larm_verbs_terms terms; /* in a request or an acknowledgement */
 };
 
-void larm_verbs_encode(const struct larm_verbs_datagram *datagram, const struct larm_key *key,
+void larm_verbs_encode(const struct larm_verbs_datagram *datagram, const struct larm_key *job_key,
                        uint8_t bytes[LARM_VERBS_DATAGRAM_BYTES]);
-/* False unless the bytes prove the key and every field is within its range. */
-bool larm_verbs_decode(const uint8_t *bytes, size_t length, const struct larm_key *key,
+/* False unless the bytes prove the job key and every field is within its range. */
+bool larm_verbs_decode(const uint8_t *bytes, size_t length, const struct larm_key *job_key,
                        struct larm_verbs_datagram *datagram);
 
 void larm_verbs_encode_address(const struct larm_verbs_contact *contact, uint64_t nonce,
@@ -59,7 +59,7 @@ void larm_verbs_encode_address(const struct larm_verbs_contact *contact, uint64_
 void larm_verbs_decode_address(const struct larm_net_address *address,
                                struct larm_verbs_contact *contact, uint64_t *nonce);
 
-/* The job's queue key, which spares it other jobs' datagrams. It is no secret. */
-uint32_t larm_verbs_queue_key(const struct larm_key *key);
+/* The job's Q_Key, which spares it other jobs' datagrams. It is no secret. */
+uint32_t larm_verbs_qkey(const struct larm_key *job_key);
 
 #endif

@@ -1,5 +1,5 @@
 /*
- * The life of one connection, as a state machine over datagrams that may be lost, repeated,
+ * The life of one link, as a state machine over datagrams that may be lost, repeated,
  * reordered or replayed. Pure: the caller supplies events and the time, and performs the actions.
  * testing/verbs/handshake.pml is its model; change the two together.
  */
@@ -67,12 +67,12 @@ const char *larm_handshake_state_name(enum larm_handshake_state state);
 /* What a server does with an origin's datagram. */
 enum larm_handshake_verdict {
     LARM_HANDSHAKE_IGNORE,
-    LARM_HANDSHAKE_DELIVER,  /* to the origin's live connection */
-    LARM_HANDSHAKE_CONSIDER, /* a new request: end any older connection, then admit or refuse */
-    LARM_HANDSHAKE_FORGET    /* of no live connection: never admit its serial, and answer a break */
+    LARM_HANDSHAKE_DELIVER,  /* to the origin's live link */
+    LARM_HANDSHAKE_CONSIDER, /* a new request: end any older link, then admit or refuse */
+    LARM_HANDSHAKE_FORGET    /* of no live link: never admit its serial, and answer a break */
 };
 
-/* newest is the origin's greatest serial admitted or forgotten; live, its connection's or 0. */
+/* newest is the origin's greatest serial admitted or forgotten; live, its link's or 0. */
 enum larm_handshake_verdict larm_handshake_screen(enum larm_verbs_datagram_type type,
                                                   uint64_t serial, uint64_t newest, uint64_t live);
 

@@ -18,42 +18,40 @@ enum larm_verbs_tag {
     LARM_VERBS_TAGS
 };
 
-struct larm_verbs_mailbox {
+struct larm_verbs_ud {
     const struct larm_verbs_device *device;
     struct ibv_qp *queue_pair;
     struct ibv_mr *slots; /* the sends', then the receives' */
-    uint32_t queue_key;
+    uint32_t qkey;
     uint32_t send_slots;
     uint64_t sent;
     uint64_t completed;
     struct larm_map routes; /* one address handle for each port ever written to */
 };
 
-/* On failure, with why, the mailbox must still be closed. */
-bool larm_verbs_mailbox_open(struct larm_verbs_mailbox *mailbox,
-                             const struct larm_verbs_device *device, struct ibv_pd *domain,
-                             struct ibv_cq *completions, const struct larm_verbs_plan *plan,
-                             char *why, size_t capacity);
+/* On failure, with why, it must still be closed. */
+bool larm_verbs_ud_open(struct larm_verbs_ud *ud, const struct larm_verbs_device *device,
+                        struct ibv_pd *domain, struct ibv_cq *completions,
+                        const struct larm_verbs_plan *plan, char *why, size_t capacity);
 /* Harmless on one that is all zeros. */
-void larm_verbs_mailbox_close(struct larm_verbs_mailbox *mailbox);
+void larm_verbs_ud_close(struct larm_verbs_ud *ud);
 
-struct larm_verbs_contact larm_verbs_mailbox_contact(const struct larm_verbs_mailbox *mailbox);
+struct larm_verbs_contact larm_verbs_ud_contact(const struct larm_verbs_ud *ud);
 
-static inline uint32_t larm_verbs_mailbox_unsent(const struct larm_verbs_mailbox *mailbox)
+static inline uint32_t larm_verbs_ud_unsent(const struct larm_verbs_ud *ud)
 {
-    return (uint32_t)(mailbox->sent - mailbox->completed);
+    return (uint32_t)(ud->sent - ud->completed);
 }
 
 /*
  * Fills in the sender and sends. If every slot is busy the datagram is dropped, as the network
  * might have done. Returns 0, or the errno of ibv_create_ah if there is no route just now.
  */
-int larm_verbs_mailbox_send(struct larm_verbs_mailbox *mailbox, const struct larm_verbs_contact *to,
-                            struct larm_verbs_datagram *datagram);
+int larm_verbs_ud_send(struct larm_verbs_ud *ud, const struct larm_verbs_contact *to,
+                       struct larm_verbs_datagram *datagram);
 
-/* Takes either kind of completion. True if it brought a datagram that proves the job's key. */
-bool larm_verbs_mailbox_complete(struct larm_verbs_mailbox *mailbox,
-                                 const struct ibv_wc *completion,
-                                 struct larm_verbs_datagram *datagram);
+/* Takes either kind of completion. True if it brought a datagram that proves the job key. */
+bool larm_verbs_ud_complete(struct larm_verbs_ud *ud, const struct ibv_wc *completion,
+                            struct larm_verbs_datagram *datagram);
 
 #endif

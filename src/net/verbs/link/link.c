@@ -17,7 +17,7 @@
 #define RNR_RETRY_FOR_EVER 7
 #define PACKET_NUMBER_MASK UINT32_C(0xffffff)
 /* Not every device says when a stopped queue pair has taken its last shared receive. */
-#define GRAVE_TIME (20 * LARM_MILLISECOND)
+#define TIME_WAIT (20 * LARM_MILLISECOND)
 
 static void add_to(struct larm_map *links, uint64_t name, struct larm_verbs_link *link)
 {
@@ -150,8 +150,10 @@ bool larm_verbs_link_equip(struct larm_verbs_link *link)
 
     if (link->queue_pair)
         return true;
-    /* Graves must not eat into other processes' share of the device. They will soon be gone. */
-    if (endpoint->by_number.count > endpoint->plan.max_links && !larm_list_empty(&endpoint->graves))
+    /* Stopped links must not eat into other processes' share of the device. They will soon be gone.
+     */
+    if (endpoint->by_number.count > endpoint->plan.max_links &&
+        !larm_list_empty(&endpoint->stopped))
         return larm_verbs_link_note(link, "ibv_create_qp", ENOMEM);
     if (!endpoint->shared_queue && !link->in.ring && !larm_verbs_ring_attach(link))
         return larm_verbs_link_note(link, "ibv_reg_mr", errno);
@@ -169,13 +171,13 @@ bool larm_verbs_link_equip(struct larm_verbs_link *link)
     return larm_verbs_link_note(link, NULL, 0);
 }
 
-struct larm_verbs_offer larm_verbs_link_offer(const struct larm_verbs_link *link)
+struct larm_verbs_terms larm_verbs_link_terms(const struct larm_verbs_link *link)
 {
     const struct larm_verbs_endpoint *const endpoint = link->endpoint;
     const struct ibv_device_attr *const limits = &endpoint->device->share.limits;
     const int reads =
         endpoint->role == LARM_NET_SERVER ? limits->max_qp_rd_atom : limits->max_qp_init_rd_atom;
-    struct larm_verbs_offer offer = {
+    struct larm_verbs_terms terms = {
         .queue_pair = link->queue_pair->qp_num,
         .first_packet = link->first_packet,
         .mtu = (uint8_t)endpoint->device->mtu,
@@ -185,16 +187,16 @@ struct larm_verbs_offer larm_verbs_link_offer(const struct larm_verbs_link *link
     };
 
     if (!endpoint->shared_queue)
-        offer.ring = larm_verbs_ring_grant(link);
-    return offer;
+        terms.ring = larm_verbs_ring_of(link);
+    return terms;
 }
 
 bool larm_verbs_link_join(struct larm_verbs_link *link)
 {
-    const struct larm_verbs_offer *const theirs = &link->terms;
+    const struct larm_verbs_terms *const theirs = &link->peer_terms;
     const struct larm_verbs_device *const device = link->endpoint->device;
     const bool server = link->endpoint->role == LARM_NET_SERVER;
-    const struct larm_verbs_offer ours = larm_verbs_link_offer(link);
+    const struct larm_verbs_terms ours = larm_verbs_link_terms(link);
     const struct larm_verbs_retry retry = larm_verbs_retry_for(larm_settings.timeout);
     const uint8_t read_depth = (uint8_t)larm_min(ours.read_depth, theirs->read_depth);
     struct ibv_qp_attr attributes = {
@@ -244,7 +246,7 @@ struct larm_verbs_link *larm_verbs_link_find(const struct larm_verbs_endpoint *e
  * Destroying the queue pair now would lose shared receive buffers, since some providers then drop
  * its completions unseen.
  */
-void larm_verbs_link_bury(struct larm_verbs_link *link)
+void larm_verbs_link_stop(struct larm_verbs_link *link)
 {
     struct larm_verbs_endpoint *const endpoint = link->endpoint;
     struct ibv_qp_attr attributes = {.qp_state = IBV_QPS_ERR};
@@ -261,8 +263,8 @@ void larm_verbs_link_bury(struct larm_verbs_link *link)
     larm_list_remove(&link->in_tails);
     larm_list_remove(&link->in_timers);
     larm_list_remove(&link->in_borrowers);
-    larm_verbs_move(&endpoint->graves, &link->in_endpoint);
-    link->rests_at = larm_now() + GRAVE_TIME;
+    larm_verbs_move(&endpoint->stopped, &link->in_endpoint);
+    link->time_wait_ends = larm_now() + TIME_WAIT;
 }
 
 void larm_verbs_link_free(struct larm_verbs_link *link)
@@ -280,14 +282,14 @@ void larm_verbs_link_free(struct larm_verbs_link *link)
     free(link);
 }
 
-bool larm_verbs_reap(struct larm_verbs_endpoint *endpoint)
+bool larm_verbs_free_stopped(struct larm_verbs_endpoint *endpoint)
 {
     const uint32_t before = endpoint->link_count;
 
-    LARM_LIST_FOREACH(item, &endpoint->graves) {
+    LARM_LIST_FOREACH(item, &endpoint->stopped) {
         struct larm_verbs_link *const link = LARM_VERBS_LINK_OF(item, in_endpoint);
 
-        if (endpoint->caught_up < link->rests_at)
+        if (endpoint->caught_up < link->time_wait_ends)
             break;
         larm_verbs_link_free(link);
     }

@@ -13,9 +13,9 @@ enum larm_verbs_work_type {
     LARM_VERBS_WORK_MESSAGE,
     LARM_VERBS_WORK_WRITE,
     LARM_VERBS_WORK_READ,
-    LARM_VERBS_WORK_NOTICE, /* a message about a ring */
-    LARM_VERBS_WORK_UPDATE, /* credits and ring space, when no message can carry them */
-    LARM_VERBS_WORK_PROBE   /* an empty write, which the peer's device answers */
+    LARM_VERBS_WORK_CONTROL, /* a message about a ring */
+    LARM_VERBS_WORK_UPDATE,  /* credits and ring space, when no message can carry them */
+    LARM_VERBS_WORK_PROBE    /* an empty write, which the peer's device answers */
 };
 
 /* One send request, from when it is queued until a completion covers it. */
@@ -52,13 +52,13 @@ struct larm_verbs_outbound {
     uint64_t last_posted; /* when, probes aside */
     bool backlogged;      /* some of what was flushed could not be posted */
     bool wants_probe;
-    enum larm_verbs_kind notice; /* one that is owed, or LARM_VERBS_DATA */
+    enum larm_verbs_kind control; /* one that is owed, or LARM_VERBS_DATA */
 
     uint16_t sequence;
     uint16_t consumed;
     uint16_t window;
     bool ring_only;
-    struct larm_verbs_grant ring; /* the peer's, of no bytes if we have none */
+    struct larm_verbs_ring ring; /* the peer's, of no bytes if we have none */
     uint16_t ring_written;
     uint16_t ring_freed;
 };
@@ -89,18 +89,18 @@ struct larm_verbs_link {
     uint64_t serial;
     uint64_t nonce;
     struct larm_verbs_contact peer;
-    struct larm_verbs_offer terms; /* the peer's */
-    bool joined;                   /* the queue pair has been set to them */
+    struct larm_verbs_terms peer_terms;
+    bool joined; /* the queue pair has been set to them */
     uint32_t first_packet;
     uint64_t made;
     uint64_t first_id;       /* completions before it belong to an earlier owner of the number */
     uint64_t since;          /* when last heard from or probed */
-    uint64_t rests_at;       /* once closed: the time after which nothing of it can complete */
+    uint64_t time_wait_ends; /* once closed: the time after which nothing of it can complete */
     const char *failed_call; /* what last kept the handshake from going on, or NULL */
     int error;
     struct larm_verbs_alarm alarm;
 
-    struct larm_list in_endpoint; /* links or graves */
+    struct larm_list in_endpoint; /* links or stopped */
     struct larm_list in_unflushed;
     struct larm_list in_service; /* ready or starved */
     struct larm_list in_tails;
@@ -121,7 +121,7 @@ struct larm_verbs_endpoint {
     struct ibv_comp_channel *channel;
     struct ibv_cq *completions;
     struct ibv_srq *shared_queue; /* NULL on a device that has none */
-    struct larm_verbs_mailbox mailbox;
+    struct larm_verbs_ud ud;
     struct ibv_wc batch[LARM_VERBS_POLL_BATCH];
     int batch_count; /* polled by arm, and left for progress */
     bool armed;
@@ -144,7 +144,7 @@ struct larm_verbs_endpoint {
     struct larm_map by_number; /* of the queue pair */
     struct larm_map by_name;   /* see larm_verbs_link_named */
     struct larm_list links;    /* longest silent first */
-    struct larm_list graves;   /* closed, but their completions may still come */
+    struct larm_list stopped;  /* closed, but their completions may still come */
     struct larm_list unflushed;
     struct larm_list ready;   /* to be served at the end of this progress */
     struct larm_list starved; /* to be served when any send completes */
@@ -152,7 +152,7 @@ struct larm_verbs_endpoint {
     struct larm_list timers;
     struct larm_list borrowers; /* of rings */
     uint64_t next_timer;
-    uint64_t next_chores;
+    uint64_t next_housekeeping;
     atomic_bool alarm_raised;
 
     uint64_t next_admission;  /* server: when it may, under load, next make a queue pair */
@@ -212,12 +212,12 @@ bool larm_verbs_link_note(struct larm_verbs_link *link, const char *call, int er
 /* Each returns false, with failed_call and error set, if it cannot; it may be tried again. */
 bool larm_verbs_link_equip(struct larm_verbs_link *link);
 bool larm_verbs_link_join(struct larm_verbs_link *link);
-struct larm_verbs_offer larm_verbs_link_offer(const struct larm_verbs_link *link);
+struct larm_verbs_terms larm_verbs_link_terms(const struct larm_verbs_link *link);
 
-/* Stops the link's queue pair. Its memory lasts until a later larm_verbs_reap. */
-void larm_verbs_link_bury(struct larm_verbs_link *link);
-/* Frees the graves whose last completions have been handled. True if there were any. */
-bool larm_verbs_reap(struct larm_verbs_endpoint *endpoint);
+/* Stops the link's queue pair. Its memory lasts until a later larm_verbs_free_stopped. */
+void larm_verbs_link_stop(struct larm_verbs_link *link);
+/* Frees the stopped links whose last completions have been handled. True if there were any. */
+bool larm_verbs_free_stopped(struct larm_verbs_endpoint *endpoint);
 void larm_verbs_link_free(struct larm_verbs_link *link);
 
 /* The live link that a completion belongs to, or NULL. */

@@ -29,10 +29,10 @@ static void tell(struct larm_verbs_link *link, enum larm_verbs_datagram_type typ
     };
 
     if (type == LARM_VERBS_REQUEST || type == LARM_VERBS_ACKNOWLEDGE)
-        datagram.offer = larm_verbs_link_offer(link);
+        datagram.terms = larm_verbs_link_terms(link);
 
     static const char routing[] = "ibv_create_ah";
-    const int error = larm_verbs_mailbox_send(&endpoint->mailbox, &link->peer, &datagram);
+    const int error = larm_verbs_ud_send(&endpoint->ud, &link->peer, &datagram);
 
     /* A route that has since been found is not to be blamed for the peer's silence. */
     if (error || link->failed_call == routing)
@@ -57,7 +57,7 @@ static void answer(struct larm_verbs_endpoint *endpoint, const struct larm_verbs
         .nonce = question->nonce,
     };
 
-    larm_verbs_mailbox_send(&endpoint->mailbox, &question->sender, &datagram);
+    larm_verbs_ud_send(&endpoint->ud, &question->sender, &datagram);
 }
 
 static void schedule(struct larm_verbs_link *link)
@@ -124,7 +124,7 @@ static void step(struct larm_verbs_link *link, enum larm_handshake_event event, 
         events->connected(link->context);
     }
     if (actions & (LARM_HANDSHAKE_REPORT_CLOSED | LARM_HANDSHAKE_REPORT_FAILED)) {
-        larm_verbs_link_bury(link);
+        larm_verbs_link_stop(link);
         events->closed(link->context, actions & LARM_HANDSHAKE_REPORT_FAILED ? failure : NULL);
     }
 }
@@ -223,7 +223,7 @@ static void deliver(struct larm_verbs_link *link, const struct larm_verbs_datagr
     if (datagram->type == LARM_VERBS_BREAK && datagram->sent != link->in.sequence)
         return;
     if (datagram->type == LARM_VERBS_ACKNOWLEDGE && requesting) {
-        link->terms = datagram->offer;
+        link->peer_terms = datagram->terms;
         if (!link->queue_pair || !larm_verbs_link_join(link))
             return;
     }
@@ -282,7 +282,7 @@ static void consider(struct larm_verbs_endpoint *endpoint,
     struct larm_verbs_link *const link = larm_verbs_link_make(
         endpoint, (int)datagram->origin, datagram->serial, datagram->nonce, &datagram->sender);
 
-    link->terms = datagram->offer;
+    link->peer_terms = datagram->terms;
     link->context =
         endpoint->events.admit(endpoint->owner, (struct larm_net_link *)link, link->rank);
     if (link->context) {
@@ -290,7 +290,7 @@ static void consider(struct larm_verbs_endpoint *endpoint,
         step(link, LARM_HANDSHAKE_ADMIT, NULL);
     } else {
         tell(link, LARM_VERBS_BUSY);
-        larm_verbs_link_bury(link);
+        larm_verbs_link_stop(link);
         larm_verbs_link_free(link);
     }
     /* A refusal counts too: finding whom to evict among very many takes time. */

@@ -27,7 +27,7 @@ void larm_verbs_set_backlogged(struct larm_verbs_link *link, bool backlogged)
 
 static bool is_message(const struct larm_verbs_work *work)
 {
-    return work->type == LARM_VERBS_WORK_MESSAGE || work->type == LARM_VERBS_WORK_NOTICE;
+    return work->type == LARM_VERBS_WORK_MESSAGE || work->type == LARM_VERBS_WORK_CONTROL;
 }
 
 static bool fits_ring(const struct larm_verbs_outbound *out, const struct larm_verbs_work *work)
@@ -87,7 +87,7 @@ static void address_message(struct larm_verbs_link *link, const struct larm_verb
     request->imm_data = htole32(out->ring_written);
     request->wr.rdma.remote_addr =
         out->ring.address + larm_verbs_ring_offset(out->ring_written, out->ring.bytes);
-    request->wr.rdma.rkey = out->ring.key;
+    request->wr.rdma.rkey = out->ring.rkey;
     out->ring_written = (uint16_t)(out->ring_written + larm_verbs_ring_units(work->bytes));
     larm_count(LARM_COUNTER_RING_MESSAGES, 1);
 }
@@ -116,7 +116,7 @@ static int list_pieces(const struct larm_verbs_work *work, struct ibv_sge *piece
     }
     for (uint32_t i = 0; i < work->buffer_count; i++)
         pieces[i] = (struct ibv_sge){(uintptr_t)work->buffers[i]->data,
-                                     larm_verbs_piece_bytes(work, i), work->buffers[i]->local_key};
+                                     larm_verbs_piece_bytes(work, i), work->buffers[i]->lkey};
     return (int)work->buffer_count;
 }
 
@@ -218,13 +218,14 @@ static bool post_chain(struct larm_verbs_link *link)
 void larm_verbs_post(struct larm_verbs_link *link)
 {
     struct larm_verbs_endpoint *const endpoint = link->endpoint;
-    const bool owes_notice = link->out.notice != LARM_VERBS_DATA && !larm_verbs_queue_notice(link);
+    const bool owes_control =
+        link->out.control != LARM_VERBS_DATA && !larm_verbs_queue_control(link);
 
     while (link->handshake.open && post_chain(link))
         continue;
     larm_verbs_set_backlogged(link, link->out.queued.count > 0);
     /* What the link itself lacks, its own completions will bring. These are shared. */
-    if ((owes_notice || endpoint->posted == endpoint->plan.max_posted) &&
+    if ((owes_control || endpoint->posted == endpoint->plan.max_posted) &&
         larm_list_empty(&link->in_service))
         larm_list_append(&endpoint->starved, &link->in_service);
 }

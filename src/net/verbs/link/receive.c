@@ -16,7 +16,7 @@ static void post_shared(struct larm_verbs_endpoint *endpoint, struct larm_verbs_
 {
     struct ibv_sge piece = {(uintptr_t)buffer->data,
                             sizeof(struct larm_verbs_header) + LARM_VERBS_MAX_MESSAGE,
-                            buffer->local_key};
+                            buffer->lkey};
     struct ibv_recv_wr request = {.wr_id = (uintptr_t)buffer, .sg_list = &piece, .num_sge = 1};
     struct ibv_recv_wr *rejected;
 
@@ -106,8 +106,8 @@ static const char *take_message(struct larm_verbs_link *link, const char *data, 
     if (kind == LARM_VERBS_DATA) {
         link->endpoint->events.received(link->context, header + 1, bytes - sizeof *header);
         larm_verbs_count_message(link);
-    } else if (!larm_verbs_take_notice(link, kind, header + 1, bytes - sizeof *header)) {
-        return "it sent a notice that makes no sense";
+    } else if (!larm_verbs_take_control(link, kind, header + 1, bytes - sizeof *header)) {
+        return "it sent a control message that makes no sense";
     }
     link->in.ring_read = (uint16_t)(link->in.ring_read + ring_units);
     return NULL;

@@ -29,11 +29,11 @@ void larm_verbs_ring_detach(struct larm_verbs_link *link)
     in->recalled = false;
 }
 
-struct larm_verbs_grant larm_verbs_ring_grant(const struct larm_verbs_link *link)
+struct larm_verbs_ring larm_verbs_ring_of(const struct larm_verbs_link *link)
 {
-    return (struct larm_verbs_grant){.address = (uintptr_t)link->in.ring->data,
-                                     .key = link->in.ring->remote_key,
-                                     .bytes = link->endpoint->plan.ring_bytes};
+    return (struct larm_verbs_ring){.address = (uintptr_t)link->in.ring->data,
+                                    .rkey = link->in.ring->rkey,
+                                    .bytes = link->endpoint->plan.ring_bytes};
 }
 
 /* Messages in this period and the one before. */
@@ -50,9 +50,9 @@ static uint64_t activity(struct larm_verbs_link *link)
     return (uint64_t)in->earlier + in->recent;
 }
 
-static void owe(struct larm_verbs_link *link, enum larm_verbs_kind notice)
+static void owe(struct larm_verbs_link *link, enum larm_verbs_kind control)
 {
-    link->out.notice = notice;
+    link->out.control = control;
     larm_verbs_wake(link);
 }
 
@@ -67,7 +67,7 @@ static void challenge_borrower(struct larm_verbs_link *rival)
     struct larm_verbs_link *const holder = LARM_VERBS_LINK_OF(borrowers->next, in_borrowers);
 
     larm_verbs_move(borrowers, &holder->in_borrowers);
-    if (holder->out.notice != LARM_VERBS_DATA || 2 * activity(holder) >= activity(rival))
+    if (holder->out.control != LARM_VERBS_DATA || 2 * activity(holder) >= activity(rival))
         return;
     larm_list_remove(&holder->in_borrowers);
     holder->in.recalled = true;
@@ -85,16 +85,16 @@ void larm_verbs_count_message(struct larm_verbs_link *link)
         return;
     if (larm_verbs_ring_attach(link)) {
         larm_list_append(&endpoint->borrowers, &link->in_borrowers);
-        owe(link, LARM_VERBS_RING_GRANT);
+        owe(link, LARM_VERBS_RING_LOAN);
     } else {
         challenge_borrower(link);
     }
 }
 
-bool larm_verbs_queue_notice(struct larm_verbs_link *link)
+bool larm_verbs_queue_control(struct larm_verbs_link *link)
 {
-    const enum larm_verbs_kind kind = link->out.notice;
-    struct larm_verbs_grant grant;
+    const enum larm_verbs_kind kind = link->out.control;
+    struct larm_verbs_ring ring;
     size_t bytes = 0;
 
     /* A link on its way out will give up its ring anyway, and its break has counted its messages.
@@ -104,37 +104,37 @@ bool larm_verbs_queue_notice(struct larm_verbs_link *link)
 
         if (!buffer)
             return false;
-        if (kind == LARM_VERBS_RING_GRANT) {
-            grant = larm_verbs_ring_grant(link);
-            grant = (struct larm_verbs_grant){htole64(grant.address), htole32(grant.key),
-                                              htole32(grant.bytes)};
-            bytes = sizeof grant;
-            memcpy(buffer->data + sizeof(struct larm_verbs_header), &grant, bytes);
+        if (kind == LARM_VERBS_RING_LOAN) {
+            ring = larm_verbs_ring_of(link);
+            ring = (struct larm_verbs_ring){htole64(ring.address), htole32(ring.rkey),
+                                            htole32(ring.bytes)};
+            bytes = sizeof ring;
+            memcpy(buffer->data + sizeof(struct larm_verbs_header), &ring, bytes);
         }
         larm_verbs_queue_message(link, buffer, kind, bytes);
     }
-    link->out.notice = LARM_VERBS_DATA;
+    link->out.control = LARM_VERBS_DATA;
     return true;
 }
 
-static bool take_grant(struct larm_verbs_outbound *out, const struct larm_verbs_grant *grant)
+static bool take_loan(struct larm_verbs_outbound *out, const struct larm_verbs_ring *ring)
 {
-    if (out->ring.bytes > 0 || !larm_verbs_is_ring_size(le32toh(grant->bytes)))
+    if (out->ring.bytes > 0 || !larm_verbs_is_ring_size(le32toh(ring->bytes)))
         return false;
-    out->ring = (struct larm_verbs_grant){le64toh(grant->address), le32toh(grant->key),
-                                          le32toh(grant->bytes)};
+    out->ring =
+        (struct larm_verbs_ring){le64toh(ring->address), le32toh(ring->rkey), le32toh(ring->bytes)};
     out->ring_written = 0;
     out->ring_freed = 0;
     return true;
 }
 
-bool larm_verbs_take_notice(struct larm_verbs_link *link, unsigned kind, const void *body,
-                            size_t bytes)
+bool larm_verbs_take_control(struct larm_verbs_link *link, unsigned kind, const void *body,
+                             size_t bytes)
 {
     switch (kind) {
-    case LARM_VERBS_RING_GRANT:
-        return link->endpoint->role == LARM_NET_ORIGIN &&
-               bytes == sizeof(struct larm_verbs_grant) && take_grant(&link->out, body);
+    case LARM_VERBS_RING_LOAN:
+        return link->endpoint->role == LARM_NET_ORIGIN && bytes == sizeof(struct larm_verbs_ring) &&
+               take_loan(&link->out, body);
     case LARM_VERBS_RING_RECALL:
         if (link->out.ring.bytes == 0 || link->out.ring_only)
             return false;
@@ -142,7 +142,7 @@ bool larm_verbs_take_notice(struct larm_verbs_link *link, unsigned kind, const v
         owe(link, LARM_VERBS_RING_RETURN);
         return true;
     case LARM_VERBS_RING_RETURN:
-        if (!link->in.recalled || link->out.notice != LARM_VERBS_DATA)
+        if (!link->in.recalled || link->out.control != LARM_VERBS_DATA)
             return false;
         larm_verbs_ring_detach(link);
         return true;

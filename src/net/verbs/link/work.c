@@ -33,7 +33,7 @@ void larm_verbs_queue_message(struct larm_verbs_link *link, struct larm_verbs_bu
                               enum larm_verbs_kind kind, size_t bytes)
 {
     struct larm_verbs_work *const work = larm_verbs_queue_work(
-        link, kind == LARM_VERBS_DATA ? LARM_VERBS_WORK_MESSAGE : LARM_VERBS_WORK_NOTICE);
+        link, kind == LARM_VERBS_DATA ? LARM_VERBS_WORK_MESSAGE : LARM_VERBS_WORK_CONTROL);
     struct larm_verbs_header *const header = (void *)buffer->data;
 
     header->kind = htole16((uint16_t)kind);
