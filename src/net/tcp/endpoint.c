@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
+#include "base/assert.h"
 #include "base/settings.h"
 #include "base/system.h"
 #include "net/common/texts.h"
@@ -94,6 +95,7 @@ static void close_endpoint(struct larm_net_endpoint *handle)
     LARM_LIST_FOREACH(item, &endpoint->links)
         larm_tcp_link_drop(LARM_CONTAINER_OF(item, struct larm_tcp_link, entry));
     free_retired(endpoint);
+    LARM_ASSERT(endpoint->unsettled == 0);
     larm_tcp_free_buffers(&endpoint->buffers);
     larm_close(&endpoint->epoll);
     free(endpoint);

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "base/assert.h"
 #include "base/system.h"
 #include "net/common/texts.h"
 #include "net/tcp/tcp.h"
@@ -128,6 +129,7 @@ void *larm_tcp_reserve(struct larm_net_link *handle, size_t least, size_t *room)
     struct larm_tcp_link *link = link_of(handle);
     struct larm_tcp_writer *out = &link->out;
 
+    LARM_ASSERT(least <= LARM_TCP_MAX_MESSAGE);
     least = larm_max(least, 1);
     if (LARM_UNLIKELY(room_in(out) < least)) {
         flush(link);
@@ -144,7 +146,10 @@ void *larm_tcp_reserve(struct larm_net_link *handle, size_t least, size_t *room)
 
 void larm_tcp_commit(struct larm_net_link *handle, size_t bytes)
 {
-    link_of(handle)->out.open += bytes;
+    struct larm_tcp_writer *out = &link_of(handle)->out;
+
+    LARM_ASSERT(out->buffer && bytes <= room_in(out));
+    out->open += bytes;
 }
 
 /* Fills the hole that was left for the pieces, but for the first bytes, which have been sent. */
@@ -170,6 +175,7 @@ void larm_tcp_commit_with(struct larm_net_link *handle, size_t bytes, const stru
     struct iovec parts[LARM_NET_MAX_PIECES + 2];
     const size_t hole = open_end(out) + bytes;
 
+    LARM_ASSERT(count <= LARM_NET_MAX_PIECES);
     out->open += bytes;
     parts[0] = (struct iovec){out->buffer + out->sent, hole - out->sent};
     for (size_t i = 0; i < count; i++) {
@@ -178,6 +184,7 @@ void larm_tcp_commit_with(struct larm_net_link *handle, size_t bytes, const stru
     }
     const size_t end = open_end(out);
 
+    LARM_ASSERT(out->open <= LARM_TCP_MAX_MESSAGE && end <= LARM_TCP_BUFFER - LARM_TCP_HEADER);
     seal(out, LARM_TCP_MESSAGE);
     parts[count + 1] = (struct iovec){out->buffer + end, out->sealed - end};
     if (link->flow != LARM_TCP_FLOWING) {

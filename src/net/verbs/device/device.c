@@ -214,8 +214,7 @@ static void handle_event(const struct larm_verbs_device *device,
         /* Release: the owner that sees raised must see failure. */
         atomic_store_explicit(alarm->raised, true, memory_order_release);
         break;
-    case IBV_EVENT_QP_LAST_WQE_REACHED: /* not every device sends it, so stopped links go by the
-                                           clock */
+    case IBV_EVENT_QP_LAST_WQE_REACHED: /* not every device sends it, so we go by the clock */
         break;
     case IBV_EVENT_CQ_ERR:
     case IBV_EVENT_SRQ_ERR:

@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
+#include "base/assert.h"
 #include "base/system.h"
 #include "net/verbs/device/memory.h"
 #include "net/verbs/endpoint/dump.h"
@@ -146,6 +147,8 @@ static void close_endpoint(struct larm_net_endpoint *handle)
         larm_verbs_link_stop(LARM_VERBS_LINK_OF(item, in_endpoint));
     LARM_LIST_FOREACH(item, &endpoint->stopped)
         larm_verbs_link_free(LARM_VERBS_LINK_OF(item, in_endpoint));
+    LARM_ASSERT(endpoint->link_count == 0 && endpoint->posted == 0 && endpoint->backlogged == 0);
+    LARM_ASSERT(endpoint->send_pool.taken == 0 && endpoint->ring_pool.taken == 0);
     destroy_queues(endpoint);
     larm_verbs_pool_free(&endpoint->send_pool);
     larm_verbs_pool_free(&endpoint->receive_pool);

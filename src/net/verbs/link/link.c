@@ -150,8 +150,7 @@ bool larm_verbs_link_equip(struct larm_verbs_link *link)
 
     if (link->queue_pair)
         return true;
-    /* Stopped links must not eat into other processes' share of the device. They will soon be gone.
-     */
+    /* Stopped links will soon be gone, and must not eat into others' share of the device. */
     if (endpoint->by_number.count > endpoint->plan.max_links &&
         !larm_list_empty(&endpoint->stopped))
         return larm_verbs_link_note(link, "ibv_create_qp", ENOMEM);

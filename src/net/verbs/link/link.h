@@ -144,7 +144,7 @@ struct larm_verbs_endpoint {
     struct larm_map by_number; /* of the queue pair */
     struct larm_map by_name;   /* see larm_verbs_link_named */
     struct larm_list links;    /* longest silent first */
-    struct larm_list stopped;  /* closed, but their completions may still come */
+    struct larm_list stopped;  /* in time-wait: their completions may still come */
     struct larm_list unflushed;
     struct larm_list ready;   /* to be served at the end of this progress */
     struct larm_list starved; /* to be served when any send completes */

@@ -2,6 +2,7 @@
 
 #include <endian.h>
 
+#include "base/assert.h"
 #include "base/counters.h"
 #include "net/verbs/link/rings.h"
 #include "net/verbs/link/work.h"
@@ -75,6 +76,7 @@ static void address_message(struct larm_verbs_link *link, const struct larm_verb
     struct larm_verbs_outbound *const out = &link->out;
     struct larm_verbs_header *const header = (void *)work->buffers[0]->data;
 
+    LARM_ASSERT(has_credit(out, work));
     header->sequence = htole16(out->sequence++);
     header->consumed = htole16(link->in.sequence);
     header->ring_freed = htole16(link->in.ring_read);
@@ -162,6 +164,7 @@ static void ring_doorbell(struct larm_verbs_link *link, struct chain *chain)
     /* Unsignalled work on links that then fall idle must not use up the endpoint's slots. */
     if (chain->awaited || 2 * endpoint->posted > endpoint->plan.max_posted)
         signal_last(link, chain);
+    LARM_ASSERT(link->handshake.open && link->out.posted.count <= endpoint->plan.depth);
     chain->requests[chain->length - 1].next = NULL;
     larm_verbs_check(endpoint->device, "ibv_post_send",
                      ibv_post_send(link->queue_pair, chain->requests, &rejected));

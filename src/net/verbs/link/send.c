@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/assert.h"
 #include "net/verbs/device/memory.h"
 #include "net/verbs/link/post.h"
 #include "net/verbs/link/work.h"
@@ -65,6 +66,7 @@ void *larm_verbs_reserve(struct larm_net_link *handle, size_t least, size_t *roo
     struct larm_verbs_link *const link = larm_verbs_link(handle);
     struct larm_verbs_outbound *const out = &link->out;
 
+    LARM_ASSERT(least <= LARM_VERBS_MAX_MESSAGE && !larm_verbs_is_closed(link));
     if (out->open && LARM_VERBS_MAX_MESSAGE - out->open_bytes < least)
         flush(link);
     if (!out->open) {
@@ -79,7 +81,10 @@ void *larm_verbs_reserve(struct larm_net_link *handle, size_t least, size_t *roo
 
 void larm_verbs_commit(struct larm_net_link *handle, size_t bytes)
 {
-    larm_verbs_link(handle)->out.open_bytes += (uint32_t)bytes;
+    struct larm_verbs_outbound *const out = &larm_verbs_link(handle)->out;
+
+    LARM_ASSERT(out->open && bytes <= LARM_VERBS_MAX_MESSAGE - out->open_bytes);
+    out->open_bytes += (uint32_t)bytes;
 }
 
 /* Gives work as many more buffers as it needs and can have, and cuts it down to what they hold. */
@@ -103,6 +108,7 @@ static struct larm_verbs_work *begin_transfer(struct larm_verbs_link *link,
                                               enum larm_verbs_work_type type,
                                               const struct larm_net_region *region, size_t bytes)
 {
+    LARM_ASSERT(bytes > 0 && link->joined && !larm_verbs_is_closed(link));
     close_message(link);
     if (!admits_work(link))
         return NULL;
@@ -131,6 +137,7 @@ static size_t end_transfer(struct larm_verbs_link *link, struct larm_verbs_work 
 {
     const size_t bytes = work->bytes;
 
+    LARM_ASSERT(rkey <= UINT32_MAX);
     work->local = (void *)local;
     work->remote = remote;
     work->rkey = (uint32_t)rkey;

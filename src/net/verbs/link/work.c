@@ -3,6 +3,7 @@
 #include <endian.h>
 #include <string.h>
 
+#include "base/assert.h"
 #include "base/system.h"
 
 #define MOST_BUFFERS_PER_LINK 64
@@ -62,6 +63,7 @@ struct larm_verbs_buffer *larm_verbs_take_buffer(struct larm_verbs_link *link)
 
 void larm_verbs_give_buffer(struct larm_verbs_link *link, struct larm_verbs_buffer *buffer)
 {
+    LARM_ASSERT(link->out.buffers > 0);
     larm_verbs_pool_give(&link->endpoint->send_pool, buffer);
     link->out.buffers--;
 }
@@ -116,4 +118,5 @@ void larm_verbs_discard_work(struct larm_verbs_link *link)
         release(link, larm_verbs_pop_work(&out->queued));
     if (out->open)
         larm_verbs_give_buffer(link, out->open);
+    LARM_ASSERT(out->buffers == 0);
 }
