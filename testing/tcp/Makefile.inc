@@ -14,5 +14,5 @@ testing_tcp_outages_LDFLAGS = $(HOST_FIXTURE_FLAGS)
 testing_tcp_strangers_LDADD = $(TCP_TEST_LIBS)
 testing_tcp_strangers_LDFLAGS = $(HOST_FIXTURE_FLAGS)
 
-TESTS += $(TCP_TESTS) testing/tcp/outages.test
-EXTRA_DIST += testing/tcp/outages.test
+TESTS += $(TCP_TESTS) testing/tcp/interfaces.test testing/tcp/outages.test
+EXTRA_DIST += testing/tcp/clutter testing/tcp/interfaces.test testing/tcp/outages.test

@@ -103,6 +103,46 @@ static void unusable_choices_are_explained(void)
     }
 }
 
+/* Interfaces whose names begin with e are hardware, and with b bridges. All but e are fast. */
+static const char *best_of(const char *description, const char *route_to_job, int left_out)
+{
+    struct larm_tcp_host host = host_from(description);
+    struct larm_tcp_places places;
+    struct larm_net_address address;
+    char why[256];
+    int prefix;
+
+    for (int i = 0; i < host.count; i++) {
+        struct larm_tcp_interface *const interface = &host.interfaces[i];
+
+        interface->speed = interface->name[0] == 'e' ? 1000 + interface->name[1] : 10000;
+        interface->kind = interface->name[0] == 'e'   ? LARM_TCP_HARDWARE
+                          : interface->name[0] == 'b' ? LARM_TCP_LOCAL_BRIDGE
+                                                      : LARM_TCP_VIRTUAL;
+    }
+    REQUIRE(larm_tcp_parse_subnet(route_to_job, &host.route_to_job, &prefix));
+    larm_tcp_sort_interfaces(&host);
+    REQUIRE(larm_tcp_choose(&host, "", false, &places, why, sizeof why));
+    larm_tcp_pack(&places, &address);
+    larm_tcp_unpack(&address, &places);
+    CHECK_EQ(places.left_out, left_out);
+    return text_of(&places);
+}
+
+static void useless_addresses_do_not_crowd_out_good_ones(void)
+{
+    static const char tunnels[] = "t=::2 u=::3 v=::4 w=::5 x=::6 y=::7 z=::8 s=::9 r=::a";
+
+    CHECK_TEXT(
+        best_of("b1=::2 b2=::3 b3=::4 b4=::5 b5=::6 b6=::7 b7=::8 v=::9 e0=::a e1=::b", "::", 3),
+        "[::b] [::a] [::9] [::2] [::3] [::4] [::5]");
+    CHECK_TEXT(
+        best_of("e1=::2 e1=::3 e1=::4 e1=::5 e1=::6 e1=::7 e1=::8 e1=1.1.1.1 e0=::a", "::", 2),
+        "[::2] 1.1.1.1 [::a] [::3] [::4] [::5] [::6]");
+    CHECK_TEXT(best_of(tunnels, "::9", 2), "[::2] [::3] [::4] [::5] [::6] [::7] [::9]");
+    CHECK_TEXT(best_of(tunnels, "::3", 2), "[::2] [::3] [::4] [::5] [::6] [::7] [::8]");
+}
+
 static struct larm_tcp_places published_by(const char *description)
 {
     const struct larm_tcp_host host = host_from(description);
@@ -143,6 +183,7 @@ int main(void)
 {
     TAP_RUN(usable_choices);
     TAP_RUN(unusable_choices_are_explained);
+    TAP_RUN(useless_addresses_do_not_crowd_out_good_ones);
     TAP_RUN(shared_subnets_come_first_and_our_own_addresses_last);
     TAP_RUN(a_full_address_survives_packing);
     return tap_done();

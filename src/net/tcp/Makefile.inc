@@ -13,6 +13,8 @@ libarmci_core_la_SOURCES += \
 	src/net/tcp/listen.c \
 	src/net/tcp/ops.h \
 	src/net/tcp/socket.c \
+	src/net/tcp/survey.c \
+	src/net/tcp/survey.h \
 	src/net/tcp/tcp.h \
 	src/net/tcp/watch.c
 

@@ -2,32 +2,27 @@
 
 #include <arpa/inet.h>
 #include <ctype.h>
-#include <errno.h>
 #include <fnmatch.h>
-#include <ifaddrs.h>
-#include <net/if.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/settings.h"
-#include "base/system.h"
 #include "net/common/bytes.h"
 
 #define IP_BYTES 16
 #define IP_BITS 128
-#define MAPPED_BYTES 12 /* what precedes an IPv4 address in its mapped form */
 #define PACKED_PLACE (IP_BYTES + 2)
 #define SEPARATORS ", \t"
 
-_Static_assert(1 + LARM_TCP_MAX_PLACES * PACKED_PLACE <= sizeof(struct larm_net_address),
-               "a count and the places must fit an address");
+_Static_assert(2 + LARM_TCP_MAX_PLACES * PACKED_PLACE <= sizeof(struct larm_net_address),
+               "two counts and the places must fit an address");
 
 static struct in6_addr map_v4(struct in_addr v4)
 {
     struct in6_addr ip = {.s6_addr = {[10] = 0xff, [11] = 0xff}};
 
-    memcpy(&ip.s6_addr[MAPPED_BYTES], &v4, sizeof v4);
+    memcpy(&ip.s6_addr[LARM_TCP_MAPPED_BYTES], &v4, sizeof v4);
     return ip;
 }
 
@@ -52,7 +47,8 @@ socklen_t larm_tcp_to_sockaddr(const struct larm_tcp_place *place, union larm_tc
     if (is_v4(&place->ip)) {
         out->v4.sin_family = AF_INET;
         out->v4.sin_port = htons(place->port);
-        memcpy(&out->v4.sin_addr, &place->ip.s6_addr[MAPPED_BYTES], sizeof out->v4.sin_addr);
+        memcpy(&out->v4.sin_addr, &place->ip.s6_addr[LARM_TCP_MAPPED_BYTES],
+               sizeof out->v4.sin_addr);
         return sizeof out->v4;
     }
     out->v6.sin6_family = AF_INET6;
@@ -74,7 +70,7 @@ struct larm_tcp_place_text larm_tcp_place_text(const struct larm_tcp_place *plac
     char ip[INET6_ADDRSTRLEN] = "";
 
     if (is_v4(&place->ip)) {
-        inet_ntop(AF_INET, &place->ip.s6_addr[MAPPED_BYTES], ip, sizeof ip);
+        inet_ntop(AF_INET, &place->ip.s6_addr[LARM_TCP_MAPPED_BYTES], ip, sizeof ip);
         snprintf(result.text, sizeof result.text, "%s:%u", ip, place->port);
     } else {
         inet_ntop(AF_INET6, &place->ip, ip, sizeof ip);
@@ -89,6 +85,7 @@ void larm_tcp_pack(const struct larm_tcp_places *places, struct larm_net_address
 
     memset(address, 0, sizeof *address);
     *cursor++ = (unsigned char)places->count;
+    *cursor++ = (unsigned char)larm_min((uint64_t)places->left_out, UINT8_MAX);
     for (int i = 0; i < places->count; i++, cursor += PACKED_PLACE) {
         memcpy(cursor, &places->at[i].ip, IP_BYTES);
         larm_net_store(cursor + IP_BYTES, 2, places->at[i].port);
@@ -100,85 +97,43 @@ void larm_tcp_unpack(const struct larm_net_address *address, struct larm_tcp_pla
     const unsigned char *cursor = (const unsigned char *)address;
 
     places->count = (int)larm_min(*cursor++, LARM_TCP_MAX_PLACES);
+    places->left_out = *cursor++;
     for (int i = 0; i < places->count; i++, cursor += PACKED_PLACE) {
         memcpy(&places->at[i].ip, cursor, IP_BYTES);
         places->at[i].port = (uint16_t)larm_net_load(cursor + IP_BYTES, 2);
     }
 }
 
-static struct in6_addr ip_of(const struct sockaddr *address, sa_family_t family)
+/* An interface's further addresses of one family must not crowd out another's first. */
+static bool is_further_address(const struct larm_tcp_host *host, int index)
 {
-    union larm_tcp_sockaddr copy = {0};
+    const struct larm_tcp_interface *const interface = &host->interfaces[index];
 
-    memcpy(&copy, address, family == AF_INET ? sizeof copy.v4 : sizeof copy.v6);
-    copy.any.sa_family = family;
-    return larm_tcp_from_sockaddr(&copy).ip;
+    for (int i = 0; i < index; i++)
+        if (strcmp(host->interfaces[i].name, interface->name) == 0 &&
+            is_v4(&host->interfaces[i].ip) == is_v4(&interface->ip))
+            return true;
+    return false;
 }
 
-static int prefix_of(const struct ifaddrs *entry)
+static bool is_likelier(const struct larm_tcp_interface *one,
+                        const struct larm_tcp_interface *other)
 {
-    sa_family_t family = entry->ifa_addr->sa_family;
-    struct in6_addr mask = ip_of(entry->ifa_netmask, family);
-    int first = family == AF_INET ? MAPPED_BYTES : 0;
-    int bits = 8 * first;
-
-    for (int i = first; i < IP_BYTES; i++)
-        bits += __builtin_popcount(mask.s6_addr[i]);
-    return bits;
+    return one->kind != other->kind ? one->kind < other->kind : one->speed > other->speed;
 }
 
-static long speed_of(const char *name)
+void larm_tcp_sort_interfaces(struct larm_tcp_host *host)
 {
-    char path[64];
-    char text[32];
+    for (int i = 0; i < host->count; i++) {
+        struct larm_tcp_interface interface = host->interfaces[i];
+        int at = i;
 
-    snprintf(path, sizeof path, "/sys/class/net/%s/speed", name);
-    long speed = larm_read_text(path, text, sizeof text) ? strtol(text, NULL, 10) : 0;
-    return speed > 0 ? speed : 0;
-}
-
-/* A link-local IPv6 address is of no use to a peer, which cannot know the interface to reach it. */
-static bool is_usable(const struct ifaddrs *entry)
-{
-    const unsigned working = IFF_UP | IFF_RUNNING;
-
-    if (!entry->ifa_addr || !entry->ifa_netmask || (entry->ifa_flags & working) != working)
-        return false;
-    if (entry->ifa_addr->sa_family != AF_INET6)
-        return entry->ifa_addr->sa_family == AF_INET;
-    struct in6_addr ip = ip_of(entry->ifa_addr, AF_INET6);
-    return !IN6_IS_ADDR_LINKLOCAL(&ip);
-}
-
-static void add_interface(struct larm_tcp_host *host, const struct ifaddrs *entry)
-{
-    struct larm_tcp_interface interface = {.ip = ip_of(entry->ifa_addr, entry->ifa_addr->sa_family),
-                                           .prefix = prefix_of(entry),
-                                           .speed = speed_of(entry->ifa_name),
-                                           .loopback = (entry->ifa_flags & IFF_LOOPBACK) != 0};
-    int at = host->count++;
-
-    snprintf(interface.name, sizeof interface.name, "%s", entry->ifa_name);
-    host->interfaces = larm_realloc(host->interfaces, (size_t)host->count, sizeof interface);
-    for (; at > 0 && host->interfaces[at - 1].speed < interface.speed; at--)
-        host->interfaces[at] = host->interfaces[at - 1];
-    host->interfaces[at] = interface;
-}
-
-bool larm_tcp_survey(struct larm_tcp_host *host, char *why, size_t capacity)
-{
-    struct ifaddrs *entries;
-
-    *host = (struct larm_tcp_host){0};
-    if (getifaddrs(&entries) != 0) {
-        snprintf(why, capacity, "getifaddrs: %s", larm_strerror(errno));
-        return false;
+        if (interface.kind < LARM_TCP_FURTHER_ADDRESS && is_further_address(host, i))
+            interface.kind = LARM_TCP_FURTHER_ADDRESS;
+        for (; at > 0 && is_likelier(&interface, &host->interfaces[at - 1]); at--)
+            host->interfaces[at] = host->interfaces[at - 1];
+        host->interfaces[at] = interface;
     }
-    for (const struct ifaddrs *entry = entries; entry; entry = entry->ifa_next)
-        if (is_usable(entry))
-            add_interface(host, entry);
-    freeifaddrs(entries);
-    return true;
 }
 
 bool larm_tcp_parse_subnet(const char *text, struct in6_addr *ip, int *prefix)
@@ -194,7 +149,7 @@ bool larm_tcp_parse_subnet(const char *text, struct in6_addr *ip, int *prefix)
     address[length] = '\0';
     if (inet_pton(AF_INET, address, &v4) == 1) {
         *ip = map_v4(v4);
-        skipped = 8 * MAPPED_BYTES;
+        skipped = 8 * LARM_TCP_MAPPED_BYTES;
     } else if (inet_pton(AF_INET6, address, ip) != 1) {
         return false;
     }
@@ -210,13 +165,19 @@ bool larm_tcp_parse_subnet(const char *text, struct in6_addr *ip, int *prefix)
     return true;
 }
 
-static void add_place(struct larm_tcp_places *places, const struct in6_addr *ip)
+static void add_place(const struct larm_tcp_host *host, struct larm_tcp_places *places,
+                      const struct in6_addr *ip)
 {
     for (int i = 0; i < places->count; i++)
         if (IN6_ARE_ADDR_EQUAL(&places->at[i].ip, ip))
             return;
-    if (places->count < LARM_TCP_MAX_PLACES)
+    if (places->count < LARM_TCP_MAX_PLACES) {
         places->at[places->count++] = (struct larm_tcp_place){.ip = *ip};
+        return;
+    }
+    places->left_out++;
+    if (IN6_ARE_ADDR_EQUAL(ip, &host->route_to_job))
+        places->at[places->count - 1].ip = *ip;
 }
 
 /* item is a subnet, an address or a pattern of names. False if it is a malformed subnet. */
@@ -235,7 +196,7 @@ static bool add_matches(const struct larm_tcp_host *host, const char *item, bool
                                  : fnmatch(item, interface->name, FNM_CASEFOLD) == 0;
 
         if (matches && (one_host || !interface->loopback))
-            add_place(places, &interface->ip);
+            add_place(host, places, &interface->ip);
     }
     return true;
 }
@@ -245,7 +206,7 @@ static void add_defaults(const struct larm_tcp_host *host, bool one_host,
 {
     for (int i = 0; one_host && i < host->count && places->count == 0; i++)
         if (host->interfaces[i].loopback)
-            add_place(places, &host->interfaces[i].ip);
+            add_place(host, places, &host->interfaces[i].ip);
     if (places->count == 0)
         add_matches(host, "*", false, places);
 }
@@ -280,7 +241,7 @@ bool larm_tcp_choose(const struct larm_tcp_host *host, const char *selection, bo
     char items[sizeof larm_settings.tcp_interface];
     char *rest;
 
-    places->count = 0;
+    places->count = places->left_out = 0;
     snprintf(items, sizeof items, "%s", selection);
     const char *item = strtok_r(items, SEPARATORS, &rest);
     if (!item)

@@ -8,6 +8,8 @@
 
 /* As many as fit in a larm_net_address. */
 #define LARM_TCP_MAX_PLACES 7
+/* What precedes an IPv4 address in its mapped form. */
+#define LARM_TCP_MAPPED_BYTES 12
 
 /* An address and port. IPv4 addresses are held in their IPv6-mapped form. */
 struct larm_tcp_place {
@@ -18,6 +20,15 @@ struct larm_tcp_place {
 struct larm_tcp_places {
     struct larm_tcp_place at[LARM_TCP_MAX_PLACES];
     int count;
+    int left_out; /* for lack of room */
+};
+
+/* In the order of how likely such an address is to be the way to other hosts. */
+enum larm_tcp_kind {
+    LARM_TCP_HARDWARE, /* or a bond, VLAN or bridge on top of it */
+    LARM_TCP_VIRTUAL,
+    LARM_TCP_FURTHER_ADDRESS, /* of either, after its first in that family */
+    LARM_TCP_LOCAL_BRIDGE     /* with no hardware under it, as container engines make */
 };
 
 /* One address of an interface that is up. */
@@ -26,12 +37,14 @@ struct larm_tcp_interface {
     struct in6_addr ip;
     int prefix; /* bits of ip that name its subnet */
     long speed; /* Mbit/s, or 0 if unknown */
+    enum larm_tcp_kind kind;
     bool loopback;
 };
 
 struct larm_tcp_host {
     struct larm_tcp_interface *interfaces; /* release with free */
     int count;
+    struct in6_addr route_to_job; /* if known, an address that is never left out for lack of room */
 };
 
 union larm_tcp_sockaddr {
@@ -40,8 +53,8 @@ union larm_tcp_sockaddr {
     struct sockaddr_in6 v6;
 };
 
-/* Lists this host's addresses, fastest interface first. False, with why, if it cannot. */
-bool larm_tcp_survey(struct larm_tcp_host *host, char *why, size_t capacity);
+/* By kind, and then fastest first. Pure. */
+void larm_tcp_sort_interfaces(struct larm_tcp_host *host);
 
 /*
  * Picks the addresses to listen on, best first. selection is the text of ARMCI_TCP_INTERFACE.

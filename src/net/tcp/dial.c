@@ -45,6 +45,7 @@ struct dial {
     uint64_t updated;
     uint64_t in_vain; /* nanoseconds spent with no connection to any address */
     int count;
+    bool has_more_addresses; /* the server, than it could publish */
     struct attempt attempts[LARM_TCP_MAX_PLACES];
 };
 
@@ -258,8 +259,13 @@ static const char *describe(int error)
 
 static void give_up(struct dial *dial)
 {
-    char failure[1024] = "no TCP connection could be made:";
-    size_t used = sizeof "no TCP connection could be made:" - 1;
+    char failure[1024];
+    /* The likeliest remedy comes first, since a long list may be cut short. */
+    size_t used = (size_t)snprintf(failure, sizeof failure, "%sno TCP connection could be made:",
+                                   dial->has_more_addresses
+                                       ? "its host has more addresses than it can publish, so name "
+                                         "the right interface in ARMCI_TCP_INTERFACE; "
+                                       : "");
 
     for (int i = 0; i < dial->count && used < sizeof failure; i++) {
         const struct attempt *attempt = &dial->attempts[i];
@@ -338,6 +344,7 @@ void larm_tcp_dial(struct larm_tcp_link *link, const struct larm_net_address *ad
     larm_tcp_order(&endpoint->device->host, &places);
     dial->link = link;
     dial->count = places.count;
+    dial->has_more_addresses = places.left_out > 0;
     dial->updated = larm_now();
 
     int first = endpoint->lucky_place < places.count ? endpoint->lucky_place : 0;

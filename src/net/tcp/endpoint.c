@@ -9,6 +9,7 @@
 #include "base/system.h"
 #include "net/common/texts.h"
 #include "net/tcp/ops.h"
+#include "net/tcp/survey.h"
 #include "net/tcp/tcp.h"
 
 /* All sockets are asked this often while the latest link is silent, */

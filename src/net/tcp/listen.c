@@ -16,6 +16,7 @@
 #include "base/settings.h"
 #include "base/standard_fds.h"
 #include "base/system.h"
+#include "net/tcp/survey.h"
 #include "net/tcp/tcp.h"
 
 #define ACCEPTS_PER_PASS 8
@@ -293,20 +294,38 @@ static void explain(const struct larm_tcp_place *place, int error, char *why, si
                  larm_tcp_place_text(place).text, larm_strerror(error));
 }
 
+/* Only a server with more addresses than it can publish troubles the name service. */
+static bool choose_places(const struct larm_tcp_device *device, struct larm_tcp_places *places,
+                          char *why, size_t capacity)
+{
+    struct larm_tcp_host host = device->host;
+
+    *places = device->places;
+    if (places->left_out == 0 || device->job.one_host)
+        return true;
+    host.route_to_job = larm_tcp_route_to_job(&device->job);
+    return larm_tcp_choose(&host, larm_settings.tcp_interface, false, places, why, capacity);
+}
+
 bool larm_tcp_listen(struct larm_tcp_endpoint *endpoint, struct larm_net_address *address,
                      char *why, size_t capacity)
 {
     static const struct larm_tcp_handlers handlers = {.ready = on_listener_ready};
     const struct larm_tcp_device *device = endpoint->device;
     struct larm_tcp_listener *listener = larm_calloc(1, sizeof *listener);
-    struct larm_tcp_places open = {.count = 0};
+    struct larm_tcp_places chosen;
 
     endpoint->listener = listener;
     listener->endpoint = endpoint;
     larm_list_init(&listener->unknown.callers);
     larm_list_init(&listener->challenged.callers);
-    for (int i = 0; i < device->places.count; i++) {
-        struct larm_tcp_place place = device->places.at[i];
+    if (!choose_places(device, &chosen, why, capacity))
+        return false;
+
+    struct larm_tcp_places open = {.left_out = chosen.left_out};
+
+    for (int i = 0; i < chosen.count; i++) {
+        struct larm_tcp_place place = chosen.at[i];
         int fd = listen_in_range(&place, device->job.host_rank);
 
         if (fd < 0) {
