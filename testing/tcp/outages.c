@@ -1,4 +1,4 @@
-/* The TCP transport between two nodes of net-lab, whose wire is cut. outages.test starts it. */
+/* The TCP transport between two nodes of net-lab, on a bad wire. outages.test starts it. */
 #include <spawn.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -25,14 +25,18 @@ static struct end *far(int state)
     return &server_ends[state + 1];
 }
 
-static void set_wire(char *action)
+static void run(char *const arguments[])
 {
-    char *arguments[] = {"lab-wire", "node1", action, NULL};
     pid_t child;
     int status;
 
     REQUIRE(posix_spawnp(&child, arguments[0], NULL, NULL, arguments, environ) == 0);
     REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+}
+
+static void set_wire(char *action)
+{
+    run((char *[]){"lab-wire", "node1", action, NULL});
 }
 
 /* Returns the time of the cut. */
@@ -94,13 +98,49 @@ static void a_cut_is_found_in_every_state(void)
     uint64_t taken = larm_now() - cut;
     tap_note("all found after %.2f times the timeout", (double)taken / (double)TIMEOUT);
     CHECK(taken >= TIMEOUT && taken < LATE);
-    CHECK(strstr(far(IDLE)->failure, "was silent for 2 s"));
+    CHECK_HAS(far(IDLE)->failure, "was silent for 2 s");
+    CHECK_HAS(near[SENDING].failure, "was silent for 2 s");
+}
+
+static void use_jumbo_frames(char *node, char *interface)
+{
+    run((char *[]){"ip", "-n", node, "link", "set", interface, "mtu", "9000", NULL});
+}
+
+/*
+ * All but the servers' port of the switch have jumbo frames. An origin's long packets vanish in the
+ * switch, while a server's kernel sees its own refused.
+ */
+static void a_mismatched_mtu_is_named(void)
+{
+    use_jumbo_frames("node0", "eth0");
+    use_jumbo_frames("node1", "eth0");
+    use_jumbo_frames("switch", "wire0");
+    rig_start_in_lab(TIMEOUT);
+
+    const struct side *server = rig_open(LARM_NET_SERVER, SERVER_RANK);
+    struct end *senders[] = {rig_connect(rig_open(LARM_NET_ORIGIN, 1), server),
+                             rig_server_end(rig_connect(rig_open(LARM_NET_ORIGIN, 2), server))};
+    const uint64_t sent = larm_now();
+
+    for (size_t i = 0; i < COUNT_OF(senders); i++)
+        rig_send(senders[i], 4096, BY_COMMIT);
+    for (size_t i = 0; i < COUNT_OF(senders); i++) {
+        RUN_UNTIL(senders[i]->closes);
+        tap_note("found after %.2f times the timeout",
+                 (double)(larm_now() - sent) / (double)TIMEOUT);
+        CHECK(larm_now() - sent >= TIMEOUT);
+        CHECK_HAS(senders[i]->failure, "mismatched MTU");
+        CHECK_HAS(senders[i]->failure, "9000 bytes");
+    }
 }
 
 int main(void)
 {
     TAP_RUN(a_short_outage_loses_nothing);
     TAP_RUN(a_cut_is_found_in_every_state);
+    set_wire("mend");
+    TAP_RUN(a_mismatched_mtu_is_named);
     rig_end();
     return tap_done();
 }

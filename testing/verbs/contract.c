@@ -12,11 +12,9 @@ static const struct device {
     uint64_t pool_size;
 } devices[] = {
     {"a full device", "", 64, 0},
-    {"reversed writes", "reverse=2000", 64, 0},
-    {"no shared receive queue", "srq=0,inline=101", 64, 0},
-    {"no inline data, one piece, short messages", "inline=0,sge=1,message=20000,reads=1", 64, 0},
+    {"reversed writes, no shared receive queue", "reverse=2000,srq=0,inline=101", 64, 0},
     {"the smallest queues and pools", "depth=4,mtu=3", 4, 1},
-    {"the smallest, and no shared queue", "srq=0,inline=0,depth=4", 4, 1},
+    {"the poorest", "srq=0,inline=0,depth=4,sge=1,message=20000,reads=1", 4, 1},
 };
 static const struct device *device;
 

@@ -157,6 +157,26 @@ static void a_lost_last_packet_does_not_wait_for_the_retry_timer(void)
     }
 }
 
+static void silence_after_long_packets_names_the_mtu(void)
+{
+    for (int round = 0; round < 2; round++) {
+        struct ibv_qp_attr deaf = {.qp_state = IBV_QPS_ERR};
+
+        rig_start("");
+        larm_settings.timeout = 200 * LARM_MILLISECOND;
+        server = rig_open(LARM_NET_SERVER, SERVER_RANK);
+        end = rig_establish(rig_open(LARM_NET_ORIGIN, 1), server);
+        server->stopped = true;
+        REQUIRE(ibv_modify_qp(larm_verbs_link(server_ends[1].link)->queue_pair, &deaf,
+                              IBV_QP_STATE) == 0);
+        CHECK(rig_send(end, round ? 8192 : 64, BY_COMMIT));
+        RUN_UNTIL(end->closes);
+        CHECK_HAS(end->failure, "did not answer");
+        CHECK_EQ(strstr(end->failure, "mismatched MTU") != NULL, round);
+        rig_end();
+    }
+}
+
 static void a_failed_completion_names_device_and_status(void)
 {
     uint64_t word = 0;
@@ -321,6 +341,7 @@ void run_fault_cases(void)
     TAP_RUN(an_origin_waits_for_a_stopped_server_and_notices_a_dead_one);
     TAP_RUN(a_server_waits_for_a_stopped_origin_and_notices_a_dead_one);
     TAP_RUN(a_lost_last_packet_does_not_wait_for_the_retry_timer);
+    TAP_RUN(silence_after_long_packets_names_the_mtu);
     TAP_RUN(a_failed_completion_names_device_and_status);
     TAP_RUN(a_peer_that_breaks_the_protocol_loses_its_link);
     TAP_RUN(an_event_on_a_queue_pair_fails_that_link);

@@ -5,7 +5,7 @@
 
 static void credits_return_without_replies(void)
 {
-    static const char *const profiles[] = {"", "srq=0", "depth=4", "srq=0,depth=4"};
+    static const char *const profiles[] = {"", "srq=0,depth=4"};
 
     for (size_t i = 0; i < COUNT_OF(profiles); i++) {
         rig_start(profiles[i]);

@@ -6,6 +6,11 @@
 #include "base/settings.h"
 #include "net/net.h"
 
+/* For a path that carried a handshake's short packets, and then lost long ones. Takes our MTU. */
+#define LARM_NET_MTU_ADVICE                                                                        \
+    "a likely cause is a mismatched MTU, so check that every switch on the way passes our %u "     \
+    "bytes"
+
 /* ARMCI_TIMEOUT, for "%g s". */
 static inline double larm_net_timeout_seconds(void)
 {

@@ -265,11 +265,20 @@ void larm_tcp_link_drop(struct larm_tcp_link *link)
 
 static void fail(struct larm_tcp_link *link, const char *cause, const char *remedy)
 {
-    char failure[256];
+    char failure[384];
 
     snprintf(failure, sizeof failure, "the TCP connection with %s %s; %s",
              larm_tcp_place_text(&link->socket.peer).text, cause, remedy);
     larm_tcp_link_finish(link, failure);
+}
+
+static void fail_as_black_hole(struct larm_tcp_link *link)
+{
+    char remedy[160];
+
+    snprintf(remedy, sizeof remedy, LARM_NET_MTU_ADVICE ", and look for a firewall",
+             larm_tcp_path_mtu(&link->socket));
+    fail(link, "timed out although that host answers", remedy);
 }
 
 static void on_end_of_input(struct larm_tcp_link *link, int error)
@@ -278,7 +287,10 @@ static void on_end_of_input(struct larm_tcp_link *link, int error)
 
     if (error == 0)
         error = link->error;
-    if (error != 0 && error != ECONNRESET && error != EPIPE) {
+    /* The kernel may give up before we do, if it sees its own packets dropped. */
+    if (error == ETIMEDOUT && larm_tcp_host_answers(&link->socket)) {
+        fail_as_black_hole(link);
+    } else if (error != 0 && error != ECONNRESET && error != EPIPE) {
         snprintf(cause, sizeof cause, "failed: %s", larm_strerror(error));
         fail(link, cause, "check that host and the network");
     } else if (link->leaving) {
@@ -291,11 +303,14 @@ static void on_end_of_input(struct larm_tcp_link *link, int error)
 
 static void on_silent(struct larm_tcp_socket *socket)
 {
+    struct larm_tcp_link *link = LARM_CONTAINER_OF(socket, struct larm_tcp_link, socket);
     char cause[64];
 
     snprintf(cause, sizeof cause, "was silent for %g s", larm_net_timeout_seconds());
-    fail(LARM_CONTAINER_OF(socket, struct larm_tcp_link, socket), cause,
-         "check that host and the network, or raise ARMCI_TIMEOUT");
+    if (socket->is_black_hole)
+        fail_as_black_hole(link);
+    else
+        fail(link, cause, "check that host and the network, or raise ARMCI_TIMEOUT");
 }
 
 /* Input */

@@ -26,7 +26,8 @@ struct larm_tcp_socket;
 struct larm_tcp_handlers {
     /* May be called when there is nothing to do. */
     void (*ready)(struct larm_tcp_socket *socket, uint32_t events);
-    /* The peer's host has stopped answering. Needed only for a socket that is watched. */
+    /* The peer's host has stopped answering, or is_black_hole. Needed only for a socket that is
+     * watched. */
     void (*silent)(struct larm_tcp_socket *socket);
 };
 
@@ -40,8 +41,11 @@ struct larm_tcp_socket {
     /* For watch.c. */
     struct larm_list in_watch;
     uint64_t next_check;
-    uint64_t unanswered; /* nanoseconds for which the host has been asked in vain */
-    uint32_t segments;   /* received, at the last check */
+    uint64_t unanswered;     /* nanoseconds for which the host has been asked in vain */
+    uint32_t segments;       /* received, at the last check */
+    uint64_t unacknowledged; /* nanoseconds for which a host that answers has taken no data */
+    unsigned retransmits;    /* of that data, when this began */
+    bool is_black_hole;      /* it has lasted too long */
 };
 
 /* A greeting on its way in. */
@@ -159,6 +163,10 @@ static inline void larm_tcp_retire(struct larm_tcp_endpoint *endpoint, struct la
 void larm_tcp_watch(struct larm_tcp_socket *socket);
 /* elapsed is the time since the last tick that counts against a peer. */
 void larm_tcp_watch_tick(struct larm_tcp_endpoint *endpoint, uint64_t now, uint64_t elapsed);
+/* False in what may be an outage. */
+bool larm_tcp_host_answers(const struct larm_tcp_socket *socket);
+/* The longest packet that the socket sends. */
+unsigned larm_tcp_path_mtu(const struct larm_tcp_socket *socket);
 void larm_tcp_watch_stop(struct larm_tcp_endpoint *endpoint);
 
 /* link.c */

@@ -6,6 +6,9 @@
  * peer's host lives, or that an outage is over. (TCP_USER_TIMEOUT is no help, as it ends a healthy
  * connection whose window stays shut.) So the host of a quiet connection is also probed, by
  * starting a connection to the peer's own port. Acceptance and refusal are both signs of life.
+ *
+ * A probe is short, so it also passes a switch whose MTU is below the hosts'. That shows as data
+ * which is sent again and again to a host that answers, and never acknowledged.
  */
 #include <errno.h>
 #include <linux/tcp.h>
@@ -17,6 +20,8 @@
 /* The kernel's largest, so that it never gives up before we do. */
 #define KEEPALIVE_COUNT 127
 #define MAX_KEEPALIVE_SECONDS 3600
+/* One may have left just before the end of an outage. */
+#define RETRANSMITS_IN_VAIN 2
 /* In tcpi_state. The C library's header has the name, but an outdated struct tcp_info. */
 #define STATE_ESTABLISHED 1
 
@@ -43,7 +48,7 @@ void larm_tcp_watch(struct larm_tcp_socket *socket)
     larm_tcp_set_option(socket->fd, IPPROTO_TCP, TCP_KEEPCNT, KEEPALIVE_COUNT);
     larm_tcp_set_option(socket->fd, SOL_SOCKET, SO_KEEPALIVE, 1);
     socket->next_check = 0;
-    socket->unanswered = 0;
+    socket->unanswered = socket->unacknowledged = 0;
     larm_list_append(&socket->endpoint->watch.sockets, &socket->in_watch);
 }
 
@@ -55,6 +60,16 @@ static struct tcp_info info_of(int fd)
     if (getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &length) != 0)
         larm_fatal_errno("getsockopt");
     return info;
+}
+
+bool larm_tcp_host_answers(const struct larm_tcp_socket *socket)
+{
+    return socket->unanswered <= quiet_time();
+}
+
+unsigned larm_tcp_path_mtu(const struct larm_tcp_socket *socket)
+{
+    return info_of(socket->fd).tcpi_pmtu;
 }
 
 static bool was_answered(int fd)
@@ -100,6 +115,19 @@ static bool start_probe(struct larm_tcp_endpoint *endpoint, const struct larm_tc
     return true;
 }
 
+/* A stopped peer's kernel acknowledges even what it drops, and in an outage no probe is answered.
+ */
+static void look_for_black_hole(struct larm_tcp_socket *socket, const struct tcp_info *info)
+{
+    if (info->tcpi_retransmits == 0 || !larm_tcp_host_answers(socket) ||
+        info->tcpi_last_ack_recv * LARM_MILLISECOND < socket->unacknowledged) {
+        socket->unacknowledged = 0;
+        socket->retransmits = info->tcpi_retransmits;
+    }
+    socket->is_black_hole = socket->unacknowledged > larm_settings.timeout &&
+                            info->tcpi_retransmits >= socket->retransmits + RETRANSMITS_IN_VAIN;
+}
+
 static enum health check(struct larm_tcp_socket *socket, const struct answers *answers,
                          uint64_t now)
 {
@@ -109,6 +137,7 @@ static enum health check(struct larm_tcp_socket *socket, const struct answers *a
     bool any_segment = info.tcpi_segs_in != socket->segments;
 
     socket->segments = info.tcpi_segs_in;
+    look_for_black_hole(socket, &info);
     for (int i = 0; i < answers->count; i++)
         if (IN6_ARE_ADDR_EQUAL(&answers->hosts[i], &socket->peer.ip))
             age = 0;
@@ -128,10 +157,15 @@ void larm_tcp_watch_tick(struct larm_tcp_endpoint *endpoint, uint64_t now, uint6
     LARM_LIST_FOREACH(item, &watch->sockets) {
         struct larm_tcp_socket *socket = LARM_CONTAINER_OF(item, struct larm_tcp_socket, in_watch);
 
+        socket->unacknowledged += elapsed;
         if (now < socket->next_check)
             continue;
         if (check(socket, &answers, now) == HEARD) {
             socket->unanswered = 0;
+            if (socket->is_black_hole) {
+                larm_list_remove(item);
+                larm_list_append(&lost, item);
+            }
             continue;
         }
         socket->unanswered += elapsed;

@@ -1,6 +1,7 @@
 #include "net/verbs/endpoint/progress.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 #include "net/common/texts.h"
 #include "net/verbs/link/manager.h"
@@ -13,6 +14,8 @@
 /* A link is probed after this fraction of ARMCI_TIMEOUT in silence. */
 #define PROBES_PER_TIMEOUT 8
 #define PROBES_PER_PROGRESS 64
+/* Any network passes a shorter packet. */
+#define LONG_PACKET 1024
 #define TAIL_PATIENCE (20 * LARM_MILLISECOND)
 
 void larm_verbs_poll(struct larm_verbs_endpoint *endpoint)
@@ -25,21 +28,40 @@ void larm_verbs_poll(struct larm_verbs_endpoint *endpoint)
         larm_verbs_check(endpoint->device, "ibv_poll_cq", EIO);
 }
 
+static bool has_long_packets_in_flight(const struct larm_verbs_outbound *out, uint64_t from_id)
+{
+    const struct larm_verbs_work *work = out->posted.first;
+
+    for (uint32_t i = 0; i < out->posted.count; i++, work = work->next) {
+        if (work->id >= from_id && larm_min(work->bytes, out->mtu) >= LONG_PACKET)
+            return true;
+    }
+    return false;
+}
+
+static void fail_on_silence(struct larm_verbs_link *link, const struct ibv_wc *completion)
+{
+    char advice[160] = "";
+
+    if (has_long_packets_in_flight(&link->out, completion->wr_id / LARM_VERBS_TAGS))
+        snprintf(advice, sizeof advice, "; if neither, " LARM_NET_MTU_ADVICE, link->out.mtu);
+    larm_verbs_fail(link,
+                    "it did not answer %s for %.3g s (%s); it has ended, or the network "
+                    "between us is down%s; ARMCI_TIMEOUT sets the wait",
+                    link->endpoint->device->name, larm_net_timeout_seconds(),
+                    ibv_wc_status_str(completion->status), advice);
+}
+
 static void fail_on_status(struct larm_verbs_link *link, const struct ibv_wc *completion)
 {
-    const char *const device = link->endpoint->device->name;
-    const char *const status = ibv_wc_status_str(completion->status);
-
     if (completion->status == IBV_WC_RETRY_EXC_ERR)
-        larm_verbs_fail(link,
-                        "it did not answer %s for %.3g s (%s); it has ended, or the network "
-                        "between us is down; ARMCI_TIMEOUT sets the wait",
-                        device, larm_net_timeout_seconds(), status);
+        fail_on_silence(link, completion);
     else
         larm_verbs_fail(link,
                         "the connection from %s failed: %s (vendor code %#x); check the kernel's "
                         "log on both hosts",
-                        device, status, completion->vendor_err);
+                        link->endpoint->device->name, ibv_wc_status_str(completion->status),
+                        completion->vendor_err);
 }
 
 static void wake_starved(struct larm_verbs_endpoint *endpoint)

@@ -225,6 +225,7 @@ bool larm_verbs_link_join(struct larm_verbs_link *link)
                      ibv_modify_qp(link->queue_pair, &attributes,
                                    IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC |
                                        IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY));
+    link->out.mtu = 128U << attributes.path_mtu;
     link->out.window = theirs->window;
     link->out.max_transfer = (uint32_t)larm_min(ours.max_transfer, theirs->max_transfer);
     link->out.ring = theirs->ring;

@@ -49,6 +49,7 @@ struct larm_verbs_outbound {
     struct larm_verbs_work_queue posted;
     uint32_t unsignalled; /* at the end of posted */
     uint32_t max_transfer;
+    uint32_t mtu;         /* in bytes */
     uint64_t last_posted; /* when, probes aside */
     bool backlogged;      /* some of what was flushed could not be posted */
     bool wants_probe;
