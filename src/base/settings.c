@@ -59,7 +59,7 @@ const struct larm_setting larm_setting_table[] = {
      MEMBER(stall_time), .type = LARM_SETTING_DURATION, .least = 0, .most = 365 * DAY},
     {"ARMCI_TCP_INTERFACE", "auto",
      "The interfaces that TCP may use, best first: names, shell patterns or subnets, as in "
-     "ib0,eth*,10.1.0.0/16. With auto, all that are up, fastest first.",
+     "ib0,eth*,10.1.0.0/16. With auto, all that are up, network cards first.",
      MEMBER(tcp_interface), .type = LARM_SETTING_TEXT},
     {"ARMCI_TCP_PORTS", "auto",
      "The ports on which servers may listen, one for each server of a host. With auto, the kernel "

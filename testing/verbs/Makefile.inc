@@ -1,5 +1,3 @@
-dist_doc_DATA += doc/verbs.md
-
 TESTS += testing/verbs/model.test
 EXTRA_DIST += \
 	testing/verbs/device.test \

@@ -17,5 +17,3 @@ libarmci_core_la_SOURCES += \
 	src/net/tcp/survey.h \
 	src/net/tcp/tcp.h \
 	src/net/tcp/watch.c
-
-dist_doc_DATA += doc/security.md

@@ -1,6 +1,6 @@
 /*
  * The handshake, in which origin and server each prove that they hold the job key. Pure: the
- * caller moves the bytes and draws the nonces. doc/security.md gives the format.
+ * caller moves the bytes and draws the nonces. doc/tcp.md gives the format.
  *
  *     origin                server
  *     HELLO         ->

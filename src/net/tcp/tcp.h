@@ -7,6 +7,8 @@
  *     link.c      messages on an established connection
  *     watch.c     telling a silent host from a slow process
  *     socket.c    system calls
+ *
+ * The other files have headers of their own.
  */
 #ifndef LARM_NET_TCP_TCP_H
 #define LARM_NET_TCP_TCP_H
