@@ -5,11 +5,12 @@
 #include "api/support/common.h"
 
 enum { ACTOR = 1, TARGET = 2, PER_NODE = 2, BLOCK = 2 * MIB };
-enum { WORK, DOORBELLS, SENDS, REPLIES, READS, WRITES, WAITS, ZERO_COPY, MEASURES };
+enum { WORK, DOORBELLS, SENDS, REPLIES, READS, WRITES, WAITS, ZERO_COPY, REQUESTS, ACKS, MEASURES };
 
 static const char *const names[MEASURES] = {
     "verbs.work_requests", "verbs.doorbells",    "origin.sends", "origin.replies",
-    "origin.rdma_reads",   "origin.rdma_writes", "origin.waits", "origin.zero_copy_bytes"};
+    "origin.rdma_reads",   "origin.rdma_writes", "origin.waits", "origin.zero_copy_bytes",
+    "origin.requests",     "origin.ack_requests"};
 
 static char *remote;
 static char *pinned; /* from ARMCI_Malloc_local */
@@ -108,6 +109,25 @@ static void long_rows_get(void)
                TARGET);
 }
 
+enum { PAIRS = 8 };
+
+/* Each span lies between two of the other kind, and just too long to count as a signal. */
+static void disjoint_puts_and_gets(void)
+{
+    const int bytes = 16;
+
+    for (int i = 0; i < 2 * PAIRS; i += 2) {
+        ARMCI_Put(plain, remote + i * bytes, bytes, TARGET);
+        ARMCI_NbGet(remote + (i + 1) * bytes, pinned + i * bytes, bytes, TARGET, NULL);
+    }
+}
+
+static void awaited_disjoint_puts_and_gets(void)
+{
+    disjoint_puts_and_gets();
+    ARMCI_WaitAll();
+}
+
 enum { ANY = -1 };
 
 static void operations_cost_what_they_should(void)
@@ -118,15 +138,20 @@ static void operations_cost_what_they_should(void)
         long expected[MEASURES];
     } rows[] = {
         {"small get", small_get, {1, 1, 0, 0, 1, 0, ANY, 0}},
-        {"small strided get", small_strided_get, {1, 1, 1, 1, 0, 0, ANY, 0}},
-        {"small accumulate", small_accumulate, {1, 1, 1, ANY, 0, 0, 0, 0}},
-        {"small put", small_put, {1, 1, ANY, ANY, 0, ANY, 0, 0}},
-        {"fetch and add", fetch_and_add, {1, 1, 1, 1, 0, 0, ANY, 0}},
+        {"small strided get", small_strided_get, {1, 1, 1, 1, 0, 0, ANY, 0, 1, 0}},
+        {"small accumulate", small_accumulate, {1, 1, 1, ANY, 0, 0, 0, 0, 1, ANY}},
+        {"small put", small_put, {1, 1, 0, 0, 0, 1, 0, 0}},
+        {"fetch and add", fetch_and_add, {1, 1, 1, 1, 0, 0, ANY, 0, 1, 0}},
         {"idle fences", idle_fences, {0}},
         {"large put", large_put, {1, 1, 0, 0, 0, 1, ANY, MIB}},
         /* A write's completion proves nothing to the target's processor; an answer does. */
-        {"fenced large put", fenced_large_put, {2, ANY, 1, 1, 0, 1, ANY, MIB}},
+        {"fenced large put", fenced_large_put, {2, ANY, 1, 1, 0, 1, ANY, MIB, ANY, 1}},
         {"large get into plain memory", large_plain_get, {ANY, ANY, 0, 0, ANY, 0, ANY, ANY}},
+        /* Order costs nothing where no bytes are shared: none waits, or goes by the server. */
+        {"disjoint puts and gets", disjoint_puts_and_gets, {ANY, ANY, 0, 0, PAIRS, PAIRS, 0, 0}},
+        {"the same, awaited",
+         awaited_disjoint_puts_and_gets,
+         {2L * PAIRS, ANY, 0, 0, PAIRS, PAIRS, ANY, 0}},
         {"get of long rows", long_rows_get, {8, ANY, 0, 0, 8, 0, ANY, MIB}},
     };
 
