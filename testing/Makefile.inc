@@ -23,8 +23,9 @@ check-quick: all
 	    check_LTLIBRARIES=
 .PHONY: check-quick
 
-QUICK_TESTS = testing/api/quick.test testing/api/exports.test testing/harness.test $(UNIT_TESTS)
+QUICK_TESTS = testing/api/quick.test testing/api/exports.test testing/circles.test testing/harness.test \
+	$(UNIT_TESTS)
 QUICK_BINARIES = $(UNIT_TESTS)
 
-TESTS += testing/harness.test
-EXTRA_DIST += testing/harness.test testing/run-on testing/tap.sh
+TESTS += testing/circles.test testing/harness.test
+EXTRA_DIST += testing/circles.test testing/harness.test testing/run-on testing/tap.sh

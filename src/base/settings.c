@@ -3,7 +3,6 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/settings_table.h"
@@ -110,24 +109,6 @@ void larm_settings_load(void)
                        larm_setting_allowed(setting).text);
     }
     larm_log_set_level(larm_settings.log_level);
-}
-
-void larm_settings_warn_unknown(void)
-{
-    static bool warned; /* a program may call Init many times, but never from two threads at once */
-
-    if (warned || !environ)
-        return;
-    for (char **entry = environ; *entry; entry++) {
-        const struct larm_setting *nearest = larm_setting_suggest(*entry);
-
-        if (!nearest)
-            continue;
-        larm_warn(
-            "%.*s is not a setting, and is ignored; the nearest is %s (armci-info lists them all)",
-            (int)larm_min(strcspn(*entry, "="), 200), *entry, nearest->name);
-        warned = true;
-    }
 }
 
 static uint32_t fingerprint(const struct larm_setting *setting)

@@ -1,5 +1,6 @@
 /* Tells a misspelt setting from the variables of other programs. */
 #include <string.h>
+#include <unistd.h>
 
 #include "base/settings_table.h"
 
@@ -88,4 +89,22 @@ const struct larm_setting *larm_setting_suggest(const char *entry)
 
     /* Outside our prefix, only a slip such as armci_stats or AMRCI_STATS is our business. */
     return has_prefix || edit_distance(name, nearest->name) <= 2 ? nearest : NULL;
+}
+
+void larm_settings_warn_unknown(void)
+{
+    static bool warned; /* a program may call Init many times, but never from two threads at once */
+
+    if (warned || !environ)
+        return;
+    for (char **entry = environ; *entry; entry++) {
+        const struct larm_setting *nearest = larm_setting_suggest(*entry);
+
+        if (!nearest)
+            continue;
+        larm_warn(
+            "%.*s is not a setting, and is ignored; the nearest is %s (armci-info lists them all)",
+            (int)larm_min(strcspn(*entry, "="), 200), *entry, nearest->name);
+        warned = true;
+    }
 }
