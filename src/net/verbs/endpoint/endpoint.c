@@ -53,7 +53,7 @@ static struct larm_verbs_endpoint *make_endpoint(struct larm_verbs_device *devic
         make_pool(endpoint, plan.ring_bytes + LARM_VERBS_BUFFER_BYTES, 1, plan.rings);
     endpoint->ring_pool.access |= IBV_ACCESS_REMOTE_WRITE;
     larm_list_init(&endpoint->links);
-    larm_list_init(&endpoint->stopped);
+    larm_list_init(&endpoint->time_wait);
     larm_list_init(&endpoint->unflushed);
     larm_list_init(&endpoint->ready);
     larm_list_init(&endpoint->starved);
@@ -144,8 +144,8 @@ static void close_endpoint(struct larm_net_endpoint *handle)
 
     take_leave(endpoint);
     LARM_LIST_FOREACH(item, &endpoint->links)
-        larm_verbs_link_stop(LARM_VERBS_LINK_OF(item, in_endpoint));
-    LARM_LIST_FOREACH(item, &endpoint->stopped)
+        larm_verbs_begin_time_wait(LARM_VERBS_LINK_OF(item, in_endpoint));
+    LARM_LIST_FOREACH(item, &endpoint->time_wait)
         larm_verbs_link_free(LARM_VERBS_LINK_OF(item, in_endpoint));
     LARM_ASSERT(endpoint->link_count == 0 && endpoint->posted == 0 && endpoint->backlogged == 0);
     LARM_ASSERT(endpoint->send_pool.taken == 0 && endpoint->ring_pool.taken == 0);

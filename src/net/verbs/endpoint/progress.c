@@ -261,9 +261,9 @@ bool larm_verbs_progress(struct larm_net_endpoint *handle)
         complete(endpoint, &endpoint->batch[i]);
     endpoint->batch_count = 0;
     catch_up(endpoint, count, fresh && count < LARM_VERBS_POLL_BATCH);
-    /* A stopped link may have held buffers that a caller waits for. */
-    if (LARM_UNLIKELY(!larm_list_empty(&endpoint->stopped)))
-        worked |= larm_verbs_free_stopped(endpoint);
+    /* A closed link may have held buffers that a caller waits for. */
+    if (LARM_UNLIKELY(!larm_list_empty(&endpoint->time_wait)))
+        worked |= larm_verbs_end_time_wait(endpoint);
     if (endpoint->now >= endpoint->next_timer)
         larm_verbs_run_timers(endpoint);
     if (endpoint->now >= endpoint->next_housekeeping)

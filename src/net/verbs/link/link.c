@@ -150,9 +150,9 @@ bool larm_verbs_link_equip(struct larm_verbs_link *link)
 
     if (link->queue_pair)
         return true;
-    /* Stopped links will soon be gone, and must not eat into others' share of the device. */
+    /* Closed links will soon be gone, and must not eat into others' share of the device. */
     if (endpoint->by_number.count > endpoint->plan.max_links &&
-        !larm_list_empty(&endpoint->stopped))
+        !larm_list_empty(&endpoint->time_wait))
         return larm_verbs_link_note(link, "ibv_create_qp", ENOMEM);
     if (!endpoint->shared_queue && !link->in.ring && !larm_verbs_ring_attach(link))
         return larm_verbs_link_note(link, "ibv_reg_mr", errno);
@@ -246,7 +246,7 @@ struct larm_verbs_link *larm_verbs_link_find(const struct larm_verbs_endpoint *e
  * Destroying the queue pair now would lose shared receive buffers, since some providers then drop
  * its completions unseen.
  */
-void larm_verbs_link_stop(struct larm_verbs_link *link)
+void larm_verbs_begin_time_wait(struct larm_verbs_link *link)
 {
     struct larm_verbs_endpoint *const endpoint = link->endpoint;
     struct ibv_qp_attr attributes = {.qp_state = IBV_QPS_ERR};
@@ -263,7 +263,7 @@ void larm_verbs_link_stop(struct larm_verbs_link *link)
     larm_list_remove(&link->in_tails);
     larm_list_remove(&link->in_timers);
     larm_list_remove(&link->in_borrowers);
-    larm_verbs_move(&endpoint->stopped, &link->in_endpoint);
+    larm_verbs_move(&endpoint->time_wait, &link->in_endpoint);
     link->time_wait_ends = larm_now() + TIME_WAIT;
 }
 
@@ -282,11 +282,11 @@ void larm_verbs_link_free(struct larm_verbs_link *link)
     free(link);
 }
 
-bool larm_verbs_free_stopped(struct larm_verbs_endpoint *endpoint)
+bool larm_verbs_end_time_wait(struct larm_verbs_endpoint *endpoint)
 {
     const uint32_t before = endpoint->link_count;
 
-    LARM_LIST_FOREACH(item, &endpoint->stopped) {
+    LARM_LIST_FOREACH(item, &endpoint->time_wait) {
         struct larm_verbs_link *const link = LARM_VERBS_LINK_OF(item, in_endpoint);
 
         if (endpoint->caught_up < link->time_wait_ends)

@@ -101,7 +101,7 @@ struct larm_verbs_link {
     int error;
     struct larm_verbs_alarm alarm;
 
-    struct larm_list in_endpoint; /* links or stopped */
+    struct larm_list in_endpoint; /* links or time_wait */
     struct larm_list in_unflushed;
     struct larm_list in_service; /* ready or starved */
     struct larm_list in_tails;
@@ -141,11 +141,11 @@ struct larm_verbs_endpoint {
     uint32_t burst;      /* receives since the completion queue was last empty */
     bool out_of_buffers; /* a caller was refused, and open messages may be why */
 
-    uint32_t link_count;       /* closed ones included */
-    struct larm_map by_number; /* of the queue pair */
-    struct larm_map by_name;   /* see larm_verbs_link_named */
-    struct larm_list links;    /* longest silent first */
-    struct larm_list stopped;  /* in time-wait: their completions may still come */
+    uint32_t link_count;        /* closed ones included */
+    struct larm_map by_number;  /* of the queue pair */
+    struct larm_map by_name;    /* see larm_verbs_link_named */
+    struct larm_list links;     /* longest silent first */
+    struct larm_list time_wait; /* closed links, since their completions may still come */
     struct larm_list unflushed;
     struct larm_list ready;   /* to be served at the end of this progress */
     struct larm_list starved; /* to be served when any send completes */
@@ -215,10 +215,10 @@ bool larm_verbs_link_equip(struct larm_verbs_link *link);
 bool larm_verbs_link_join(struct larm_verbs_link *link);
 struct larm_verbs_terms larm_verbs_link_terms(const struct larm_verbs_link *link);
 
-/* Stops the link's queue pair. Its memory lasts until a later larm_verbs_free_stopped. */
-void larm_verbs_link_stop(struct larm_verbs_link *link);
-/* Frees the stopped links whose last completions have been handled. True if there were any. */
-bool larm_verbs_free_stopped(struct larm_verbs_endpoint *endpoint);
+/* Stops the link's queue pair. Its memory lasts until a later larm_verbs_end_time_wait. */
+void larm_verbs_begin_time_wait(struct larm_verbs_link *link);
+/* Frees the closed links whose last completions have been handled. True if there were any. */
+bool larm_verbs_end_time_wait(struct larm_verbs_endpoint *endpoint);
 void larm_verbs_link_free(struct larm_verbs_link *link);
 
 /* The live link that a completion belongs to, or NULL. */

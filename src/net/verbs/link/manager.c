@@ -124,7 +124,7 @@ static void step(struct larm_verbs_link *link, enum larm_handshake_event event, 
         events->connected(link->context);
     }
     if (actions & (LARM_HANDSHAKE_REPORT_CLOSED | LARM_HANDSHAKE_REPORT_FAILED)) {
-        larm_verbs_link_stop(link);
+        larm_verbs_begin_time_wait(link);
         events->closed(link->context, actions & LARM_HANDSHAKE_REPORT_FAILED ? failure : NULL);
     }
 }
@@ -290,7 +290,7 @@ static void consider(struct larm_verbs_endpoint *endpoint,
         step(link, LARM_HANDSHAKE_ADMIT, NULL);
     } else {
         tell(link, LARM_VERBS_BUSY);
-        larm_verbs_link_stop(link);
+        larm_verbs_begin_time_wait(link);
         larm_verbs_link_free(link);
     }
     /* A refusal counts too: finding whom to evict among very many takes time. */
