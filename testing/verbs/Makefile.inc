@@ -34,7 +34,6 @@ testing_verbs_strict_la_LIBADD = -ldl
 check_PROGRAMS += testing/verbs/transport
 testing_verbs_transport_SOURCES = $(VERBS_STRICT_FILES) \
 	testing/verbs/connections.c \
-	testing/verbs/contract.c \
 	testing/verbs/faults.c \
 	testing/verbs/resources.c \
 	testing/verbs/rig.c \
@@ -43,6 +42,14 @@ testing_verbs_transport_SOURCES = $(VERBS_STRICT_FILES) \
 	testing/verbs/transport.c
 testing_verbs_transport_LDADD = $(HOST_FIXTURE_LIBS) -ldl
 testing_verbs_transport_LDFLAGS = $(HOST_FIXTURE_FLAGS)
+
+check_PROGRAMS += testing/verbs/contract
+testing_verbs_contract_SOURCES = $(VERBS_STRICT_FILES) \
+	testing/verbs/contract.c \
+	testing/verbs/rig.c \
+	testing/verbs/rig.h
+testing_verbs_contract_LDADD = $(HOST_FIXTURE_LIBS) -ldl
+testing_verbs_contract_LDFLAGS = $(HOST_FIXTURE_FLAGS)
 
 check_PROGRAMS += testing/verbs/costs
 testing_verbs_costs_LDADD = testing/api/libsupport.la testing/libranks.la libarmci.la $(MPI_LIBS)

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "boot/placement.h"
 #include "rig.h"
 
 static const struct device {
@@ -26,15 +27,18 @@ static void begin(void)
     larm_settings.verbs_pool_size = device->pool_size;
 }
 
-void run_contract_cases(void)
+int main(void)
 {
     struct fixture on_device = verbs_fixture;
 
     on_device.begin = begin;
+    larm_placement_load();
     for (device = devices; device < devices + COUNT_OF(devices); device++) {
         /* Holding writes back takes memory, which would be counted as the transport's. */
         on_device.allocations =
             strstr(device->profile, "reverse") ? NULL : verbs_fixture.allocations;
         contract_run(&on_device, device->name);
     }
+    larm_placement_unload();
+    return tap_done();
 }

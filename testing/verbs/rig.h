@@ -23,7 +23,6 @@ int rig_run_apart(void (*body)(void), char *errors, size_t capacity);
 /* rig_end checks that a case under it has left nothing behind. */
 extern const struct fixture verbs_fixture;
 
-void run_contract_cases(void);
 void run_traffic_cases(void);
 void run_connection_cases(void);
 void run_fault_cases(void);

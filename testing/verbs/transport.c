@@ -12,8 +12,7 @@ int main(int argc, char **argv)
     } groups[] = {{"resources", run_resource_cases}, /* first: nothing is registered yet */
                   {"traffic", run_traffic_cases},
                   {"connections", run_connection_cases},
-                  {"faults", run_fault_cases},
-                  {"contract", run_contract_cases}}; /* last: the others fork, and it has threads */
+                  {"faults", run_fault_cases}};
 
     larm_placement_load();
     for (size_t i = 0; i < COUNT_OF(groups); i++) {
