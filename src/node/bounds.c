@@ -135,11 +135,11 @@ struct larm_found_block larm_bounds_block(const struct larm_segment *segment, ui
 
 static void fill(const struct larm_segment *segment, struct larm_span block, uint64_t entry)
 {
-    _Atomic uint64_t *page = &segment->pages[page_of(segment, block.start)];
+    _Atomic uint64_t *pages = &segment->pages[page_of(segment, block.start)];
 
     /* Relaxed: see larm_bounds_hold. */
-    for (size_t done = 0; done < block.bytes; done += LARM_PAGE)
-        atomic_store_explicit(page++, entry, memory_order_relaxed);
+    for (size_t left = larm_round_up(block.bytes, LARM_PAGE) / LARM_PAGE; left > 0; left--)
+        atomic_store_explicit(pages++, entry, memory_order_relaxed);
 }
 
 void larm_bounds_add(const struct larm_node *node, const void *block, size_t bytes)

@@ -46,9 +46,10 @@ LARM_INLINE bool larm_bounds_hold(const struct larm_bounds *bounds, struct larm_
 {
     const size_t offset = span.start - bounds->base;
 
-    /* Both relaxed: the address reached the caller by a later synchronisation with the owner. */
-    if (LARM_UNLIKELY(offset >= atomic_load_explicit(bounds->extent, memory_order_relaxed)))
+    /* Acquire: another thread may have made the mappings. */
+    if (LARM_UNLIKELY(offset >= atomic_load_explicit(bounds->extent, memory_order_acquire)))
         return false;
+    /* Relaxed: the address reached the caller by way of a later synchronisation with the owner. */
     const uint64_t entry =
         atomic_load_explicit(&bounds->pages[offset >> LARM_PAGE_SHIFT], memory_order_relaxed);
     size_t room;

@@ -249,8 +249,8 @@ static size_t require_part(struct larm_span span)
 size_t larm_view_require(const struct larm_segment *segment, struct larm_span span)
 {
     larm_view_refresh(segment);
-    /* Relaxed: as in larm_view_is_stale. */
-    const size_t readable = atomic_load_explicit(segment->extent, memory_order_relaxed);
+    /* Acquire: as in larm_view_is_stale. */
+    const size_t readable = atomic_load_explicit(segment->extent, memory_order_acquire);
 
     return readable > LARM_VIEW_INCOMPLETE ? readable : require_part(span);
 }

@@ -27,8 +27,8 @@ bool larm_view_update(char why[LARM_WHY_BYTES]);
 
 static inline bool larm_view_is_stale(const struct larm_segment *segment)
 {
-    /* Relaxed: a chunk that the caller knows of was announced before it was told. */
-    return atomic_load_explicit(segment->extent, memory_order_relaxed) <= LARM_VIEW_INCOMPLETE;
+    /* Acquire: another thread may have made the mappings. */
+    return atomic_load_explicit(segment->extent, memory_order_acquire) <= LARM_VIEW_INCOMPLETE;
 }
 
 /* Updates it, unless that has failed and nothing has changed since. */

@@ -44,8 +44,9 @@ struct request {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct larm_map by_id;
+/* Each allocation is in one of these, by_id if this rank has no block in it. */
 static struct larm_map by_address;
+static struct larm_map by_id;
 static struct shared_table *retired; /* ours, and perhaps still read by a neighbour */
 
 static void free_table(struct shared_table *table)
@@ -211,13 +212,12 @@ static void record(const struct request *request, struct shared_table *table)
         larm_remote_add_listing(&larm_access.remote, &allocation->listing);
     larm_lock(&lock);
     /* Nobody could name an allocation of nothing in order to free it. */
-    if (is_empty(request->addresses, team->members->size)) {
+    if (is_empty(request->addresses, team->members->size))
         drop(allocation);
-    } else {
+    else if (allocation->own_block.bytes > 0)
+        larm_map_insert(&by_address, allocation->own_block.start)->pointer = allocation;
+    else
         larm_map_insert(&by_id, (uint64_t)allocation->id)->pointer = allocation;
-        if (allocation->own_block.bytes > 0)
-            larm_map_insert(&by_address, allocation->own_block.start)->pointer = allocation;
-    }
     free_unread_tables_locked();
     larm_unlock(&lock);
 }
@@ -320,19 +320,46 @@ bool larm_allocate(const char *call, struct larm_team *team, size_t bytes, void 
     return false;
 }
 
-static struct allocation *look_up(const struct larm_map *map, uint64_t key)
+bool larm_is_collective_block(const void *block)
 {
     larm_lock(&lock);
-    const struct larm_map_entry *entry = larm_map_find(map, key);
+    const bool is_found = larm_map_find(&by_address, (uintptr_t)block) != NULL;
+
+    larm_unlock(&lock);
+    return is_found;
+}
+
+/* Takes an allocation out of its map, if it is there. */
+static struct allocation *take(struct larm_map *map, uint64_t key)
+{
+    larm_lock(&lock);
+    struct larm_map_entry *entry = larm_map_find(map, key);
     struct allocation *allocation = entry ? entry->pointer : NULL;
 
+    if (entry)
+        larm_map_remove(map, entry);
     larm_unlock(&lock);
     return allocation;
 }
 
-bool larm_is_collective_block(const void *block)
+/* For a rank that passed NULL. */
+static void check_has_no_block(const char *call, int64_t id)
 {
-    return look_up(&by_address, (uintptr_t)block) != NULL;
+    uintptr_t block = 0;
+
+    larm_lock(&lock);
+    for (size_t i = 0; i < by_address.capacity; i++) {
+        const struct larm_map_entry *entry = &by_address.entries[i];
+
+        if (entry->key != 0 && ((const struct allocation *)entry->pointer)->id == id)
+            block = entry->key;
+    }
+    larm_unlock(&lock);
+    if (block != 0)
+        larm_fatal(call,
+                   "ptr is NULL, but this rank has %p in the allocation that the others "
+                   "free; pass that",
+                   (void *)block);
 }
 
 /* What the members of a free agree on: the highest of each. */
@@ -362,15 +389,12 @@ static struct allocation *agree_on(struct larm_collective collective, struct all
                    "free the same one",
                    block);
     if (!named)
-        named = look_up(&by_id, (uint64_t)ballot.id);
+        named = take(&by_id, (uint64_t)ballot.id);
+    if (!named)
+        check_has_no_block(call, ballot.id);
     if (!named || named->listing.members->size != collective.team->members->size)
         larm_fatal(call, "ptr is %p, of an allocation made in another group; free it in that one",
                    block);
-    if (named->own_block.start != (uintptr_t)block)
-        larm_fatal(call,
-                   "ptr is NULL, but this rank has %p in the allocation that the others "
-                   "free; pass that",
-                   (void *)named->own_block.start);
     return named;
 }
 
@@ -378,9 +402,6 @@ static void forget(struct allocation *allocation)
 {
     larm_bounds_note_freed((uint64_t)allocation->id);
     larm_lock(&lock);
-    larm_map_remove(&by_id, larm_map_find(&by_id, (uint64_t)allocation->id));
-    if (allocation->own_block.bytes > 0)
-        larm_map_remove(&by_address, larm_map_find(&by_address, allocation->own_block.start));
     drop(allocation);
     free_unread_tables_locked();
     larm_unlock(&lock);
@@ -393,7 +414,7 @@ static void forget(struct allocation *allocation)
 void larm_deallocate(const char *call, struct larm_team *team, void *block)
 {
     const struct larm_collective collective = {call, team, LARM_FOR_FREE};
-    struct allocation *named = block ? look_up(&by_address, (uintptr_t)block) : NULL;
+    struct allocation *named = block ? take(&by_address, (uintptr_t)block) : NULL;
 
     if (block && !named)
         larm_fatal(call,
@@ -421,12 +442,17 @@ void larm_deallocate(const char *call, struct larm_team *team, void *block)
         finish_together(collective);
 }
 
+static void drop_all(struct larm_map *map)
+{
+    for (size_t i = 0; i < map->capacity; i++)
+        if (map->entries[i].key != 0)
+            drop(map->entries[i].pointer);
+    larm_map_clear(map);
+}
+
 void larm_allocations_stop(void)
 {
-    for (size_t i = 0; i < by_id.capacity; i++)
-        if (by_id.entries[i].key != 0)
-            drop(by_id.entries[i].pointer);
-    larm_map_clear(&by_id);
-    larm_map_clear(&by_address);
+    drop_all(&by_address);
+    drop_all(&by_id);
     retired = NULL;
 }

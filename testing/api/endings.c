@@ -4,10 +4,12 @@
  */
 #include <signal.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/time.h>
 #include <unistd.h>
 
 #include "support/common.h"
+#include "support/process.h"
 
 static bool is_last(void)
 {
@@ -183,6 +185,24 @@ static void get_straight_after_free_in_a_group(void)
     get_after_free_in((ARMCI_Group[]){ring_group(0, nproc - 1, 2)});
 }
 
+/* Rank 0 has to map the block, for itself on one node and as the server on two. */
+static void get_with_no_room_to_map(void)
+{
+    armci_meminfo_t block = {0};
+    const int getter = nproc == 2 ? 0 : nproc - 1;
+    const rlim_t limit = (rlim_t)(status_bytes("VmSize:") + 20L * MIB);
+
+    if (me == 0)
+        REQUIRE(setrlimit(RLIMIT_AS, &(struct rlimit){limit, limit}) == 0);
+    ARMCI_Barrier();
+    if (me == 1)
+        ARMCI_Memget((size_t)40 * MIB, &block, 0);
+    armci_msg_bcast(&block, sizeof block, 1);
+    if (me == getter)
+        ARMCI_GetS(block.armci_addr, (int[]){39 * MIB}, (long[2]){0}, (int[]){8}, (int[]){8, 2}, 1,
+                   1);
+}
+
 /* For Valgrind, which then searches a heap with a hole in it and addresses mapped ahead. */
 static void exit_after_a_large_free(void)
 {
@@ -301,6 +321,7 @@ static const struct test_case endings[] = {
     CASE(put_to_a_freed_memget_block, 0),
     CASE(get_straight_after_free, 0),
     CASE(get_straight_after_free_in_a_group, 0),
+    CASE(get_with_no_room_to_map, 0),
     CASE(exit_after_a_large_free, 0),
     CASE(large_message_too_long, 0),
     CASE(unlock_of_anothers_mutex, 0),

@@ -389,6 +389,17 @@ static void local_blocks_among_holes(void)
     free(blocks);
 }
 
+/* Run under a ulimit -l of 4 MiB that binds. */
+static void more_than_can_be_locked(void)
+{
+    void *block = NULL;
+
+    REQUIRE(mlockall(MCL_FUTURE) == 0);
+    CHECK(ARMCI_Malloc(&block, 10L * MIB) != 0);
+    munlockall();
+    release(allocate((size_t)10 * MIB));
+}
+
 static void too_much_private_memory(void)
 {
     CHECK(!ARMCI_Malloc_local(2048L * MIB));
@@ -408,4 +419,5 @@ FAMILY(heap, CASE(a_slow_rank_uses_blocks_until_it_frees, TWO_RANKS),
        CASE(the_program_and_its_arrays_share_the_addresses, BY_NAME),
        CASE(a_rank_that_cannot_map_its_neighbours_fails_the_call, BY_NAME),
        CASE(a_rank_needs_no_room_for_blocks_that_it_never_uses, BY_NAME),
-       CASE(local_blocks_among_holes, BY_NAME), CASE(too_much_private_memory, BY_NAME));
+       CASE(local_blocks_among_holes, BY_NAME), CASE(more_than_can_be_locked, BY_NAME),
+       CASE(too_much_private_memory, BY_NAME));

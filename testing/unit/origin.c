@@ -135,6 +135,20 @@ static void any_number_of_blocks_is_remembered(void)
     larm_directory_destroy(&directory);
 }
 
+static void a_freed_block_is_not_taken_for_one_that_lay_there_before(void)
+{
+    struct larm_directory directory;
+    struct larm_members *members = list_all(&directory);
+
+    larm_directory_remember(&directory, RANK, block_span(5));
+    larm_directory_remember(&directory, RANK, block_span(LISTINGS));
+    larm_directory_remove(&directory, &listings[5]);
+    CHECK(!larm_directory_find(&directory, RANK, block_span(5)));
+    CHECK(larm_directory_find(&directory, RANK, block_span(LISTINGS)));
+    larm_directory_destroy(&directory);
+    larm_members_release(members);
+}
+
 int main(void)
 {
     state = tap_seed();
@@ -143,5 +157,6 @@ int main(void)
     TAP_RUN(allocating_and_freeing_bring_no_new_search);
     TAP_RUN(a_new_block_hides_one_that_is_being_freed);
     TAP_RUN(any_number_of_blocks_is_remembered);
+    TAP_RUN(a_freed_block_is_not_taken_for_one_that_lay_there_before);
     return tap_done();
 }
