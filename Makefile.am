@@ -54,6 +54,7 @@ include armci/Makefile.inc
 include testing/Makefile.inc
 include testing/unit/Makefile.inc
 include testing/net/Makefile.inc
+include testing/sim/Makefile.inc
 include testing/tcp/Makefile.inc
 include testing/verbs/Makefile.inc
 include testing/launch/Makefile.inc

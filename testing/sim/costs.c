@@ -1,0 +1,186 @@
+/* What keeping order costs, counted on two simulated nodes: nothing, unless spans overlap. */
+#include <stdio.h>
+
+#include "base/counters.h"
+#include "sim/cluster.h"
+#include "sim/declarations.h"
+#include "tap.h"
+
+#define TARGET 1
+#define PIECE ((size_t)64)
+#define PIECES ((size_t)1000)
+#define BLOCK (2 * PIECES * PIECE)
+#define BURST ((size_t)24) /* within the link's credits */
+
+static enum sim_declaration declaration;
+static const struct sim_array *array;
+static void (*body)(struct sim_rank *rank);
+static char buffer[BLOCK];
+
+static uint64_t count(enum larm_counter counter)
+{
+    return larm_counter_value(counter);
+}
+
+/* Pieces lie all over the block, in no order, so that no one span could stand for them. */
+static void start(struct sim_rank *rank, enum larm_direction direction, size_t piece, size_t side)
+{
+    const size_t offset = (2 * (piece * 617 % PIECES) + side) * PIECE;
+
+    sim_move(rank, sim_transfer(direction, TARGET, false, NULL), buffer + offset,
+             sim_block(array, TARGET) + offset, PIECE);
+}
+
+static void wait_all(struct sim_rank *rank)
+{
+    larm_remote_wait_target(&rank->access.remote, TARGET);
+}
+
+static void disjoint_transfers_all_leave_at_once(struct sim_rank *rank)
+{
+    for (size_t i = 0; i < BURST; i++)
+        start(rank, i % 2 ? LARM_GET : LARM_PUT, i, 0);
+    CHECK_EQ(count(LARM_COUNTER_RDMA_WRITES) + count(LARM_COUNTER_RDMA_READS), BURST);
+    wait_all(rank);
+    CHECK_EQ(count(LARM_COUNTER_SENDS), 0);
+}
+
+static void gets_between_any_number_of_accumulates_are_rdma(struct sim_rank *rank)
+{
+    for (size_t i = 0; i < PIECES; i++) {
+        start(rank, LARM_ACC, i, 0);
+        start(rank, LARM_GET, i, 1);
+    }
+    wait_all(rank);
+    CHECK_EQ(count(LARM_COUNTER_RDMA_READS), PIECES);
+    CHECK_EQ(count(LARM_COUNTER_REQUESTS), PIECES);
+    CHECK(count(LARM_COUNTER_ACK_REQUESTS) <= PIECES / 64);
+}
+
+static void a_get_of_accumulated_bytes_does_not_wait(struct sim_rank *rank)
+{
+    start(rank, LARM_ACC, 1, 0);
+    start(rank, LARM_GET, 1, 0);
+    CHECK_EQ(count(LARM_COUNTER_REQUESTS), 2);
+    wait_all(rank);
+    CHECK_EQ(count(LARM_COUNTER_ACK_REQUESTS), 0);
+    start(rank, LARM_GET, 1, 0);
+    CHECK_EQ(count(LARM_COUNTER_RDMA_READS), 1);
+}
+
+static void a_put_that_is_over_holds_nothing_up(struct sim_rank *rank)
+{
+    for (size_t i = 0; i < BURST; i++) {
+        start(rank, LARM_PUT, 1, 0);
+        sim_compute(LARM_MILLISECOND);
+    }
+    /* Where only an answer can prove a write, each second one brings that answer. */
+    if (sim_steady_fabric(declaration).traits.completion == LARM_NET_SENT)
+        CHECK(count(LARM_COUNTER_RDMA_WRITES) >= BURST / 2);
+    else
+        CHECK_EQ(count(LARM_COUNTER_RDMA_WRITES), BURST);
+}
+
+static void a_fence_asks_once_at_most(struct sim_rank *rank)
+{
+    const bool delivers = sim_steady_fabric(declaration).traits.completion == LARM_NET_DELIVERED;
+
+    for (size_t i = 0; i < BURST; i++)
+        start(rank, LARM_PUT, i, 0);
+    larm_access_fence(&rank->access, TARGET);
+    larm_access_fence(&rank->access, LARM_ALL_TARGETS);
+    CHECK_EQ(count(LARM_COUNTER_SENDS), !delivers);
+    CHECK(larm_remote_is_idle(&rank->access.remote));
+}
+
+static void with_no_proof_puts_go_to_the_server_without_a_wait(struct sim_rank *rank)
+{
+    for (size_t i = 0; i < BURST; i++)
+        start(rank, LARM_PUT, 1, 0);
+    CHECK_EQ(count(LARM_COUNTER_REQUESTS), BURST);
+    CHECK_EQ(count(LARM_COUNTER_RDMA_WRITES) + count(LARM_COUNTER_ACK_REQUESTS), 0);
+}
+
+static void an_endpoint_that_cannot_sleep_is_seldom_polled_when_idle(struct sim_rank *rank)
+{
+    const uint64_t before = sim_cluster_wake_ups();
+
+    (void)rank;
+    sim_compute(LARM_SECOND);
+    CHECK(sim_cluster_wake_ups() - before <= (uint64_t)sim_cluster_size() * 1100);
+}
+
+static void an_idle_job_wakes_nobody(struct sim_rank *rank)
+{
+    sim_compute(LARM_MILLISECOND);
+
+    const uint64_t before = sim_cluster_wake_ups();
+
+    (void)rank;
+    sim_compute(LARM_SECOND);
+    CHECK_EQ(sim_cluster_wake_ups(), before);
+}
+
+static void run_rank(struct sim_rank *rank)
+{
+    if (rank->rank == TARGET)
+        return;
+    start(rank, LARM_GET, 0, 0);
+    wait_all(rank);
+    larm_counters_reset();
+    body(rank);
+    larm_access_fence(&rank->access, TARGET);
+}
+
+static void run_job(void)
+{
+    const struct sim_machine machine = {.nodes = 2,
+                                        .ranks_per_node = 1,
+                                        .servers_per_node = 1,
+                                        .cores_per_node = 1,
+                                        .most_links = SIZE_MAX,
+                                        .heap_bytes = BLOCK,
+                                        .fabric = sim_steady_fabric(declaration)};
+
+    sim_start(tap_seed(), sim_steady_threads);
+    sim_set_time_limit(sim_now() + 10 * LARM_SECOND);
+    sim_cluster_start(&machine);
+    array = sim_cluster_allocate(BLOCK, true);
+    sim_cluster_run(run_rank);
+    sim_cluster_stop();
+    sim_stop();
+}
+
+static void run_case(const char *name, void (*chosen)(struct sim_rank *rank))
+{
+    char title[256];
+
+    snprintf(title, sizeof title, "%s: %s", sim_declaration_name(declaration), name);
+    body = chosen;
+    tap_run(title, run_job);
+}
+#define RUN_CASE(function) run_case(#function, function)
+
+int main(void)
+{
+    for (declaration = 0; declaration < SIM_ANY_TRAITS; declaration++) {
+        const struct larm_net_traits traits = sim_steady_fabric(declaration).traits;
+
+        if (traits.rkey_bits > 0) {
+            RUN_CASE(gets_between_any_number_of_accumulates_are_rdma);
+            RUN_CASE(a_get_of_accumulated_bytes_does_not_wait);
+        }
+        if (traits.rkey_bits > 0 && declaration != SIM_NOTHING_ORDERED_SENT) {
+            RUN_CASE(disjoint_transfers_all_leave_at_once);
+            RUN_CASE(a_put_that_is_over_holds_nothing_up);
+            RUN_CASE(a_fence_asks_once_at_most);
+        } else {
+            RUN_CASE(with_no_proof_puts_go_to_the_server_without_a_wait);
+        }
+        if (traits.can_sleep)
+            RUN_CASE(an_idle_job_wakes_nobody);
+        else
+            RUN_CASE(an_endpoint_that_cannot_sleep_is_seldom_polled_when_idle);
+    }
+    return tap_done();
+}

@@ -1,0 +1,317 @@
+#include "sim/range.h"
+
+#include <stdlib.h>
+
+#include "base/system.h"
+
+#define WORD sizeof(uint64_t)
+#define MOST_RUNS 36
+#define COHERENT_GETS 5
+
+/* An operation's bytes, as rows or segments in the order in which they take effect. */
+struct runs {
+    size_t count;
+    size_t bytes; /* of each */
+    size_t local[MOST_RUNS];
+    size_t remote[MOST_RUNS];
+    bool is_vector;
+    struct larm_shape shape; /* if not */
+};
+
+void random_bytes(void *buffer, size_t bytes)
+{
+    uint64_t word = sim_random();
+
+    for (size_t done = 0; done < bytes; done += WORD) {
+        word = word * 6364136223846793005U + 1442695040888963407U;
+        memcpy((char *)buffer + done, &word, larm_min(WORD, bytes - done));
+    }
+}
+
+void range_open(struct range *range)
+{
+    range->copy = larm_calloc(1, range->bytes);
+    range->private_buffers = larm_malloc(2 * RANGE_SLOTS * range->bytes);
+    for (size_t i = 0; i < RANGE_SLOTS; i++)
+        range->slots[i].expected = range->private_buffers + (RANGE_SLOTS + i) * range->bytes;
+}
+
+void range_close(struct range *range)
+{
+    free(range->private_buffers);
+    free(range->copy);
+}
+
+void range_check_target(const struct range *range, const char *after)
+{
+    char *seen = larm_malloc(range->bytes);
+
+    sim_copy(seen, range->remote, range->bytes);
+    SIM_CHECK(memcmp(seen, range->copy, range->bytes) == 0,
+              "the target's memory is wrong after %s (rank %d on rank %d)", after,
+              range->origin->rank, range->target);
+    free(seen);
+}
+
+/* From 1 to most units, with every magnitude about as likely. */
+static size_t random_length(size_t most, size_t unit)
+{
+    const size_t units = most / unit;
+
+    return unit * (1 + sim_below(larm_max(units >> sim_below(8), 1)));
+}
+
+static size_t random_place(const struct range *range, size_t bytes, size_t unit)
+{
+    const size_t last = range->bytes - bytes;
+    const size_t place =
+        sim_one_in(3) ? sim_below(last + 1)
+                      : larm_min(range->focus - sim_below(larm_min(range->focus, bytes)), last);
+
+    return place - place % unit;
+}
+
+static void draw_contiguous(const struct range *range, size_t unit, struct runs *runs)
+{
+    runs->count = 1;
+    runs->shape.row = runs->bytes = sim_one_in(6) ? WORD : random_length(range->bytes, unit);
+    runs->remote[0] = random_place(range, runs->bytes, unit);
+}
+
+/* Rows may overlap on the side that is written. */
+static void draw_strided(const struct range *range, size_t unit, struct runs *runs)
+{
+    const size_t levels = 1 + sim_below(2);
+    size_t local_extent = runs->bytes = runs->shape.row =
+        random_length(range->bytes / (levels == 1 ? 8 : 32), unit);
+    size_t remote_extent = local_extent;
+
+    runs->count = 1;
+    for (size_t level = 0; level < levels; level++) {
+        const size_t count = 2 + sim_below(2);
+        size_t local = local_extent + sim_below(2) * unit;
+        size_t remote = remote_extent + sim_below(2) * unit;
+
+        if (sim_one_in(4))
+            *(sim_one_in(2) ? &local : &remote) = sim_below(runs->bytes / unit) * unit;
+        runs->shape.local[level] = (struct larm_axis){count, (int64_t)local};
+        runs->shape.remote[level] = (struct larm_axis){count, (int64_t)remote};
+        for (size_t i = runs->count; i < count * runs->count; i++) {
+            runs->local[i] = runs->local[i - runs->count] + local;
+            runs->remote[i] = runs->remote[i - runs->count] + remote;
+        }
+        runs->count *= count;
+        local_extent += (count - 1) * local;
+        remote_extent += (count - 1) * remote;
+    }
+    runs->shape.levels = levels;
+
+    const size_t start = random_place(range, remote_extent, unit);
+
+    for (size_t i = 0; i < runs->count; i++)
+        runs->remote[i] += start;
+}
+
+/* Segments may repeat on either side. */
+static void draw_vector(const struct range *range, size_t unit, struct runs *runs)
+{
+    runs->is_vector = true;
+    runs->count = 2 + sim_below(3);
+    runs->bytes = sim_one_in(2) ? range->bytes / 4 : random_length(range->bytes / 4, unit);
+    for (size_t i = 0; i < runs->count; i++) {
+        runs->local[i] = sim_below(runs->count) * runs->bytes;
+        runs->remote[i] = random_place(range, runs->bytes, unit);
+    }
+}
+
+static void add_words(char *sum, const char *terms, size_t bytes)
+{
+    for (size_t done = 0; done < bytes; done += WORD) {
+        uint64_t words[2];
+
+        memcpy(&words[0], sum + done, WORD);
+        memcpy(&words[1], terms + done, WORD);
+        words[0] += words[1];
+        memcpy(sum + done, &words[0], WORD);
+    }
+}
+
+static void apply_to_copy(struct range *range, enum larm_direction direction,
+                          const struct runs *runs, struct range_slot *slot)
+{
+    slot->bytes = 0;
+    for (size_t i = 0; i < runs->count; i++)
+        slot->bytes = larm_max(slot->bytes, runs->local[i] + runs->bytes);
+    random_bytes(slot->buffer, slot->bytes);
+    memcpy(slot->expected, slot->buffer, slot->bytes);
+    for (size_t i = 0; i < runs->count; i++) {
+        char *copy = range->copy + runs->remote[i];
+
+        if (direction == LARM_GET)
+            memcpy(slot->expected + runs->local[i], copy, runs->bytes);
+        else if (direction == LARM_PUT)
+            memcpy(copy, slot->buffer + runs->local[i], runs->bytes);
+        else
+            add_words(copy, slot->buffer + runs->local[i], runs->bytes);
+    }
+}
+
+static void issue(struct range *range, struct larm_transfer transfer, const struct runs *runs,
+                  char *buffer)
+{
+    const struct larm_access *access = &range->origin->access;
+    void *local[MOST_RUNS];
+    void *remote[MOST_RUNS];
+
+    if (!runs->is_vector) {
+        larm_access_patch(access, &transfer, buffer, range->remote + runs->remote[0], &runs->shape);
+        return;
+    }
+    for (size_t i = 0; i < runs->count; i++) {
+        local[i] = buffer + runs->local[i];
+        remote[i] = range->remote + runs->remote[i];
+    }
+    larm_access_segments(access, &transfer, local, remote, runs->bytes, runs->count);
+}
+
+/* The operation is locally complete, so its buffer is the program's again. */
+static void reclaim(struct range *range, struct range_slot *slot)
+{
+    if (!slot->is_pending)
+        return;
+    slot->is_pending = false;
+    SIM_CHECK(memcmp(slot->buffer, slot->expected, slot->bytes) == 0, "%s (rank %d on rank %d)",
+              slot->is_get ? "a get brings the wrong bytes" : "a source is changed",
+              range->origin->rank, range->target);
+    memset(slot->buffer, 0x5a, slot->bytes);
+}
+
+static void reclaim_all(struct range *range)
+{
+    for (size_t i = 0; i < RANGE_SLOTS; i++)
+        reclaim(range, &range->slots[i]);
+}
+
+void range_finish(struct range *range)
+{
+    const struct larm_remote *remote = &range->origin->access.remote;
+
+    if (!larm_remote_is_idle(remote) && !larm_is_near(&range->origin->topology, range->target))
+        larm_remote_wait_target(remote, sim_one_in(2) ? range->target : LARM_ALL_TARGETS);
+    reclaim_all(range);
+}
+
+static void await(struct range *range, struct range_slot *slot)
+{
+    const struct larm_remote *remote = &range->origin->access.remote;
+
+    if (!slot->is_pending)
+        return;
+    if (!slot->has_handle)
+        range_finish(range);
+    else if (sim_one_in(4))
+        for (uint64_t pause = 100; !larm_remote_test(remote, slot->handle); pause += pause / 2)
+            sim_compute(pause);
+    else
+        larm_remote_wait(remote, slot->handle);
+    reclaim(range, slot);
+}
+
+static void transfer_something(struct range *range)
+{
+    const enum larm_direction direction = (enum larm_direction)(sim_below(5) / 2);
+    const size_t unit = direction == LARM_ACC || sim_one_in(2) ? WORD : 1;
+    const size_t index = sim_below(RANGE_SLOTS);
+    struct range_slot *slot = &range->slots[index];
+    struct runs runs = {0};
+
+    await(range, slot);
+    (sim_one_in(2)   ? draw_contiguous
+     : sim_one_in(2) ? draw_strided
+                     : draw_vector)(range, unit, &runs);
+
+    const bool blocking = !runs.is_vector && sim_one_in(4);
+
+    slot->buffer =
+        (sim_one_in(2) ? range->heap_buffers : range->private_buffers) + index * range->bytes;
+    slot->is_pending = true;
+    slot->is_get = direction == LARM_GET;
+    slot->has_handle = !blocking && !sim_one_in(4);
+    apply_to_copy(range, direction, &runs, slot);
+    issue(range,
+          sim_transfer(direction, range->target, blocking, slot->has_handle ? &slot->handle : NULL),
+          &runs, slot->buffer);
+    if (blocking)
+        reclaim(range, slot);
+}
+
+static void fetch_and_add(struct range *range)
+{
+    const size_t place = random_place(range, WORD, WORD);
+    const uint64_t increment = sim_random();
+    const uint64_t old =
+        sim_fetch_add(range->origin, range->target, range->remote + place, increment);
+
+    SIM_CHECK(memcmp(&old, range->copy + place, WORD) == 0,
+              "an atomic fetches the wrong value (rank %d on rank %d)", range->origin->rank,
+              range->target);
+    add_words(range->copy + place, (const char *)&increment, WORD);
+}
+
+static void fence(struct range *range)
+{
+    larm_access_fence(&range->origin->access, sim_one_in(2) ? range->target : LARM_ALL_TARGETS);
+    range_check_target(range, "a fence");
+    reclaim_all(range);
+}
+
+static void tick(void *byte)
+{
+    for (uint8_t count = 1; count < 24; count++) {
+        sim_compute(count * count * 64U);
+        sim_copy(byte, &count, 1);
+    }
+}
+
+/* While the target counts upwards, a later get may not see less than an earlier one. */
+static void watch_a_counter(struct range *range)
+{
+    const struct larm_access *access = &range->origin->access;
+    struct sim_thread *counter =
+        sim_spawn(&sim_cluster_rank(range->target)->process, tick, range->ticker);
+    struct larm_handle handle = {0};
+    const struct larm_transfer get = sim_transfer(LARM_GET, range->target, false, &handle);
+    uint8_t seen[COHERENT_GETS + 1] = {0};
+
+    for (size_t i = 1; i <= COHERENT_GETS; i++) {
+        if (sim_one_in(3))
+            larm_access_segments(access, &get, &(void *){&seen[i]}, &(void *){range->ticker}, 1, 1);
+        else
+            sim_move(range->origin, get, &seen[i], range->ticker, 1);
+    }
+    larm_remote_wait(&access->remote, handle);
+    for (size_t i = 1; i < COHERENT_GETS; i++)
+        SIM_CHECK(seen[i] <= seen[i + 1], "a get sees an older value than the get before it");
+    sim_join(counter);
+    sim_copy(range->ticker, &seen[0], 1);
+}
+
+void range_step(struct range *range)
+{
+    const uint64_t choice = sim_below(100);
+
+    if (choice < 76)
+        transfer_something(range);
+    else if (choice < 81)
+        fetch_and_add(range);
+    else if (choice < 86)
+        await(range, &range->slots[sim_below(RANGE_SLOTS)]);
+    else if (choice < 90)
+        fence(range);
+    else if (choice < 91)
+        watch_a_counter(range);
+    else if (choice < 95)
+        range->focus = sim_below(range->bytes);
+    else
+        sim_compute(UINT64_C(1) << sim_below(18));
+}
