@@ -1,0 +1,136 @@
+/*
+ * Counts the locks and the heap memory that small operations between nodes take. It runs on two
+ * nodes of two ranks: rank 1, which serves nobody, works on rank 3, whose server is rank 2.
+ */
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "support/common.h"
+
+enum { ORIGIN = 1, SERVER = 2, TARGET = 3, WORDS = 128, MOST_LOCKS = 8 };
+
+static _Atomic long allocations;
+static _Thread_local const pthread_mutex_t *locks[MOST_LOCKS];
+static _Thread_local size_t lock_count;
+
+/* The linker's --wrap sends the library's calls here. */
+void *real_malloc(size_t bytes) __asm__("__real_malloc");
+void *real_calloc(size_t count, size_t size) __asm__("__real_calloc");
+void *real_realloc(void *memory, size_t bytes) __asm__("__real_realloc");
+int real_lock(pthread_mutex_t *mutex) __asm__("__real_pthread_mutex_lock");
+int real_trylock(pthread_mutex_t *mutex) __asm__("__real_pthread_mutex_trylock");
+void *counted_malloc(size_t bytes) __asm__("__wrap_malloc");
+void *counted_calloc(size_t count, size_t size) __asm__("__wrap_calloc");
+void *counted_realloc(void *memory, size_t bytes) __asm__("__wrap_realloc");
+int noted_lock(pthread_mutex_t *mutex) __asm__("__wrap_pthread_mutex_lock");
+int noted_trylock(pthread_mutex_t *mutex) __asm__("__wrap_pthread_mutex_trylock");
+
+void *counted_malloc(size_t bytes)
+{
+    allocations++;
+    return real_malloc(bytes);
+}
+
+void *counted_calloc(size_t count, size_t size)
+{
+    allocations++;
+    return real_calloc(count, size);
+}
+
+void *counted_realloc(void *memory, size_t bytes)
+{
+    allocations++;
+    return real_realloc(memory, bytes);
+}
+
+static pthread_mutex_t *noted(pthread_mutex_t *mutex)
+{
+    size_t place = 0;
+
+    while (place < lock_count && locks[place] != mutex)
+        place++;
+    if (place == lock_count && place < MOST_LOCKS)
+        locks[lock_count++] = mutex;
+    return mutex;
+}
+
+int noted_lock(pthread_mutex_t *mutex)
+{
+    return real_lock(noted(mutex));
+}
+
+int noted_trylock(pthread_mutex_t *mutex)
+{
+    return real_trylock(noted(mutex));
+}
+
+static void make_small_calls(long *remote)
+{
+    long local[WORDS] = {0};
+    long one = 1;
+    int rows[] = {6 * sizeof(long), 6};
+    int packed = rows[0];
+    int spaced = 16 * sizeof(long);
+    armci_giov_t vector = {.src_ptr_array = (void *[]){local, local + 8},
+                           .dst_ptr_array = (void *[]){remote + 8, remote},
+                           .ptr_array_len = 2,
+                           .bytes = 16};
+    armci_hdl_t handle;
+
+    ARMCI_INIT_HANDLE(&handle);
+    ARMCI_Put(local, remote, sizeof(long), TARGET);
+    ARMCI_Put(local, remote, 256, TARGET);
+    ARMCI_Get(remote, local, 256, TARGET);
+    ARMCI_AccS(ARMCI_ACC_LNG, &one, local, &packed, remote, &spaced, rows, 1, TARGET);
+    ARMCI_NbGetS(remote, &spaced, local, &packed, rows, 1, TARGET, &handle);
+    ARMCI_Wait(&handle);
+    ARMCI_PutV(&vector, 1, TARGET);
+    ARMCI_Rmw(ARMCI_FETCH_AND_ADD_LONG, local, remote, 1, TARGET);
+    ARMCI_Put_flag(local, remote, 64, (int *)(remote + 8), 1, TARGET);
+    ARMCI_Fence(TARGET);
+}
+
+/* The others stay outside the library, so that they send nothing, until the origin's flag comes. */
+static void run_phase(void **blocks, int phase, int rounds)
+{
+    if (me != ORIGIN) {
+        spin_until((int *)((long *)blocks[me] + WORDS), phase);
+        return;
+    }
+    for (int round = 0; round < rounds; round++)
+        make_small_calls(blocks[TARGET]);
+    for (int rank = 0; rank < nproc; rank++)
+        ARMCI_Put_flag(&phase, blocks[rank], 0, (int *)((long *)blocks[rank] + WORDS), phase, rank);
+}
+
+/* Pools grow with the deepest queue so far, which depends on timing, so a quiet phase is sought. */
+static void small_calls_take_one_lock_and_no_heap_memory(void)
+{
+    enum { MOST_PHASES = 20 };
+    void **blocks = allocate((WORDS + 1) * sizeof(long));
+    long taken = 0;
+
+    REQUIRE(nproc == 4 && is_near(me ^ 1) && !is_near(me ^ 2));
+    for (int phase = 1; phase <= 2 || (phase <= MOST_PHASES && taken > 0); phase++) {
+        taken = -allocations;
+        lock_count = 0;
+        run_phase(blocks, phase, 10 + scaled(40));
+        taken += allocations;
+        /* The first phase makes the links. */
+        CHECK(me != ORIGIN || phase == 1 || lock_count == 1);
+        if (me != ORIGIN && me != SERVER)
+            taken = 0;
+        /* Nobody may send to the origin before it has counted. */
+        armci_msg_bcast(&phase, sizeof phase, ORIGIN);
+        armci_msg_lgop(&taken, 1, "+");
+    }
+    CHECK_EQ(taken, 0);
+    release(blocks);
+}
+
+FAMILY(far_path, CASE(small_calls_take_one_lock_and_no_heap_memory, TWO_NODES));
+
+int main(int argc, char **argv)
+{
+    return ranks_main(argc, argv, (const struct test_family *[]){&far_path_family}, 1);
+}
