@@ -183,6 +183,28 @@ static void a_block_of_another_group_is_a_plain_pointer(void)
     release(notes);
 }
 
+/* Run under ulimit -v, with a block beyond what is mapped ahead. */
+static void after_a_barrier_any_block_is_a_plain_pointer(void)
+{
+    const size_t bytes = (size_t)300 * MIB;
+    void **notes = allocate(sizeof(struct note));
+    ARMCI_Group group = ring_group(1, 1, 1);
+    armci_meminfo_t block = {0};
+
+    if (me == 1) {
+        REQUIRE(ARMCI_Malloc_group((void **)&block.addr, (armci_size_t)bytes, &group) == 0);
+        *(long *)at(block.addr, bytes - sizeof(long)) = 3;
+    }
+    block = pass_note(notes, &block, 1, 1);
+    ARMCI_Barrier();
+    CHECK_EQ(*(long *)at(block.addr, bytes - sizeof(long)), 3);
+    ARMCI_Barrier();
+    if (me == 1)
+        ARMCI_Free_group(block.addr, &group);
+    ARMCI_Group_free(&group);
+    release(notes);
+}
+
 static void **reserve(long bytes)
 {
     void **table = zeroed((size_t)nproc, sizeof *table);
@@ -411,6 +433,7 @@ FAMILY(heap, CASE(a_slow_rank_uses_blocks_until_it_frees, TWO_RANKS),
        CASE(recycling_takes_one_round_and_no_memory, BY_NAME),
        CASE(a_new_memget_block_is_reached_by_the_first_call, TWO_RANKS),
        CASE(a_block_of_another_group_is_a_plain_pointer, TWO_RANKS),
+       CASE(after_a_barrier_any_block_is_a_plain_pointer, BY_NAME),
        CASE(small_survivors_leave_room_for_a_large_block, BY_NAME),
        CASE(survivors_among_their_equals_keep_their_bytes, BY_NAME),
        CASE(virtual_size_follows_the_live_blocks, BY_NAME),
