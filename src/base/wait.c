@@ -85,12 +85,14 @@ uint64_t larm_wait_nap(struct larm_wait *wait)
     const struct larm_waiting *waiting = wait->waiting;
     const uint64_t now = waiting->clock->now();
 
+    uint64_t longest = LONGEST_NAP;
+
     wait->waited += larm_time_awake(now - wait->last_nap);
     wait->last_nap = now;
     if (waiting->hooks) {
         waiting->hooks->check(waiting->context);
         if (!wait->leaf)
-            waiting->hooks->idle(waiting->context, wait->collective);
+            longest = larm_min(longest, waiting->hooks->idle(waiting->context, wait->collective));
     }
     report_stall(wait);
     wait->chores_due = now + CHORE_PERIOD;
@@ -99,7 +101,7 @@ uint64_t larm_wait_nap(struct larm_wait *wait)
     if (waiting->work && !wait->leaf)
         waiting->work->change_role(waiting->work, wait, LARM_WAIT_SLEEPER);
     /* What only a nap's end can notice is thus late by a fraction of the wait at most. */
-    return larm_min(larm_max(wait->waited / 2, SHORTEST_NAP), LONGEST_NAP);
+    return larm_min(larm_max(wait->waited / 2, SHORTEST_NAP), longest);
 }
 
 void larm_wait_poll(struct larm_wait *wait)

@@ -46,8 +46,8 @@ struct larm_wait {
 
 /* What upper layers have a waiting thread do before each nap. Each is given the context. */
 struct larm_wait_hooks {
-    void (*check)(void *context); /* ends the job if it has failed */
-    void (*idle)(void *context, bool collective);
+    void (*check)(void *context);                     /* ends the job if it has failed */
+    uint64_t (*idle)(void *context, bool collective); /* returns the longest nap that will do */
     void (*stalled)(void *context);
 };
 

@@ -106,9 +106,9 @@ void larm_boot_exchange(const void *mine, void *all, size_t bytes)
         memmove(all, mine, bytes);
 }
 
-void larm_boot_progress(bool in_collective)
+uint64_t larm_boot_progress(bool in_collective)
 {
-    larm_mpi_progress(in_collective);
+    return larm_mpi_progress(in_collective);
 }
 
 void larm_boot_abort(int status)

@@ -25,8 +25,11 @@ int larm_boot_size(void);
  */
 void larm_boot_exchange(const void *mine, void *all, size_t bytes);
 
-/* Lets MPI advance, if it runs and its thread level allows the calling thread to enter it. */
-void larm_boot_progress(bool in_collective);
+/*
+ * Lets MPI advance, if it runs and its thread level allows the calling thread to enter it.
+ * Returns how long the caller may sleep before calling again, or LARM_NEVER.
+ */
+uint64_t larm_boot_progress(bool in_collective);
 
 /* Asks the launcher to end the job, if the calling thread may. Usable at any time; may return. */
 void larm_boot_abort(int status);

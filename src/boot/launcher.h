@@ -23,7 +23,7 @@ const struct larm_launcher *larm_mpi_launcher(void);
 /* The caller's place in MPI_COMM_WORLD, even after MPI has ended. False if it was never seen. */
 bool larm_mpi_world(struct larm_place *place);
 /* These enter MPI only if it is running and its thread level allows the calling thread to. */
-void larm_mpi_progress(bool in_collective);
+uint64_t larm_mpi_progress(bool in_collective);
 void larm_mpi_abort(int status);
 /* From now on they never let the calling thread. */
 void larm_mpi_keep_thread_out(void);

@@ -1,6 +1,7 @@
 /* A build without MPI, in which MPI is never running. */
 #include <stdatomic.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "boot/environment.h"
 #include "boot/launcher.h"
@@ -53,9 +54,10 @@ void larm_mpi_at_finalize(void (*callback)(void))
     (void)callback;
 }
 
-void larm_mpi_progress(bool in_collective)
+uint64_t larm_mpi_progress(bool in_collective)
 {
     (void)in_collective;
+    return LARM_NEVER;
 }
 
 void larm_mpi_abort(int status)

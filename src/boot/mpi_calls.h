@@ -16,4 +16,7 @@ void larm_mpi_leave_session(void);
 /* Whether MPI runs, and its thread level lets the calling thread enter it now. */
 bool larm_mpi_may_enter(bool in_collective);
 
+/* As larm_boot_progress, for a thread that may enter MPI. No message is ever sent on comm. */
+uint64_t larm_mpi_probe_while_busy(MPI_Comm comm);
+
 #endif

@@ -34,6 +34,9 @@ static bool has_completed(void *request, uint64_t nap)
         LARM_MPI(MPI_Test, request, &done, MPI_STATUS_IGNORE);
     if (done)
         return true;
+    /* The awaited rank may first have to finish sending us a long message. */
+    if (nap >= SHORTEST_SLEEP)
+        nap = larm_min(nap, larm_mpi_progress(true));
     if (nap < SHORTEST_SLEEP)
         sched_yield();
     else
@@ -152,13 +155,11 @@ const struct larm_launcher *larm_mpi_launcher(void)
 }
 
 /* A probe that finds a message may skip progress, so we look where none should be. */
-void larm_mpi_progress(bool in_collective)
+uint64_t larm_mpi_progress(bool in_collective)
 {
-    int found;
-
-    if (larm_mpi_may_enter(in_collective))
-        LARM_MPI(MPI_Iprobe, MPI_ANY_SOURCE, MPI_ANY_TAG, job.joined ? job.comm : MPI_COMM_SELF,
-                 &found, MPI_STATUS_IGNORE);
+    if (!larm_mpi_may_enter(in_collective) || (larm_mpi_in_session() && !job.joined))
+        return LARM_NEVER;
+    return larm_mpi_probe_while_busy(job.joined ? job.comm : MPI_COMM_SELF);
 }
 
 void larm_mpi_comm_null(void *comm)

@@ -274,8 +274,8 @@ static bool outcome_wait(struct outcome *outcome, uint64_t duration)
 /* The outcome wakes us, so naps can be long. MPI may have been started since we joined. */
 static bool fence_has_ended(void *outcome, uint64_t nap)
 {
-    larm_mpi_progress(true);
-    return outcome_wait(outcome, larm_max(nap, LARM_MILLISECOND));
+    return outcome_wait(outcome,
+                        larm_min(larm_max(nap, LARM_MILLISECOND), larm_mpi_progress(true)));
 }
 
 pmix_status_t larm_pmix_fence(void)

@@ -40,12 +40,12 @@ static void check(void *unused)
     larm_health_check();
 }
 
-static void idle(void *unused, bool collective)
+static uint64_t idle(void *unused, bool collective)
 {
     (void)unused;
     larm_messages_progress(larm_runtime.messenger);
     larm_remote_poll(&larm_access.remote);
-    larm_boot_progress(collective);
+    return larm_boot_progress(collective);
 }
 
 static void dump_network(void *unused)

@@ -29,3 +29,12 @@ FAULT_TESTS = testing/faults/deadlocks.test \
 TESTS += testing/faults/local_socket $(FAULT_TESTS)
 EXTRA_DIST += $(FAULT_TESTS) testing/faults/conceal testing/faults/losses.sh \
 	testing/faults/overlap.sh
+
+EXTRA_DIST += testing/faults/mpi_progress.test
+if HAVE_MPI
+check_PROGRAMS += testing/faults/mpi_progress
+testing_faults_mpi_progress_SOURCES = testing/faults/mpi_progress.c $(FAULT_HELPERS)
+testing_faults_mpi_progress_LDADD = testing/libranks.la libarmci.la $(MPI_LIBS)
+testing_faults_mpi_progress_LDFLAGS = -no-install -export-dynamic
+TESTS += testing/faults/mpi_progress.test
+endif

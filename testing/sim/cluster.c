@@ -90,13 +90,14 @@ static void check_nothing(void *context)
     (void)context;
 }
 
-static void idle(void *context, bool collective)
+static uint64_t idle(void *context, bool collective)
 {
     struct sim_rank *rank = context;
 
     (void)collective;
     larm_messages_progress(rank->messenger);
     larm_remote_poll(&rank->access.remote);
+    return LARM_NEVER;
 }
 
 static void dump(void *context)
