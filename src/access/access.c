@@ -45,22 +45,20 @@ static void account(uint64_t start, const struct larm_transfer *transfer, size_t
     larm_stopwatch_stop(start, activities[transfer->direction], transfer->target, bytes);
 }
 
-static void move_near_plane(const struct larm_segment *segment,
-                            const struct larm_transfer *transfer, char *local, char *remote,
-                            const struct larm_rows *rows)
+static void move_near_plane(const struct larm_node *node, const struct larm_transfer *transfer,
+                            char *local, char *remote, const struct larm_rows *rows)
 {
     if (transfer->direction == LARM_GET)
         larm_kernels.copy(local, rows->src_stride, remote, rows->dst_stride, rows->row, rows->rows);
     else if (transfer->direction == LARM_PUT)
         larm_kernels.copy(remote, rows->dst_stride, local, rows->src_stride, rows->row, rows->rows);
     else
-        larm_accumulate_rows(segment, transfer->scale, remote, local, rows);
+        larm_accumulate_rows(node, transfer->scale, remote, local, rows);
 }
 
 /* Steps through the higher axes like an odometer, a plane of rows at a time. */
-static void move_near_patch(const struct larm_segment *segment,
-                            const struct larm_transfer *transfer, char *local, char *remote,
-                            const struct larm_shape *shape)
+static void move_near_patch(const struct larm_node *node, const struct larm_transfer *transfer,
+                            char *local, char *remote, const struct larm_shape *shape)
 {
     struct larm_rows rows = {.row = shape->row, .rows = 1};
     uint64_t position[LARM_MAX_LEVELS] = {0};
@@ -70,7 +68,7 @@ static void move_near_patch(const struct larm_segment *segment,
         rows = (struct larm_rows){shape->remote[0].stride, shape->local[0].stride, shape->row,
                                   shape->local[0].count};
     do {
-        move_near_plane(segment, transfer, local, remote, &rows);
+        move_near_plane(node, transfer, local, remote, &rows);
         for (level = 1; level < shape->levels; level++) {
             const bool wraps = ++position[level] == shape->local[level].count;
             const int64_t steps = wraps ? 1 - (int64_t)position[level] : 1;
@@ -100,18 +98,18 @@ void larm_access_patch(const struct larm_access *access, const struct larm_trans
     if (is_near(access, transfer->target)) {
         check_near(access->node->segment, &argument, transfer->target, patches.remote_span);
         larm_direct_order();
-        move_near_patch(access->node->segment, transfer, local, remote, shape);
+        move_near_patch(access->node, transfer, local, remote, shape);
     } else {
         larm_remote_patch(&access->remote, transfer, &patches, &argument);
     }
     account(start, transfer, patches.bytes);
 }
 
-static void move_near_segments(const struct larm_segment *segment,
-                               const struct larm_transfer *transfer, void *const *local,
-                               void *const *remote, size_t bytes, size_t count,
+static void move_near_segments(const struct larm_node *node, const struct larm_transfer *transfer,
+                               void *const *local, void *const *remote, size_t bytes, size_t count,
                                struct larm_argument argument)
 {
+    const struct larm_segment *segment = node->segment;
     const struct larm_bounds bounds = larm_bounds(segment);
     const struct larm_span span = larm_segments_span(remote, bytes, count);
 
@@ -129,7 +127,7 @@ static void move_near_segments(const struct larm_segment *segment,
     else if (transfer->direction == LARM_PUT)
         larm_segments_copy(remote, local, bytes, count);
     else
-        larm_accumulate_segments(segment, span, transfer->scale, remote, local, bytes, count);
+        larm_accumulate_segments(node, span, transfer->scale, remote, local, bytes, count);
 }
 
 void larm_access_segments(const struct larm_access *access, const struct larm_transfer *transfer,
@@ -141,7 +139,7 @@ void larm_access_segments(const struct larm_access *access, const struct larm_tr
                                                                                 : "dst_ptr_array"};
 
     if (is_near(access, transfer->target))
-        move_near_segments(access->node->segment, transfer, local, remote, bytes, count, array);
+        move_near_segments(access->node, transfer, local, remote, bytes, count, array);
     else
         larm_remote_segments(&access->remote, transfer, local, remote, bytes, count, array);
     account(start, transfer, bytes * count);

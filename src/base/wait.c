@@ -99,7 +99,7 @@ uint64_t larm_wait_nap(struct larm_wait *wait)
     if ((wait->watch && wait->watch->look(wait->watch, wait)) || now < wait->spin_until)
         return 0;
     if (waiting->work && !wait->leaf)
-        waiting->work->change_role(waiting->work, wait, LARM_WAIT_SLEEPER);
+        waiting->work->withdraw(waiting->work, wait, true);
     /* What only a nap's end can notice is thus late by a fraction of the wait at most. */
     return larm_min(larm_max(wait->waited / 2, SHORTEST_NAP), longest);
 }

@@ -14,9 +14,6 @@
 #include "base/eventcount.h"
 #include "base/profile.h"
 
-/* What a waiting thread is to those who drive the network. */
-enum larm_wait_role { LARM_WAIT_BYSTANDER, LARM_WAIT_ASSISTANT, LARM_WAIT_SLEEPER };
-
 struct larm_wait;
 
 /* What one particular wait does before each nap. */
@@ -33,8 +30,8 @@ struct larm_wait {
     struct larm_wait_watch *watch; /* or NULL */
     bool collective;               /* part of a collective call */
     bool leaf;                     /* the caller may hold any lock, so only the check hook runs */
-    bool one_sided; /* for an operation of the caller's, which no peer takes part in */
-    enum larm_wait_role role;
+    bool one_sided;    /* for an operation of the caller's, which no peer takes part in */
+    bool is_assistant; /* it has taken on the work that is offered to waiting threads */
     uint32_t spins;
     uint64_t started;
     uint64_t last_nap;
@@ -55,8 +52,8 @@ struct larm_wait_hooks {
 struct larm_wait_work {
     /* True if the thread has reason to spin on. */
     bool (*attempt)(struct larm_wait_work *work, struct larm_wait *wait, uint64_t now);
-    void (*change_role)(struct larm_wait_work *work, struct larm_wait *wait,
-                        enum larm_wait_role role);
+    /* The thread is about to sleep, or its wait is over. */
+    void (*withdraw)(struct larm_wait_work *work, struct larm_wait *wait, bool sleeps);
 };
 
 /* How one rank's threads wait. Changed only while none does. */
@@ -87,8 +84,8 @@ void larm_wait_renew(struct larm_wait *wait);
 /* Also for a watch that is about to begin a wait of its own. */
 static inline void larm_wait_end(struct larm_wait *wait)
 {
-    if (wait->role != LARM_WAIT_BYSTANDER)
-        wait->waiting->work->change_role(wait->waiting->work, wait, LARM_WAIT_BYSTANDER);
+    if (wait->is_assistant)
+        wait->waiting->work->withdraw(wait->waiting->work, wait, false);
 }
 
 /* One turn of a wait on something that signals no eventcount. */

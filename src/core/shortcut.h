@@ -73,9 +73,8 @@ LARM_INLINE int larm_core_accumulate(struct larm_call call, const void *src, voi
         (uintptr_t)dst % sizeof(double) == 0 &&
         larm_accumulate_double(&larm_segment, call.scale, dst, src))
         return 0;
-    larm_accumulate_rows(&larm_segment,
-                         (struct larm_scale){(enum larm_element)call.type, call.scale}, dst, src,
-                         &(struct larm_rows){.row = bytes, .rows = 1});
+    larm_accumulate_rows(&larm_node, (struct larm_scale){(enum larm_element)call.type, call.scale},
+                         dst, src, &(struct larm_rows){.row = bytes, .rows = 1});
     return 0;
 }
 
@@ -119,7 +118,7 @@ LARM_INLINE int larm_core_strided(struct larm_call call, const void *src, void *
     }
     larm_direct_order();
     if (call.direction == LARM_ACC)
-        larm_accumulate_rows(&larm_segment,
+        larm_accumulate_rows(&larm_node,
                              (struct larm_scale){(enum larm_element)call.type, call.scale}, dst,
                              src, &rows);
     else

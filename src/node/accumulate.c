@@ -1,5 +1,6 @@
 #include "node/accumulate.h"
 
+#include "base/assert.h"
 #include "shape/segments.h"
 
 /* The most that one batch of rows spans, which bounds how long anyone waits for its locks. */
@@ -20,38 +21,53 @@ LARM_INLINE struct stripes stripes_of(struct larm_span span)
                             ((span.start + span.bytes - 1) >> LARM_STRIPE_SHIFT) - first + 1};
 }
 
-/* Always in the order of the table, so that no two holders wait for each other. */
-LARM_INLINE void lock_stripes(const struct larm_segment *segment, struct stripes stripes)
-{
-    struct larm_spinlock *locks = segment->stripe_locks;
-    size_t end = stripes.first + stripes.count;
+enum patience { WAIT, GIVE_UP };
 
-    if (LARM_UNLIKELY(end > LARM_STRIPE_LOCKS)) {
-        for (size_t i = 0; i < end - LARM_STRIPE_LOCKS; i++)
-            larm_spinlock_acquire(&locks[i]);
-        end = LARM_STRIPE_LOCKS;
+LARM_INLINE struct larm_spinlock *nth_lock(const struct larm_node *node, struct stripes stripes,
+                                           size_t n)
+{
+    const size_t end = stripes.first + stripes.count;
+    const size_t wrapped = LARM_UNLIKELY(end > LARM_STRIPE_LOCKS) ? end - LARM_STRIPE_LOCKS : 0;
+
+    /* Always in the order of the table, so that no two holders wait for each other. */
+    return &node->segment->stripe_locks[n < wrapped ? n : stripes.first + n - wrapped];
+}
+
+LARM_INLINE void unlock_stripes(const struct larm_node *node, struct stripes stripes, size_t count)
+{
+    for (size_t n = 0; n < count; n++)
+        larm_spinlock_release(nth_lock(node, stripes, n));
+}
+
+LARM_INLINE bool lock_stripes(const struct larm_node *node, struct stripes stripes,
+                              enum patience patience)
+{
+    for (size_t n = 0; n < stripes.count; n++) {
+        struct larm_spinlock *lock = nth_lock(node, stripes, n);
+
+        if (LARM_LIKELY(larm_spinlock_try(lock)))
+            continue;
+        if (patience == WAIT) {
+            larm_spinlock_await(node->waiting, lock);
+        } else if (!larm_spinlock_await_briefly(lock)) {
+            unlock_stripes(node, stripes, n);
+            return false;
+        }
     }
-    for (size_t i = stripes.first; i < end; i++)
-        larm_spinlock_acquire(&locks[i]);
+    return true;
 }
 
-LARM_INLINE void unlock_stripes(const struct larm_segment *segment, struct stripes stripes)
-{
-    struct larm_spinlock *locks = segment->stripe_locks;
-
-    for (size_t i = 0; i < stripes.count; i++)
-        larm_spinlock_release(&locks[(stripes.first + i) % LARM_STRIPE_LOCKS]);
-}
-
-LARM_INLINE void add_batch(const struct larm_segment *segment, struct larm_scale scale, char *dst,
-                           const char *src, const struct larm_rows *rows)
+LARM_INLINE bool add_batch(const struct larm_node *node, struct larm_scale scale, char *dst,
+                           const char *src, const struct larm_rows *rows, enum patience patience)
 {
     const struct stripes stripes =
         stripes_of(larm_rows_span(dst, rows->dst_stride, rows->row, rows->rows));
 
-    lock_stripes(segment, stripes);
+    if (!lock_stripes(node, stripes, patience))
+        return false;
     larm_kernels.add[scale.element](dst, src, rows, scale.value);
-    unlock_stripes(segment, stripes);
+    unlock_stripes(node, stripes, stripes.count);
+    return true;
 }
 
 /* How far each row moves the batch on. At least a row, so that overlapping rows count in full. */
@@ -61,9 +77,10 @@ static size_t step_of(const struct larm_rows *rows)
                     (size_t)(rows->dst_stride < 0 ? -rows->dst_stride : rows->dst_stride));
 }
 
-static LARM_NOINLINE void add_in_batches(const struct larm_segment *segment,
-                                         struct larm_scale scale, char *dst, const char *src,
-                                         const struct larm_rows *rows)
+/* A batch is whole rows or part of one, so what is done is always the start of the packed order. */
+static LARM_NOINLINE size_t add_in_batches(const struct larm_node *node, struct larm_scale scale,
+                                           char *dst, const char *src, const struct larm_rows *rows,
+                                           enum patience patience)
 {
     const size_t most_rows = larm_max(BATCH_SPAN / step_of(rows), 1);
     struct larm_rows batch = *rows;
@@ -72,44 +89,76 @@ static LARM_NOINLINE void add_in_batches(const struct larm_segment *segment,
         batch.rows = larm_min(most_rows, rows->rows - first);
         for (size_t done = 0; done < rows->row; done += BATCH_SPAN) {
             batch.row = larm_min(BATCH_SPAN, rows->row - done);
-            add_batch(segment, scale, dst + (ptrdiff_t)first * rows->dst_stride + done,
-                      src + (ptrdiff_t)first * rows->src_stride + done, &batch);
+            if (!add_batch(node, scale, dst + (ptrdiff_t)first * rows->dst_stride + done,
+                           src + (ptrdiff_t)first * rows->src_stride + done, &batch, patience))
+                return first * rows->row + done;
         }
     }
+    return rows->rows * rows->row;
 }
 
-void larm_accumulate_rows(const struct larm_segment *segment, struct larm_scale scale, char *dst,
+LARM_INLINE size_t add_rows(const struct larm_node *node, struct larm_scale scale, char *dst,
+                            const char *src, const struct larm_rows *rows, enum patience patience)
+{
+    if (LARM_UNLIKELY(step_of(rows) * rows->rows > BATCH_SPAN))
+        return add_in_batches(node, scale, dst, src, rows, patience);
+    return add_batch(node, scale, dst, src, rows, patience) ? rows->rows * rows->row : 0;
+}
+
+void larm_accumulate_rows(const struct larm_node *node, struct larm_scale scale, char *dst,
                           const char *src, const struct larm_rows *rows)
 {
-    if (LARM_LIKELY(step_of(rows) * rows->rows <= BATCH_SPAN))
-        add_batch(segment, scale, dst, src, rows);
-    else
-        add_in_batches(segment, scale, dst, src, rows);
+    add_rows(node, scale, dst, src, rows, WAIT);
 }
 
-void larm_accumulate_segments(const struct larm_segment *segment, struct larm_span span,
-                              struct larm_scale scale, void *const *dst, void *const *src,
-                              size_t bytes, size_t count)
+size_t larm_try_accumulate_rows(const struct larm_node *node, struct larm_scale scale, char *dst,
+                                const char *src, const struct larm_rows *rows)
+{
+    return add_rows(node, scale, dst, src, rows, GIVE_UP);
+}
+
+/* Returns the number of segments added. One that may be given up is no longer than a batch. */
+static size_t add_segments(const struct larm_node *node, struct larm_span span,
+                           struct larm_scale scale, void *const *dst, void *const *src,
+                           size_t bytes, size_t count, enum patience patience)
 {
     const size_t most = larm_max(larm_min(BATCH_SEGMENTS, BATCH_SPAN / bytes), 1);
     const struct larm_rows one = {.row = bytes, .rows = 1};
     /* Otherwise each batch locks only its own part, which is worth finding. */
     const bool span_will_do = count <= most || span.bytes <= BATCH_SPAN;
 
+    LARM_ASSERT(patience == WAIT || bytes <= BATCH_SPAN);
     for (size_t first = 0; first < count; first += most) {
         const size_t batch = larm_min(most, count - first);
         const struct stripes stripes =
             stripes_of(span_will_do ? span : larm_segments_span(dst + first, bytes, batch));
 
         /* Locking all that lies between the segments pays if it takes fewer locks than they do. */
-        if (stripes.count <= batch / 2) {
-            lock_stripes(segment, stripes);
+        if (stripes.count > batch / 2) {
+            for (size_t i = first; i < first + batch; i++)
+                if (add_rows(node, scale, dst[i], src[i], &one, patience) == 0)
+                    return i;
+        } else if (lock_stripes(node, stripes, patience)) {
             larm_kernels.scatter_add[scale.element](dst + first, src + first, bytes, batch,
                                                     scale.value);
-            unlock_stripes(segment, stripes);
+            unlock_stripes(node, stripes, stripes.count);
         } else {
-            for (size_t i = first; i < first + batch; i++)
-                larm_accumulate_rows(segment, scale, dst[i], src[i], &one);
+            return first;
         }
     }
+    return count;
+}
+
+void larm_accumulate_segments(const struct larm_node *node, struct larm_span span,
+                              struct larm_scale scale, void *const *dst, void *const *src,
+                              size_t bytes, size_t count)
+{
+    add_segments(node, span, scale, dst, src, bytes, count, WAIT);
+}
+
+size_t larm_try_accumulate_segments(const struct larm_node *node, struct larm_span span,
+                                    struct larm_scale scale, void *const *dst, void *const *src,
+                                    size_t bytes, size_t count)
+{
+    return bytes * add_segments(node, span, scale, dst, src, bytes, count, GIVE_UP);
 }

@@ -5,6 +5,7 @@
 #ifndef LARM_NODE_ACCUMULATE_H
 #define LARM_NODE_ACCUMULATE_H
 
+#include "node/node.h"
 #include "node/spinlock.h"
 #include "shape/kernels.h"
 #include "shape/layout.h"
@@ -12,12 +13,19 @@
 #define LARM_STRIPE_SHIFT 15
 
 /* The destinations have been checked, and lengths are multiples of the element. */
-void larm_accumulate_rows(const struct larm_segment *segment, struct larm_scale scale, char *dst,
+void larm_accumulate_rows(const struct larm_node *node, struct larm_scale scale, char *dst,
                           const char *src, const struct larm_rows *rows);
 /* span is that of the destinations. */
-void larm_accumulate_segments(const struct larm_segment *segment, struct larm_span span,
+void larm_accumulate_segments(const struct larm_node *node, struct larm_span span,
                               struct larm_scale scale, void *const *dst, void *const *src,
                               size_t bytes, size_t count);
+
+/* The same for a server, which stops at a lock that stays held. They return the bytes added. */
+size_t larm_try_accumulate_rows(const struct larm_node *node, struct larm_scale scale, char *dst,
+                                const char *src, const struct larm_rows *rows);
+size_t larm_try_accumulate_segments(const struct larm_node *node, struct larm_span span,
+                                    struct larm_scale scale, void *const *dst, void *const *src,
+                                    size_t bytes, size_t count);
 
 /* For one aligned double, where the calls would cost more than the sum. False if it must wait. */
 LARM_INLINE bool larm_accumulate_double(const struct larm_segment *segment, const void *scale,

@@ -24,6 +24,8 @@
 
 struct larm_spinlock {
     _Alignas(LARM_CACHE_LINE) _Atomic uint32_t held;
+    _Atomic uint32_t claimed;
+    struct larm_eventcount event; /* signalled by those that stand back for a claim */
 };
 
 /* A rank's standing request that its server register or release a chunk. */

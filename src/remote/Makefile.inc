@@ -37,6 +37,8 @@ libarmci_core_la_SOURCES += \
 	src/remote/server/backlog.c \
 	src/remote/server/backlog.h \
 	src/remote/server/client.h \
+	src/remote/server/deferral.c \
+	src/remote/server/deferral.h \
 	src/remote/server/execute.c \
 	src/remote/server/execute.h \
 	src/remote/server/mutex_queue.c \

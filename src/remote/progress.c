@@ -89,38 +89,51 @@ static bool assist(struct larm_progress *progress)
     return worked;
 }
 
-/* A sleeper may be in a series, or in a wait within a wait, so any hands the server back. */
-static void count_roles(struct larm_progress *progress, int assistants, int sleepers)
+/* Leaves the server to the background thread, which is asleep or about to be. */
+static void watch_server(struct larm_progress *progress, uint64_t due)
+{
+    const struct larm_server *server = progress->server;
+
+    set_watch(progress, LARM_NET_SERVER, larm_server_takes_more(server),
+              larm_min(due, server->retry_at));
+}
+
+static uint64_t arm_server(struct larm_server *server)
+{
+    return larm_server_takes_more(server) ? arm(&server->endpoint) : LARM_NEVER;
+}
+
+enum series_change { SERIES_STAYS, SERIES_BEGINS, SERIES_ENDS };
+
+static void change_hands(struct larm_progress *progress, int assistants, enum series_change change)
 {
     struct larm_server *server = progress->server;
 
     larm_endpoint_lock(&server->endpoint);
     progress->assistants += (size_t)assistants;
-    progress->sleepers += (size_t)sleepers;
+    if (change != SERIES_STAYS)
+        progress->is_in_series = change == SERIES_BEGINS;
 
-    const bool takes_over = progress->assistants > 0 && progress->sleepers == 0;
+    const bool takes_over = progress->assistants > 0 || progress->is_in_series;
 
     if (takes_over != is_taken_over(progress)) {
         atomic_store_explicit(&progress->is_taken_over, takes_over, memory_order_relaxed);
         if (takes_over)
             set_watch(progress, LARM_NET_SERVER, false, LARM_NEVER);
         else
-            set_watch(progress, LARM_NET_SERVER, true,
-                      larm_server_owes_replies(server) ? 0 : arm(&server->endpoint));
+            watch_server(progress, larm_server_owes_replies(server) ? 0 : arm_server(server));
     }
     larm_endpoint_unlock(&server->endpoint);
 }
 
-static void change_role(struct larm_wait_work *work, struct larm_wait *wait,
-                        enum larm_wait_role role)
+/* A thread that sleeps may be the one in a series, so it ends any. That only costs wake-ups. */
+static void withdraw(struct larm_wait_work *work, struct larm_wait *wait, bool sleeps)
 {
-    const enum larm_wait_role old = wait->role;
+    struct larm_progress *progress = LARM_CONTAINER_OF(work, struct larm_progress, assistance);
 
-    wait->role = role;
-    if (role != old)
-        count_roles(LARM_CONTAINER_OF(work, struct larm_progress, assistance),
-                    (role == LARM_WAIT_ASSISTANT) - (old == LARM_WAIT_ASSISTANT),
-                    (role == LARM_WAIT_SLEEPER) - (old == LARM_WAIT_SLEEPER));
+    if (wait->is_assistant || is_taken_over(progress))
+        change_hands(progress, -wait->is_assistant, sleeps ? SERIES_ENDS : SERIES_STAYS);
+    wait->is_assistant = false;
 }
 
 static bool attempt_assistance(struct larm_wait_work *work, struct larm_wait *wait, uint64_t now)
@@ -128,25 +141,28 @@ static bool attempt_assistance(struct larm_wait_work *work, struct larm_wait *wa
     struct larm_progress *progress = LARM_CONTAINER_OF(work, struct larm_progress, assistance);
     const bool has_spun_enough = now >= wait->spin_until;
 
+    /* If this wait lies within one that has taken over, nobody else serves. */
     if (has_spun_enough && !atomic_exchange(&progress->has_called, false))
-        return false;
+        return assist(progress);
     /* Taking over and handing back cost a system call each, so there must be a prospect of work. */
-    if (!wait->one_sided || is_taken_over(progress) ||
-        idle_time(&progress->server->endpoint, now) < BUSY_TIME)
-        change_role(work, wait, LARM_WAIT_ASSISTANT);
+    if (!wait->is_assistant && (!wait->one_sided || is_taken_over(progress) ||
+                                idle_time(&progress->server->endpoint, now) < BUSY_TIME)) {
+        wait->is_assistant = true;
+        change_hands(progress, 1, SERIES_STAYS);
+    }
     return assist(progress) || has_spun_enough;
 }
 
 void larm_progress_begin_series(struct larm_progress *progress)
 {
     if (progress->server)
-        count_roles(progress, 1, 0);
+        change_hands(progress, 0, SERIES_BEGINS);
 }
 
 void larm_progress_end_series(struct larm_progress *progress)
 {
     if (progress->server)
-        count_roles(progress, -1, 0);
+        change_hands(progress, 0, SERIES_ENDS);
 }
 
 /* A rank that sleeps in a wait has a core to spare, and serves quicker than a thread that naps. */
@@ -178,10 +194,10 @@ static bool attend_server_locked(struct larm_progress *progress)
     }
     if (lingers && idle_time(endpoint, now_of(progress)) < LINGER)
         return true;
-    const uint64_t due = arm(endpoint);
+    const uint64_t due = arm_server(progress->server);
 
     if (due != 0)
-        set_alarm(progress, LARM_NET_SERVER, due);
+        watch_server(progress, due);
     return due == 0;
 }
 
@@ -317,8 +333,6 @@ static uint64_t pause_once(struct larm_progress *progress, struct larm_wait *wai
     if (!worked)
         return larm_wait_spin(wait) ? 0 : larm_wait_nap(wait);
     larm_wait_renew(wait);
-    if (wait->role == LARM_WAIT_SLEEPER)
-        change_role(&progress->assistance, wait, LARM_WAIT_BYSTANDER);
     /* Having taken over the serving, the thread may not neglect it for work of its own. */
     assist(progress);
     return 0;
@@ -443,7 +457,7 @@ void larm_progress_start(struct larm_progress *progress, struct larm_origin *ori
                                        .waker = waker,
                                        .context = context,
                                        .watches = {{false, LARM_NEVER}, {false, LARM_NEVER}},
-                                       .assistance = {attempt_assistance, change_role}};
+                                       .assistance = {attempt_assistance, withdraw}};
     if (server) {
         waiting->work = &progress->assistance;
         set_watch(progress, LARM_NET_SERVER, true, 0);

@@ -46,7 +46,7 @@ struct larm_progress {
     /* Under the server's lock. */
     struct larm_wait_work assistance;
     size_t assistants;
-    size_t sleepers;
+    bool is_in_series;
     atomic_bool is_taken_over; /* by assistants; relaxed, being only a hint outside the lock */
     atomic_bool has_called;    /* the background thread has asked a sleeper to assist */
 };

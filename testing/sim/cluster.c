@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#define STRIPE_BYTES ((size_t)1 << LARM_STRIPE_SHIFT)
+
 static struct {
     struct sim_machine machine;
     int size;
@@ -62,6 +64,8 @@ static size_t lay_out(struct larm_segment *s)
     s->neighbours = carve(s, &offset, neighbours * sizeof *s->neighbours);
     s->stripe_locks = carve(s, &offset, LARM_STRIPE_LOCKS * sizeof *s->stripe_locks);
     s->notifications = carve(s, &offset, neighbours * (size_t)cluster.size * sizeof(uint32_t));
+    /* Stripes then fall alike in every run, wherever the segment lies. */
+    offset += -((uintptr_t)s->base + offset) % STRIPE_BYTES;
     s->heap = carve(s, &offset, neighbours * cluster.machine.heap_bytes);
     cluster.extent = offset;
     s->pages = carve(s, &offset, offset / LARM_PAGE * sizeof *s->pages);
@@ -70,7 +74,7 @@ static size_t lay_out(struct larm_segment *s)
 
 static void map_segment(struct larm_segment *segment)
 {
-    segment->bytes = lay_out(segment);
+    segment->bytes = lay_out(segment) + 2 * STRIPE_BYTES;
     segment->base = mmap(NULL, segment->bytes, PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     SIM_CHECK(segment->base != MAP_FAILED, "no memory for a node");

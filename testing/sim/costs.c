@@ -57,6 +57,21 @@ static void gets_between_any_number_of_accumulates_are_rdma(struct sim_rank *ran
     CHECK(count(LARM_COUNTER_ACK_REQUESTS) <= PIECES / 64);
 }
 
+static void patches_side_by_side_all_leave_at_once(struct sim_rank *rank)
+{
+    enum { ROW = 4096, COLUMNS = 4, ROWS = 3 };
+    const struct larm_shape shape = {ROW, 1, {{ROWS, ROW}}, {{ROWS, COLUMNS * ROW}}};
+
+    for (size_t i = 0; i < COLUMNS; i++) {
+        const struct larm_transfer transfer =
+            sim_transfer(i < COLUMNS / 2 ? LARM_PUT : LARM_GET, TARGET, false, NULL);
+
+        larm_access_patch(&rank->access, &transfer, buffer + i * ROWS * ROW,
+                          sim_block(array, TARGET) + i * ROW, &shape);
+    }
+    CHECK_EQ(count(LARM_COUNTER_RDMA_WRITES) + count(LARM_COUNTER_RDMA_READS), COLUMNS * ROWS);
+}
+
 static void a_get_of_accumulated_bytes_does_not_wait(struct sim_rank *rank)
 {
     start(rank, LARM_ACC, 1, 0);
@@ -172,6 +187,7 @@ int main(void)
         }
         if (traits.rkey_bits > 0 && declaration != SIM_NOTHING_ORDERED_SENT) {
             RUN_CASE(disjoint_transfers_all_leave_at_once);
+            RUN_CASE(patches_side_by_side_all_leave_at_once);
             RUN_CASE(a_put_that_is_over_holds_nothing_up);
             RUN_CASE(a_fence_asks_once_at_most);
         } else {

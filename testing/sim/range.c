@@ -112,6 +112,25 @@ static void draw_strided(const struct range *range, size_t unit, struct runs *ru
         runs->remote[i] += start;
 }
 
+/* Columns of an array, which may be the same as, beside or across those of another patch. */
+static void draw_columns(const struct range *range, size_t unit, struct runs *runs)
+{
+    const size_t pitch = range->bytes / 4;
+
+    runs->count = 2 + sim_below(2);
+    runs->shape.row = runs->bytes = random_length(pitch / 2, unit);
+    runs->shape.levels = 1;
+    runs->shape.local[0] = (struct larm_axis){runs->count, (int64_t)runs->bytes};
+    runs->shape.remote[0] = (struct larm_axis){runs->count, (int64_t)pitch};
+
+    const size_t start = sim_below(pitch * 3 / 2 / unit) * unit;
+
+    for (size_t i = 0; i < runs->count; i++) {
+        runs->local[i] = i * runs->bytes;
+        runs->remote[i] = start + i * pitch;
+    }
+}
+
 /* Segments may repeat on either side. */
 static void draw_vector(const struct range *range, size_t unit, struct runs *runs)
 {
@@ -219,6 +238,8 @@ static void await(struct range *range, struct range_slot *slot)
 
 static void transfer_something(struct range *range)
 {
+    static void (*const draws[])(const struct range *, size_t, struct runs *) = {
+        draw_contiguous, draw_contiguous, draw_strided, draw_columns, draw_vector};
     const enum larm_direction direction = (enum larm_direction)(sim_below(5) / 2);
     const size_t unit = direction == LARM_ACC || sim_one_in(2) ? WORD : 1;
     const size_t index = sim_below(RANGE_SLOTS);
@@ -226,9 +247,7 @@ static void transfer_something(struct range *range)
     struct runs runs = {0};
 
     await(range, slot);
-    (sim_one_in(2)   ? draw_contiguous
-     : sim_one_in(2) ? draw_strided
-                     : draw_vector)(range, unit, &runs);
+    draws[sim_below(LARM_COUNT_OF(draws))](range, unit, &runs);
 
     const bool blocking = !runs.is_vector && sim_one_in(4);
 
@@ -296,11 +315,38 @@ static void watch_a_counter(struct range *range)
     sim_copy(range->ticker, &seen[0], 1);
 }
 
+/* As a neighbour of the target does that loses its core in the middle of an accumulate. */
+static void hold_a_stripe(void *argument)
+{
+    const struct range *range = argument;
+    const struct larm_node *node = &sim_cluster_rank(range->target)->node;
+    const uintptr_t address = (uintptr_t)range->remote + sim_below(range->bytes);
+    struct larm_spinlock *lock =
+        &node->segment->stripe_locks[(address >> LARM_STRIPE_SHIFT) % LARM_STRIPE_LOCKS];
+
+    larm_spinlock_await(node->waiting, lock);
+    sim_compute(UINT64_C(1) << (10 + sim_below(9)));
+    larm_spinlock_release(lock);
+}
+
+static void transfer_past_a_held_stripe(struct range *range)
+{
+    struct sim_thread *holder =
+        sim_spawn(&sim_cluster_rank(range->target)->process, hold_a_stripe, range);
+
+    sim_compute(0);
+    for (size_t i = 0; i < 4; i++)
+        transfer_something(range);
+    sim_join(holder);
+}
+
 void range_step(struct range *range)
 {
     const uint64_t choice = sim_below(100);
 
-    if (choice < 76)
+    if (choice < 2)
+        transfer_past_a_held_stripe(range);
+    else if (choice < 76)
         transfer_something(range);
     else if (choice < 81)
         fetch_and_add(range);

@@ -110,16 +110,29 @@ static struct unproved_write *unproved_at(struct larm_list *item)
     return LARM_CONTAINER_OF(item, struct unproved_write, footprint.entry);
 }
 
-/* The newest footprint that overlaps span, or with `any` the newest of all. NULL if none. */
+static bool may_overlap(const struct larm_footprint *a, const struct larm_footprint *b)
+{
+    if (!larm_spans_overlap(a->span, b->span))
+        return false;
+    if (a->pitch == 0 || a->pitch != b->pitch)
+        return true;
+    const struct larm_footprint *low = a->span.start < b->span.start ? a : b;
+    const struct larm_footprint *high = low == a ? b : a;
+    const size_t column = (high->span.start - low->span.start) % a->pitch;
+
+    return column < low->width || column + high->width > a->pitch;
+}
+
+/* The newest footprint that overlaps the given one, or with `any` the newest of all; or NULL. */
 static struct larm_list *find_newest(const struct larm_outstanding *outstanding,
-                                     struct larm_span span, bool any)
+                                     const struct larm_footprint *footprint, bool any)
 {
     const struct larm_list *head = &outstanding->footprints;
 
-    if (!any && !larm_spans_overlap(span, outstanding->hull))
+    if (!any && !larm_spans_overlap(footprint->span, outstanding->hull))
         return NULL;
     for (struct larm_list *item = head->previous; item != head; item = item->previous)
-        if (any || larm_spans_overlap(span, footprint_at(item)->span))
+        if (any || may_overlap(footprint, footprint_at(item)))
             return item;
     return NULL;
 }
@@ -145,8 +158,8 @@ enum larm_clearance larm_order_check(const struct larm_order *order,
     for (unsigned left = order->rules->overtakes[effect_of(request, route)]; left != 0;
          left &= left - 1) {
         const int effect = __builtin_ctz(left);
-        struct larm_list *item = find_newest(&order->outstanding[effect], request->footprint.span,
-                                             signalled & BIT(effect));
+        struct larm_list *item =
+            find_newest(&order->outstanding[effect], &request->footprint, signalled & BIT(effect));
 
         if (!item)
             continue;
@@ -187,29 +200,32 @@ static void remove_footprint(struct larm_outstanding *outstanding, struct larm_f
         outstanding->hull = (struct larm_span){0};
 }
 
-static bool spans_touch(struct larm_span a, struct larm_span b)
+/* Whether one footprint can stand for both, and claim no other bytes. */
+static bool can_merge(const struct larm_footprint *a, const struct larm_footprint *b)
 {
-    return a.start <= b.start + b.bytes && b.start <= a.start + a.bytes;
+    if (a->pitch != 0 || b->pitch != 0)
+        return a->pitch == b->pitch && a->width == b->width && a->span.start == b->span.start;
+    return a->span.start <= b->span.start + b->span.bytes &&
+           b->span.start <= a->span.start + a->span.bytes;
 }
 
 /* A run of writes to adjacent or equal bytes shares one footprint. */
 static void add_unproved(struct larm_order *order, struct larm_outstanding *outstanding,
-                         struct larm_span span)
+                         const struct larm_footprint *footprint)
 {
     if (!larm_list_empty(&outstanding->footprints)) {
         struct unproved_write *last = unproved_at(outstanding->footprints.previous);
 
-        if (last->number > order->writes_asked && spans_touch(last->footprint.span, span)) {
-            last->footprint.span = larm_spans_join(last->footprint.span, span);
+        if (last->number > order->writes_asked && can_merge(&last->footprint, footprint)) {
+            last->footprint.span = larm_spans_join(last->footprint.span, footprint->span);
             last->number = order->writes_issued;
-            outstanding->hull = larm_spans_join(outstanding->hull, span);
+            outstanding->hull = larm_spans_join(outstanding->hull, footprint->span);
             return;
         }
     }
     struct unproved_write *write = larm_pool_take(order->pool, sizeof *write);
 
-    write->footprint.span = span;
-    write->number = order->writes_issued;
+    *write = (struct unproved_write){*footprint, order->writes_issued};
     add_footprint(outstanding, &write->footprint);
     order->unasked_footprints++;
 }
@@ -225,7 +241,7 @@ void larm_order_note_issued(struct larm_order *order, struct larm_request *reque
     if (!(rules->tracked & BIT(effect)) || request->footprint.span.bytes == 0)
         return;
     if (rules->ended_by_answer & BIT(effect))
-        add_unproved(order, &order->outstanding[effect], request->footprint.span);
+        add_unproved(order, &order->outstanding[effect], &request->footprint);
     else if (larm_list_empty(&request->footprint.entry))
         add_footprint(&order->outstanding[effect], &request->footprint);
 }

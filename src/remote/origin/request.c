@@ -1,5 +1,7 @@
 #include "remote/origin/request.h"
 
+#include <stdlib.h>
+
 #include "shape/float_mode.h"
 #include "shape/segments.h"
 
@@ -75,6 +77,20 @@ static const void *local_list_of(const struct larm_request *request)
     return (const char *)request->parts + request->parts_bytes;
 }
 
+/* Patches that lie side by side in an array have overlapping spans, but other columns. */
+static void note_columns(struct larm_footprint *footprint, const struct larm_layout *patch)
+{
+    const uint64_t pitch = (uint64_t)llabs(patch->axes[0].stride);
+
+    if (pitch > UINT32_MAX || pitch <= patch->row)
+        return;
+    for (size_t level = 1; level < patch->levels; level++)
+        if (patch->axes[level].stride % (int64_t)pitch != 0)
+            return;
+    footprint->pitch = (uint32_t)pitch;
+    footprint->width = (uint32_t)patch->row;
+}
+
 struct larm_request *larm_request_for_patch(struct larm_pool *pool,
                                             const struct larm_transfer *transfer,
                                             const struct larm_patches *patches)
@@ -94,7 +110,9 @@ struct larm_request *larm_request_for_patch(struct larm_pool *pool,
     request->total = patches->bytes;
     request->local = patches->local;
     request->local.axes = local_list_of(request);
-    if (levels == 0 && request->writes)
+    if (levels > 0)
+        note_columns(&request->footprint, &patches->remote);
+    else if (request->writes)
         set_data(request, patches->local.base, patches->bytes);
     return request;
 }

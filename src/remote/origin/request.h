@@ -20,6 +20,9 @@ enum larm_route {
 struct larm_footprint {
     struct larm_list entry;
     struct larm_span span;
+    /* If pitch is not 0, only the first `width` of every `pitch` bytes of the span. */
+    uint32_t pitch;
+    uint32_t width;
 };
 
 struct larm_request {

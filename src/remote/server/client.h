@@ -18,6 +18,9 @@ struct larm_client {
     struct larm_list replies;    /* owed, in order */
     struct larm_list in_clients; /* least recently heard first */
     struct larm_list in_owed;
+    struct larm_list deferred; /* requests that are yet to be carried out, in order */
+    size_t accumulated;        /* of the first one's data */
+    struct larm_list in_deferring;
 };
 
 struct larm_server {
@@ -29,6 +32,11 @@ struct larm_server {
     size_t cap;
     int *refused; /* ranks in the order in which they will be admitted */
     size_t refused_count;
+
+    struct larm_list deferring; /* clients */
+    size_t deferred_bytes;
+    uint64_t retry_at; /* LARM_NEVER if there are none */
+    uint64_t last_advance;
 
     struct larm_list mutex_waiters;
     struct larm_list *backlogs; /* by local rank */

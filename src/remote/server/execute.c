@@ -67,43 +67,50 @@ static void check(const struct larm_client *client, struct larm_decoded_request 
         check_span(client, request->span, target);
 }
 
-/* Straight from the message. */
-static void accumulate_patch(const struct larm_segment *segment,
-                             const struct larm_decoded_request *request)
+/* Straight from the message. Each goes on after `done` bytes, and returns how far it got. */
+static size_t accumulate_patch(const struct larm_node *node,
+                               const struct larm_decoded_request *request, size_t done)
 {
-    for (size_t done = 0; done < request->data_bytes;) {
+    while (done < request->data_bytes) {
         const struct larm_run run = larm_layout_run(&request->patch, request->head->offset + done,
                                                     request->data_bytes - done);
         const struct larm_rows rows = {run.stride, (ptrdiff_t)run.row, run.row, run.rows};
+        const size_t added =
+            larm_try_accumulate_rows(node, request->scale, run.at, request->data + done, &rows);
 
-        larm_accumulate_rows(segment, request->scale, run.at, request->data + done, &rows);
-        done += run.row * run.rows;
+        done += added;
+        if (added < run.row * run.rows)
+            break;
     }
+    return done;
 }
 
-static void accumulate_list(const struct larm_segment *segment,
-                            const struct larm_decoded_request *request)
+static size_t accumulate_list(const struct larm_node *node,
+                              const struct larm_decoded_request *request, size_t done)
 {
     const struct larm_request_head *head = request->head;
+    const size_t first = done / head->row;
     void *sources[LARM_MAX_SEGMENTS];
 
-    for (size_t i = 0; i < head->count; i++)
+    for (size_t i = first; i < head->count; i++)
         sources[i] = (char *)request->data + i * head->row;
-    larm_accumulate_segments(segment, request->span, request->scale, request->segments, sources,
-                             head->row, head->count);
+    return done + larm_try_accumulate_segments(node, request->span, request->scale,
+                                               request->segments + first, sources + first,
+                                               head->row, head->count - first);
 }
 
-/* This thread may be the program's, with a mode and traps of its own. */
-static void accumulate(const struct larm_segment *segment,
-                       const struct larm_decoded_request *request)
+/* False if a lock stopped it. This thread may be the program's, with a mode and traps of its own.
+ */
+static bool accumulate(struct larm_client *client, const struct larm_decoded_request *request)
 {
     const uint64_t own_mode = larm_float_mode_enter(request->float_mode);
+    const size_t done = request->segments
+                            ? accumulate_list(node_of(client), request, client->accumulated)
+                            : accumulate_patch(node_of(client), request, client->accumulated);
 
-    if (request->segments)
-        accumulate_list(segment, request);
-    else
-        accumulate_patch(segment, request);
     larm_float_mode_leave(own_mode);
+    client->accumulated = done < request->data_bytes ? done : 0;
+    return done == request->data_bytes;
 }
 
 static uint64_t update_word(const struct larm_request_head *head)
@@ -128,7 +135,8 @@ static void answer_lookup(struct larm_client *client, const struct larm_request_
     larm_reply_with_value(client, &block, sizeof block);
 }
 
-static void execute(struct larm_client *client, const struct larm_decoded_request *request)
+/* False if it could not be finished. */
+static bool execute(struct larm_client *client, const struct larm_decoded_request *request)
 {
     const struct larm_request_head *head = request->head;
 
@@ -143,8 +151,7 @@ static void execute(struct larm_client *client, const struct larm_decoded_reques
         break;
     case LARM_REQUEST_ACC:
     case LARM_REQUEST_ACC_LIST:
-        accumulate(node_of(client)->segment, request);
-        break;
+        return accumulate(client, request);
     case LARM_REQUEST_GET:
     case LARM_REQUEST_GET_LIST:
         larm_reply_with_data(client, request);
@@ -174,6 +181,7 @@ static void execute(struct larm_client *client, const struct larm_decoded_reques
         answer_lookup(client, head);
         break;
     case LARM_REQUEST_BYE:
+        larm_server_of(client)->leaving_count += client->state == LARM_CLIENT_ACTIVE;
         client->state = LARM_CLIENT_LEAVING;
         larm_mutex_queue_withdraw(client);
         larm_reply_with_value(client, NULL, 0);
@@ -182,27 +190,39 @@ static void execute(struct larm_client *client, const struct larm_decoded_reques
         larm_reply_with_value(client, NULL, 0);
         break;
     }
+    return true;
 }
 
-uint32_t larm_execute_message(struct larm_channel *channel, const void *message, size_t bytes)
+size_t larm_execute_decode(const struct larm_client *client, const void *records, size_t bytes,
+                           struct larm_decoded_request *request)
 {
-    struct larm_client *client = LARM_CLIENT_OF(channel, channel);
-    uint32_t served = 0;
+    const char *fault;
+    const size_t length = larm_decode_request(records, bytes, request, &fault);
 
-    for (size_t at = 0; at < bytes; served++) {
+    if (fault)
+        reject(client, fault);
+    if (request->head->kind == LARM_REQUEST_ABORT)
+        larm_terminate((int)request->head->status);
+    return length;
+}
+
+struct larm_executed larm_execute(struct larm_client *client, const void *records, size_t bytes)
+{
+    struct larm_executed done = {0};
+
+    while (done.bytes < bytes) {
         struct larm_decoded_request request;
-        const char *fault;
+        const size_t length = larm_execute_decode(client, (const char *)records + done.bytes,
+                                                  bytes - done.bytes, &request);
 
-        at += larm_decode_request((const char *)message + at, bytes - at, &request, &fault);
-        if (fault)
-            reject(client, fault);
-        if (request.head->kind == LARM_REQUEST_ABORT)
-            larm_terminate((int)request.head->status);
         check(client, &request);
-        execute(client, &request);
+        if (!execute(client, &request))
+            break;
+        done.bytes += length;
+        done.records++;
     }
-    larm_count(LARM_COUNTER_SERVED, served);
+    larm_count(LARM_COUNTER_SERVED, done.records);
     /* Every core must see these writes before an answer can tell the origin that they are done. */
     atomic_thread_fence(memory_order_seq_cst);
-    return served;
+    return done;
 }

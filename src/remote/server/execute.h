@@ -4,7 +4,20 @@
 
 #include "remote/server/client.h"
 
-/* A client's channel reads with this. Replies are queued, not sent. */
-uint32_t larm_execute_message(struct larm_channel *channel, const void *message, size_t bytes);
+struct larm_executed {
+    size_t bytes;
+    uint32_t records;
+};
+
+/*
+ * Stops at an accumulate whose lock stays held, which must be the first record of the client's next
+ * call. Replies are queued, not sent.
+ */
+struct larm_executed larm_execute(struct larm_client *client, const void *records, size_t bytes);
+
+/* Returns the first record's length. Ends the job if it is wrong, or says that the job has failed.
+ */
+size_t larm_execute_decode(const struct larm_client *client, const void *records, size_t bytes,
+                           struct larm_decoded_request *request);
 
 #endif

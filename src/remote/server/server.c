@@ -4,7 +4,7 @@
 
 #include "base/counters.h"
 #include "remote/server/backlog.h"
-#include "remote/server/execute.h"
+#include "remote/server/deferral.h"
 #include "remote/server/mutex_queue.h"
 #include "remote/server/reply.h"
 
@@ -54,6 +54,8 @@ static void *admit(void *owner, struct larm_net_link *link, int rank)
     larm_channel_attach(&client->channel, link);
     larm_list_init(&client->replies);
     larm_list_init(&client->in_owed);
+    larm_list_init(&client->deferred);
+    larm_list_init(&client->in_deferring);
     larm_list_append(&server->clients, &client->in_clients);
     server->client_count++;
     larm_count(LARM_COUNTER_CLIENTS, 1);
@@ -63,14 +65,12 @@ static void *admit(void *owner, struct larm_net_link *link, int rank)
 static void received(void *context, const void *message, size_t bytes)
 {
     static const struct larm_reader reader = {
-        "request", offsetof(struct larm_request_head, sequence), larm_execute_message};
+        "request", offsetof(struct larm_request_head, sequence), larm_execute_or_defer};
     struct larm_client *client = context;
     struct larm_server *server = larm_server_of(client);
-    const bool was_active = client->state == LARM_CLIENT_ACTIVE;
 
     client->has_spoken = true;
     larm_channel_receive(&client->channel, &reader, message, bytes);
-    server->leaving_count += was_active && client->state != LARM_CLIENT_ACTIVE;
     larm_replies_send(client);
     larm_list_remove(&client->in_clients);
     larm_list_append(&server->clients, &client->in_clients);
@@ -82,6 +82,7 @@ static void forget(struct larm_client *client)
 
     larm_mutex_queue_withdraw(client);
     larm_replies_drop(client);
+    larm_deferred_drop(client);
     larm_channel_attach(&client->channel, NULL);
     larm_list_remove(&client->in_clients);
     server->client_count--;
@@ -116,6 +117,8 @@ struct larm_server *larm_server_open(const struct larm_surroundings *around, siz
     server->cap = larm_endpoint_cap(&server->endpoint, most_links);
     larm_list_init(&server->clients);
     larm_list_init(&server->owed);
+    larm_list_init(&server->deferring);
+    server->retry_at = LARM_NEVER;
     larm_list_init(&server->mutex_waiters);
     larm_backlogs_create(server);
     return server;
@@ -141,9 +144,11 @@ bool larm_server_poll(struct larm_server *server)
     const struct larm_transport *transport = &server->endpoint.transport;
 
     LARM_ASSERT(larm_endpoint_is_held(&server->endpoint));
-    const bool received_any = transport->ops->progress(transport->endpoint);
+    const bool received_any =
+        larm_server_takes_more(server) && transport->ops->progress(transport->endpoint);
+    const bool advanced = larm_deferred_retry(server);
 
-    return larm_replies_send_all(server) || received_any;
+    return larm_replies_send_all(server) || received_any || advanced;
 }
 
 void larm_server_attend_neighbours(struct larm_server *server)
@@ -195,5 +200,8 @@ void larm_server_dump(const struct larm_server *server, enum larm_log_level leve
     LARM_LIST_FOREACH(item, &server->owed)
         larm_log(level, "server: has no room to answer rank %d",
                  LARM_CLIENT_OF(item, in_owed)->channel.peer);
+    LARM_LIST_FOREACH(item, &server->deferring)
+        larm_log(level, "server: a neighbour holds a lock that an accumulate of rank %d needs",
+                 LARM_CLIENT_OF(item, in_deferring)->channel.peer);
     transport->ops->dump(transport->endpoint, level);
 }

@@ -18,6 +18,14 @@ bool larm_server_poll(struct larm_server *server);
 /* Takes up what ranks of the node have left: mutexes, and room in their inboxes. */
 void larm_server_attend_neighbours(struct larm_server *server);
 
+/* While it keeps this much for later, all its links must wait. */
+#define LARM_MOST_DEFERRED_BYTES (32 * LARM_MIB)
+
+static inline bool larm_server_takes_more(const struct larm_server *server)
+{
+    return server->deferred_bytes < LARM_MOST_DEFERRED_BYTES;
+}
+
 static inline bool larm_server_owes_replies(const struct larm_server *server)
 {
     return !larm_list_empty(&server->owed);

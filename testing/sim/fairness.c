@@ -1,0 +1,152 @@
+/* Nobody is held up for long by a lock that a neighbour keeps taking, or never gives back. */
+#include "sim/cluster.h"
+#include "sim/declarations.h"
+#include "tap.h"
+
+#define STRIPE ((size_t)1 << LARM_STRIPE_SHIFT)
+#define WORDS (STRIPE / sizeof(uint64_t))
+#define SECTION (3 * LARM_MICROSECOND)
+#define LONG_TIME (50 * LARM_MILLISECOND)
+
+/* Ranks 0 and 1 share a node, whose server is rank 0, and so do 2 and 3. */
+enum { OWNER, HOLDER, SENDER, BYSTANDER };
+
+static const struct sim_array *array;
+static size_t accumulates;
+static uint64_t longest_wait;
+
+static uint64_t *words(void)
+{
+    return (uint64_t *)(void *)sim_block(array, OWNER);
+}
+
+static struct larm_spinlock *first_lock(void)
+{
+    const struct larm_segment *segment = sim_cluster_rank(OWNER)->node.segment;
+
+    return &segment->stripe_locks[((uintptr_t)words() >> LARM_STRIPE_SHIFT) % LARM_STRIPE_LOCKS];
+}
+
+static void run_job(void (*program)(struct sim_rank *rank))
+{
+    const struct sim_machine machine = {.nodes = 2,
+                                        .ranks_per_node = 2,
+                                        .servers_per_node = 1,
+                                        .cores_per_node = 2,
+                                        .most_links = SIZE_MAX,
+                                        .heap_bytes = 2 * STRIPE,
+                                        .fabric = sim_steady_fabric(SIM_ADAPTIVE_ROUTING)};
+
+    longest_wait = 0;
+    sim_start(tap_seed(), sim_steady_threads);
+    sim_set_time_limit(sim_now() + 10 * LARM_SECOND);
+    sim_cluster_start(&machine);
+    array = sim_cluster_allocate(2 * STRIPE, true);
+    sim_cluster_run(program);
+    CHECK_EQ(words()[WORDS - 1], accumulates);
+    sim_cluster_stop();
+    sim_stop();
+}
+
+static void accumulate(struct sim_rank *rank)
+{
+    static uint64_t terms[WORDS] = {[WORDS - 1] = 1};
+
+    sim_move(rank, sim_transfer(LARM_ACC, OWNER, true, NULL), terms, words(), sizeof terms);
+}
+
+static void time_call(struct sim_rank *rank, void (*call)(struct sim_rank *rank))
+{
+    sim_compute(100 * LARM_MICROSECOND);
+
+    const uint64_t started = sim_now();
+
+    call(rank);
+    larm_access_fence(&rank->access, OWNER);
+    longest_wait = larm_max(longest_wait, sim_now() - started);
+}
+
+static void draw(struct sim_rank *rank)
+{
+    sim_fetch_add(rank, OWNER, words() + WORDS, 1);
+}
+
+static int victim;
+
+static void take_the_lock_again_and_again(struct sim_rank *rank)
+{
+    draw(rank);
+    sim_barrier(rank);
+    for (const uint64_t end = sim_now() + LONG_TIME; rank->rank == HOLDER && sim_now() < end;) {
+        if (!larm_spinlock_try(first_lock()))
+            larm_spinlock_await(&rank->waiting, first_lock());
+        sim_compute(SECTION);
+        larm_spinlock_release(first_lock());
+    }
+    for (size_t i = 0; rank->rank == victim && i < accumulates; i++)
+        time_call(rank, accumulate);
+}
+
+static void check_turn_comes(int rank)
+{
+    victim = rank;
+    accumulates = 20;
+    run_job(take_the_lock_again_and_again);
+    CHECK_THAT(longest_wait < LARM_MILLISECOND, "it waits %llu modelled ns",
+               (unsigned long long)longest_wait);
+}
+
+static void a_neighbour_gets_its_turn(void)
+{
+    check_turn_comes(OWNER);
+}
+
+static void a_server_gets_its_turn(void)
+{
+    check_turn_comes(SENDER);
+}
+
+static void stop_while_holding_the_lock(struct sim_rank *rank)
+{
+    draw(rank);
+    if (rank->rank == HOLDER)
+        REQUIRE(larm_spinlock_try(first_lock()));
+    sim_barrier(rank);
+    if (rank->rank == HOLDER) {
+        const struct larm_server *server = sim_cluster_rank(OWNER)->server;
+        size_t deferred;
+
+        sim_compute(LONG_TIME);
+        sim_copy(&deferred, &server->deferred_bytes, sizeof deferred);
+        CHECK(deferred > 0 && deferred < LARM_MOST_DEFERRED_BYTES + LARM_MIB);
+        larm_spinlock_release(first_lock());
+    }
+    for (size_t i = 0; rank->rank == SENDER && i < accumulates; i++)
+        accumulate(rank);
+    for (size_t i = 0; rank->rank == BYSTANDER && i < 100; i++)
+        time_call(rank, draw);
+    larm_access_fence(&rank->access, OWNER);
+}
+
+static void a_server_serves_others_while_a_holder_is_away(void)
+{
+    accumulates = 10;
+    run_job(stop_while_holding_the_lock);
+    CHECK_THAT(longest_wait < LARM_MILLISECOND, "a counter waits %llu modelled ns",
+               (unsigned long long)longest_wait);
+}
+
+static void what_a_server_keeps_meanwhile_is_bounded(void)
+{
+    accumulates = LARM_MOST_DEFERRED_BYTES / STRIPE * 5 / 4;
+    run_job(stop_while_holding_the_lock);
+}
+
+int main(void)
+{
+    TAP_RUN(a_neighbour_gets_its_turn);
+    TAP_RUN(a_server_gets_its_turn);
+    TAP_RUN(a_server_serves_others_while_a_holder_is_away);
+    TAP_RUN(what_a_server_keeps_meanwhile_is_bounded);
+    return tap_done();
+}
