@@ -84,6 +84,8 @@ bool larm_vigil_look(struct larm_wait_watch *watch, struct larm_wait *wait)
     if (!vigil->is_long)
         larm_detector_add(detector, &vigil->suspect, vigil->label);
     vigil->is_long = true;
+    if (vigil->source)
+        vigil->peer = *vigil->source;
     const bool hurries = larm_detector_look(detector, &vigil->suspect, vigil->peer, wait->waited);
 
     larm_unlock(&vigil->messenger->lock);
@@ -111,9 +113,9 @@ static inline bool collect_and_test(void *argument)
     return condition->ready(condition->argument);
 }
 
-/* peer is as a suspect's. */
-LARM_INLINE void await(struct larm_messenger *messenger, const struct larm_label *label, int peer,
-                       bool (*ready)(void *), void *argument)
+/* peer and source are as a vigil's. */
+LARM_INLINE void await_source(struct larm_messenger *messenger, const struct larm_label *label,
+                              int peer, const int *source, bool (*ready)(void *), void *argument)
 {
     collect(messenger);
     if (ready(argument))
@@ -124,11 +126,18 @@ LARM_INLINE void await(struct larm_messenger *messenger, const struct larm_label
     struct larm_vigil vigil;
 
     larm_vigil_begin(&vigil, messenger, label, peer);
+    vigil.source = source;
     wait.watch = &vigil.watch;
     wait.collective = label->message_class == LARM_CLASS_COLLECTIVE;
     larm_wait_until(&wait, &messenger->matcher.port.inbox->event, collect_and_test,
                     &(struct condition){messenger, ready, argument});
     larm_vigil_end(&vigil);
+}
+
+LARM_INLINE void await(struct larm_messenger *messenger, const struct larm_label *label, int peer,
+                       bool (*ready)(void *), void *argument)
+{
+    await_source(messenger, label, peer, NULL, ready, argument);
 }
 
 struct streaming {
@@ -241,7 +250,8 @@ struct larm_receipt larm_receive(struct larm_messenger *messenger, const struct 
     larm_lock(&messenger->lock);
     expect_locked(messenger, &reception);
     larm_unlock(&messenger->lock);
-    await(messenger, label, from, is_done, &reception);
+    /* Once a rendezvous has begun, the wait is for that rank, whose data no census counts. */
+    await_source(messenger, label, from, &reception.source, is_done, &reception);
     return (struct larm_receipt){reception.source, reception.rendezvous.bytes};
 }
 

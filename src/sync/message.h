@@ -51,6 +51,8 @@ struct larm_vigil {
     struct larm_messenger *messenger;
     const struct larm_label *label;
     int peer; /* as a suspect's; it may be changed during the wait */
+    const int
+        *source; /* if not NULL, takes the place of peer; changed under the messenger's lock */
     bool is_long;
     struct larm_suspect suspect;
 };
@@ -66,6 +68,7 @@ static inline void larm_vigil_begin(struct larm_vigil *vigil, struct larm_messen
     vigil->messenger = messenger;
     vigil->label = label;
     vigil->peer = peer;
+    vigil->source = NULL;
     vigil->is_long = false;
 }
 

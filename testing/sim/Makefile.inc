@@ -55,6 +55,11 @@ testing_sim_fairness_LDFLAGS = $(SIM_FLAGS)
 testing_sim_scale_LDADD = $(SIM_LIBS)
 testing_sim_scale_LDFLAGS = $(SIM_FLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free
 
+check_PROGRAMS += testing/sim/deadlock
+TESTS += testing/sim/deadlock
+testing_sim_deadlock_LDADD = $(SIM_LIBS)
+testing_sim_deadlock_LDFLAGS = $(SIM_FLAGS)
+
 TESTS += testing/sim/guards.test
 EXTRA_DIST += testing/sim/guards.test
 # Links the model test again, with one object that takes the place of the library's own.
