@@ -160,9 +160,8 @@ static void a_new_memget_block_is_reached_by_the_first_call(void)
     release(notes);
 }
 
-static void a_block_of_another_group_is_a_plain_pointer(void)
+static void load_from_another_group(size_t bytes, bool after_barrier)
 {
-    const size_t bytes = (size_t)knob("TEST_GROUP_MIB", 6) * MIB;
     void **notes = allocate(sizeof(struct note));
     ARMCI_Group group = ring_group(1, 1, 1);
     armci_meminfo_t block = {0};
@@ -172,6 +171,8 @@ static void a_block_of_another_group_is_a_plain_pointer(void)
         *(long *)at(block.addr, bytes - sizeof(long)) = 3;
     }
     block = pass_note(notes, &block, 1, 1);
+    if (after_barrier)
+        ARMCI_Barrier();
     if (me == 0 && is_near(1))
         ++*(long *)at(block.addr, bytes - sizeof(long));
     ARMCI_Barrier();
@@ -183,26 +184,15 @@ static void a_block_of_another_group_is_a_plain_pointer(void)
     release(notes);
 }
 
-/* Run under ulimit -v, with a block beyond what is mapped ahead. */
+static void a_block_of_another_group_is_a_plain_pointer(void)
+{
+    load_from_another_group((size_t)knob("TEST_GROUP_MIB", 6) * MIB, false);
+}
+
+/* Run under ulimit -v, so that the block reaches beyond what is mapped ahead. */
 static void after_a_barrier_any_block_is_a_plain_pointer(void)
 {
-    const size_t bytes = (size_t)300 * MIB;
-    void **notes = allocate(sizeof(struct note));
-    ARMCI_Group group = ring_group(1, 1, 1);
-    armci_meminfo_t block = {0};
-
-    if (me == 1) {
-        REQUIRE(ARMCI_Malloc_group((void **)&block.addr, (armci_size_t)bytes, &group) == 0);
-        *(long *)at(block.addr, bytes - sizeof(long)) = 3;
-    }
-    block = pass_note(notes, &block, 1, 1);
-    ARMCI_Barrier();
-    CHECK_EQ(*(long *)at(block.addr, bytes - sizeof(long)), 3);
-    ARMCI_Barrier();
-    if (me == 1)
-        ARMCI_Free_group(block.addr, &group);
-    ARMCI_Group_free(&group);
-    release(notes);
+    load_from_another_group((size_t)300 * MIB, true);
 }
 
 static void **reserve(long bytes)
