@@ -97,8 +97,9 @@ void larm_access_patch(const struct larm_access *access, const struct larm_trans
                    larm_size_text(LARM_MAX_BYTES).text);
     if (is_near(access, transfer->target)) {
         check_near(access->node->segment, &argument, transfer->target, patches.remote_span);
-        larm_direct_order();
+        larm_begin_direct(transfer->direction);
         move_near_patch(access->node, transfer, local, remote, shape);
+        larm_end_direct(transfer->direction);
     } else {
         larm_remote_patch(&access->remote, transfer, &patches, &argument);
     }
@@ -121,13 +122,14 @@ static void move_near_segments(const struct larm_node *node, const struct larm_t
                        (struct larm_span){(uintptr_t)argument.value, bytes});
         }
     }
-    larm_direct_order();
+    larm_begin_direct(transfer->direction);
     if (transfer->direction == LARM_GET)
         larm_segments_copy(local, remote, bytes, count);
     else if (transfer->direction == LARM_PUT)
         larm_segments_copy(remote, local, bytes, count);
     else
         larm_accumulate_segments(node, span, transfer->scale, remote, local, bytes, count);
+    larm_end_direct(transfer->direction);
 }
 
 void larm_access_segments(const struct larm_access *access, const struct larm_transfer *transfer,

@@ -8,6 +8,7 @@
 
 #include "node/accumulate.h"
 #include "node/bounds.h"
+#include "node/memory_order.h"
 #include "node/mutex.h"
 #include "remote/remote.h"
 
@@ -40,10 +41,19 @@ LARM_INLINE bool larm_is_direct(struct larm_span span, int target)
     return larm_bounds_hold(&larm_shortcut.bounds, span, target);
 }
 
-/* Brackets a direct put or get, so that whoever sees one sees the origin's earlier ones too. */
-LARM_INLINE void larm_direct_order(void)
+/* Every transfer that the caller does itself needs the first, and a get needs both. */
+LARM_INLINE void larm_begin_direct(enum larm_direction direction)
 {
-    atomic_thread_fence(memory_order_acq_rel);
+    if (direction == LARM_GET)
+        larm_order_around_read();
+    else
+        larm_order_before_write();
+}
+
+LARM_INLINE void larm_end_direct(enum larm_direction direction)
+{
+    if (direction == LARM_GET)
+        larm_order_around_read();
 }
 
 /* Whether a fence has only the processor's own stores to wait for. */

@@ -35,7 +35,7 @@ LARM_INLINE int larm_core_put(const char *call, const void *src, void *dst, size
     if (LARM_UNLIKELY(!src || !larm_is_direct((struct larm_span){(uintptr_t)dst, bytes}, proc)))
         return (blocking ? larm_general_put : larm_general_nb_put)(src, dst, bytes, proc, handle,
                                                                    call);
-    larm_direct_order();
+    larm_begin_direct(LARM_PUT);
     larm_move(dst, src, bytes);
     return 0;
 }
@@ -46,8 +46,9 @@ LARM_INLINE int larm_core_get(const char *call, const void *src, void *dst, size
     if (LARM_UNLIKELY(!dst || !larm_is_direct((struct larm_span){(uintptr_t)src, bytes}, proc)))
         return (blocking ? larm_general_get : larm_general_nb_get)(src, dst, bytes, proc, handle,
                                                                    call);
-    larm_direct_order();
+    larm_begin_direct(LARM_GET);
     larm_move(dst, src, bytes);
+    larm_end_direct(LARM_GET);
     return 0;
 }
 
@@ -68,7 +69,7 @@ LARM_INLINE int larm_core_accumulate(struct larm_call call, const void *src, voi
                                                            call.blocking, call.handle, call.type,
                                                            call.scale},
                                        src, dst, bytes);
-    larm_direct_order();
+    larm_begin_direct(LARM_ACC);
     if (bytes == sizeof(double) && call.type == LARM_DOUBLE &&
         (uintptr_t)dst % sizeof(double) == 0 &&
         larm_accumulate_double(&larm_segment, call.scale, dst, src))
@@ -116,13 +117,14 @@ LARM_INLINE int larm_core_strided(struct larm_call call, const void *src, void *
 
         return larm_general_strided(&general_call, src, dst, &general_strides);
     }
-    larm_direct_order();
+    larm_begin_direct(call.direction);
     if (call.direction == LARM_ACC)
         larm_accumulate_rows(&larm_node,
                              (struct larm_scale){(enum larm_element)call.type, call.scale}, dst,
                              src, &rows);
     else
         larm_kernels.copy(dst, rows.dst_stride, src, rows.src_stride, rows.row, rows.rows);
+    larm_end_direct(call.direction);
     return 0;
 }
 

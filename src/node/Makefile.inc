@@ -25,6 +25,7 @@ libarmci_core_la_SOURCES += \
 	src/node/local_socket.h \
 	src/node/members.c \
 	src/node/members.h \
+	src/node/memory_order.h \
 	src/node/mutex.c \
 	src/node/mutex.h \
 	src/node/node.c \

@@ -2,6 +2,7 @@
 #ifndef LARM_NODE_WORD_H
 #define LARM_NODE_WORD_H
 
+#include "node/memory_order.h"
 #include "node/node.h"
 
 /* The values travel on the wire. */
@@ -18,7 +19,7 @@ struct larm_word_update {
  * Returns the old value. Sequentially consistent: programs build locks and flags out of these, so
  * whoever sees the new value must see the caller's earlier puts.
  */
-LARM_INLINE uint64_t larm_word_apply(void *word, struct larm_word_update update)
+LARM_INLINE uint64_t larm_word_modify(void *word, struct larm_word_update update)
 {
     _Atomic uint32_t *narrow = word;
     _Atomic uint64_t *wide = word;
@@ -36,6 +37,15 @@ LARM_INLINE uint64_t larm_word_apply(void *word, struct larm_word_update update)
     }
     atomic_compare_exchange_strong(wide, &update.expected, update.operand);
     return update.expected;
+}
+
+/* The same, and it also keeps the caller's later gets behind its earlier puts. */
+LARM_INLINE uint64_t larm_word_apply(void *word, struct larm_word_update update)
+{
+    const uint64_t old = larm_word_modify(word, update);
+
+    larm_order_after_update();
+    return old;
 }
 
 /* The number of notifications that origin has sent to target, which is on this node. */

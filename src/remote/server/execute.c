@@ -141,7 +141,7 @@ static bool execute(struct larm_client *client, const struct larm_decoded_reques
     const struct larm_request_head *head = request->head;
 
     /* A program that sees this request's effect must see that of the origin's earlier ones. */
-    atomic_thread_fence(memory_order_release);
+    larm_order_before_write();
     switch (head->kind) {
     case LARM_REQUEST_PUT:
         larm_layout_unpack(&request->patch, head->offset, request->data, request->data_bytes);
