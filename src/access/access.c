@@ -5,20 +5,22 @@
 #include "shape/segments.h"
 
 struct larm_access larm_access = {.node = &larm_node};
-struct larm_shortcut larm_shortcut = {LARM_NO_BOUNDS, 0};
+struct larm_shortcut larm_shortcut = {.bounds = LARM_NO_BOUNDS};
 
 void larm_access_start(struct larm_remote remote)
 {
     larm_access.remote = remote;
     if (!larm_profiling)
-        larm_shortcut =
-            (struct larm_shortcut){larm_bounds(&larm_segment), (unsigned)larm_topology.size};
+        larm_shortcut = (struct larm_shortcut){
+            larm_bounds(&larm_segment),
+            (unsigned)(larm_topology.rank - larm_topology.rank % larm_topology.domain_size),
+            (unsigned)larm_topology.domain_size};
 }
 
 void larm_access_stop(void)
 {
     larm_access.remote = (struct larm_remote){0};
-    larm_shortcut = (struct larm_shortcut){LARM_NO_BOUNDS, 0};
+    larm_shortcut = (struct larm_shortcut){.bounds = LARM_NO_BOUNDS};
 }
 
 static bool is_near(const struct larm_access *access, int rank)
@@ -106,9 +108,15 @@ void larm_access_patch(const struct larm_access *access, const struct larm_trans
     account(start, transfer, patches.bytes);
 }
 
+static struct larm_argument remote_array_of(const struct larm_transfer *transfer)
+{
+    return (struct larm_argument){.call = transfer->call,
+                                  .name = transfer->direction == LARM_GET ? "src_ptr_array"
+                                                                          : "dst_ptr_array"};
+}
+
 static void move_near_segments(const struct larm_node *node, const struct larm_transfer *transfer,
-                               void *const *local, void *const *remote, size_t bytes, size_t count,
-                               struct larm_argument argument)
+                               void *const *local, void *const *remote, size_t bytes, size_t count)
 {
     const struct larm_segment *segment = node->segment;
     const struct larm_bounds bounds = larm_bounds(segment);
@@ -116,6 +124,8 @@ static void move_near_segments(const struct larm_node *node, const struct larm_t
 
     /* Segments mostly share one block, and then a single check covers them all. */
     if (!larm_bounds_hold(&bounds, span, transfer->target)) {
+        struct larm_argument argument = remote_array_of(transfer);
+
         for (argument.index = 0; argument.index < count; argument.index++) {
             argument.value = remote[argument.index];
             check_near(segment, &argument, transfer->target,
@@ -136,14 +146,12 @@ void larm_access_segments(const struct larm_access *access, const struct larm_tr
                           void *const *local, void *const *remote, size_t bytes, size_t count)
 {
     const uint64_t start = larm_stopwatch_start();
-    const struct larm_argument array = {.call = transfer->call,
-                                        .name = transfer->direction == LARM_GET ? "src_ptr_array"
-                                                                                : "dst_ptr_array"};
 
     if (is_near(access, transfer->target))
-        move_near_segments(access->node, transfer, local, remote, bytes, count, array);
+        move_near_segments(access->node, transfer, local, remote, bytes, count);
     else
-        larm_remote_segments(&access->remote, transfer, local, remote, bytes, count, array);
+        larm_remote_segments(&access->remote, transfer, local, remote, bytes, count,
+                             remote_array_of(transfer));
     account(start, transfer, bytes * count);
 }
 

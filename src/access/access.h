@@ -24,7 +24,8 @@ extern LARM_HIDDEN struct larm_access larm_access;
 /* What the shortcuts below may touch. Empty unless the library runs, and runs unprofiled. */
 struct larm_shortcut {
     struct larm_bounds bounds;
-    unsigned ranks;
+    unsigned first_neighbour; /* this and the next: consecutive ranks that are all on this node */
+    unsigned neighbours;
 };
 
 extern LARM_HIDDEN struct larm_shortcut larm_shortcut;
@@ -56,10 +57,16 @@ LARM_INLINE void larm_end_direct(enum larm_direction direction)
         larm_order_around_read();
 }
 
-/* Whether a fence has only the processor's own stores to wait for. */
-LARM_INLINE bool larm_fence_is_local(int target)
+/* Like larm_is_direct, for a fence or a wait: operations on such a target are never outstanding. */
+LARM_INLINE bool larm_is_direct_target(int target)
 {
-    return (unsigned)target < larm_shortcut.ranks && larm_remote_is_idle(&larm_access.remote);
+    return (unsigned)target - larm_shortcut.first_neighbour < larm_shortcut.neighbours;
+}
+
+/* The same for all targets at once. */
+LARM_INLINE bool larm_nothing_is_outstanding(void)
+{
+    return larm_shortcut.neighbours > 0 && larm_remote_is_idle(&larm_access.remote);
 }
 
 /* Every core must see the caller's earlier stores before it does anything more. */

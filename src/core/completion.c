@@ -6,6 +6,8 @@
 
 int larm_general_wait(const void *handle)
 {
+    if (larm_remote_is_idle(&larm_access.remote))
+        return 0;
     const uint64_t start = larm_stopwatch_start();
 
     larm_remote_wait(&larm_access.remote, larm_handle_at(handle));
@@ -15,7 +17,8 @@ int larm_general_wait(const void *handle)
 
 bool larm_general_is_pending(const void *handle)
 {
-    return !larm_remote_test(&larm_access.remote, larm_handle_at(handle));
+    return !larm_remote_is_idle(&larm_access.remote) &&
+           !larm_remote_test(&larm_access.remote, larm_handle_at(handle));
 }
 
 static int await_target(int target)

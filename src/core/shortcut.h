@@ -151,8 +151,7 @@ LARM_INLINE bool larm_may_be_pending(const char *call, const void *handle)
 {
     larm_check_running(call);
     larm_check_pointer(call, "handle", handle);
-    return LARM_UNLIKELY(larm_handle_at(handle).slot != 0) &&
-           !larm_remote_is_idle(&larm_access.remote);
+    return LARM_UNLIKELY(larm_handle_at(handle).slot != 0);
 }
 
 LARM_INLINE int larm_core_wait(const char *call, const void *handle)
@@ -165,20 +164,19 @@ LARM_INLINE bool larm_core_is_pending(const char *call, const void *handle)
     return larm_may_be_pending(call, handle) && larm_general_is_pending(handle);
 }
 
-/* If a fence has nothing to do between nodes, with any rank as its target, neither has a wait. */
 LARM_INLINE int larm_core_wait_for(const char *call, int proc)
 {
-    return LARM_LIKELY(larm_fence_is_local(proc)) ? 0 : larm_general_wait_for(proc, call);
+    return LARM_LIKELY(larm_is_direct_target(proc)) ? 0 : larm_general_wait_for(proc, call);
 }
 
 LARM_INLINE int larm_core_wait_for_all(const char *call)
 {
-    return LARM_LIKELY(larm_fence_is_local(0)) ? 0 : larm_general_wait_for_all(call);
+    return LARM_LIKELY(larm_nothing_is_outstanding()) ? 0 : larm_general_wait_for_all(call);
 }
 
 LARM_INLINE void larm_core_fence(const char *call, int proc)
 {
-    if (LARM_LIKELY(larm_fence_is_local(proc)))
+    if (LARM_LIKELY(larm_is_direct_target(proc)))
         larm_fence_locally();
     else
         larm_general_fence(proc, call);
@@ -186,7 +184,7 @@ LARM_INLINE void larm_core_fence(const char *call, int proc)
 
 LARM_INLINE void larm_core_fence_all(const char *call)
 {
-    if (LARM_LIKELY(larm_fence_is_local(0)))
+    if (LARM_LIKELY(larm_nothing_is_outstanding()))
         larm_fence_locally();
     else
         larm_general_fence_all(call);
