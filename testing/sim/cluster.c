@@ -13,6 +13,7 @@ static struct {
     struct larm_net_address *addresses;
     struct larm_segment *segments; /* by node */
     _Atomic size_t extent;         /* of each: all is always mapped */
+    void **mappings;
     struct sim_rank *ranks;
     struct sim_array *arrays;
     size_t heap_used; /* of each rank's share */
@@ -64,21 +65,24 @@ static size_t lay_out(struct larm_segment *s)
     s->neighbours = carve(s, &offset, neighbours * sizeof *s->neighbours);
     s->stripe_locks = carve(s, &offset, LARM_STRIPE_LOCKS * sizeof *s->stripe_locks);
     s->notifications = carve(s, &offset, neighbours * (size_t)cluster.size * sizeof(uint32_t));
-    /* Stripes then fall alike in every run, wherever the segment lies. */
-    offset += -((uintptr_t)s->base + offset) % STRIPE_BYTES;
     s->heap = carve(s, &offset, neighbours * cluster.machine.heap_bytes);
     cluster.extent = offset;
     s->pages = carve(s, &offset, offset / LARM_PAGE * sizeof *s->pages);
     return offset;
 }
 
-static void map_segment(struct larm_segment *segment)
+/* A segment starts on a stripe, so that stripes fall alike in every run. Returns the mapping. */
+static void *map_segment(struct larm_segment *segment)
 {
-    segment->bytes = lay_out(segment) + 2 * STRIPE_BYTES;
-    segment->base = mmap(NULL, segment->bytes, PROT_READ | PROT_WRITE,
+    segment->bytes = lay_out(segment) + STRIPE_BYTES;
+
+    void *mapping = mmap(NULL, segment->bytes, PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    SIM_CHECK(segment->base != MAP_FAILED, "no memory for a node");
+
+    SIM_CHECK(mapping != MAP_FAILED, "no memory for a node");
+    segment->base = (char *)larm_round_up((uintptr_t)mapping, STRIPE_BYTES);
     lay_out(segment);
+    return mapping;
 }
 
 static struct larm_span heap_of(const struct sim_rank *rank)
@@ -196,9 +200,10 @@ void sim_cluster_start(const struct sim_machine *machine)
     cluster.members = larm_members_create(NULL, cluster.size);
     cluster.addresses = sim_allocate((size_t)cluster.topology.servers * sizeof *cluster.addresses);
     cluster.segments = sim_allocate((size_t)machine->nodes * sizeof *cluster.segments);
+    cluster.mappings = sim_allocate((size_t)machine->nodes * sizeof(void *));
     cluster.ranks = sim_allocate((size_t)cluster.size * sizeof *cluster.ranks);
     for (int node = 0; node < machine->nodes; node++)
-        map_segment(&cluster.segments[node]);
+        cluster.mappings[node] = map_segment(&cluster.segments[node]);
     for (int rank = 0; rank < cluster.size; rank++) {
         join_node(&cluster.ranks[rank], rank);
         start_rank(&cluster.ranks[rank]);
@@ -295,10 +300,11 @@ void sim_cluster_stop(void)
         sim_free(cluster.arrays);
     }
     for (int node = 0; node < cluster.machine.nodes; node++)
-        SIM_CHECK(munmap(cluster.segments[node].base, cluster.segments[node].bytes) == 0,
+        SIM_CHECK(munmap(cluster.mappings[node], cluster.segments[node].bytes) == 0,
                   "a node cannot be unmapped");
     sim_free(cluster.ranks);
     sim_free(cluster.segments);
+    sim_free(cluster.mappings);
     sim_free(cluster.addresses);
     larm_members_release(cluster.members);
     larm_topology_destroy(&cluster.topology);

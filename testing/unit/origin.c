@@ -63,7 +63,8 @@ static void the_directory_finds_exactly_the_live_blocks(void)
         const struct larm_span span = {(i + 1) * SPACING + below(SPACING), 1 + below(100)};
         const struct larm_block *found = larm_directory_find(&directory, RANK, span);
 
-        CHECK(found == (!is_freed[i] && larm_span_contains(block_span(i), span) ? blocks[i] : NULL));
+        CHECK(found ==
+              (!is_freed[i] && larm_span_contains(block_span(i), span) ? blocks[i] : NULL));
         CHECK(!larm_directory_find(&directory, trial % 2 ? 3 : 5, span));
         if (below(20) == 0) {
             (is_freed[i] ? larm_directory_add : larm_directory_remove)(&directory, &listings[i]);
