@@ -86,6 +86,35 @@ static size_t spare_buffers(const struct side *side)
     return ((const struct larm_tcp_endpoint *)side->endpoint)->buffers.count;
 }
 
+static void a_lone_message_waits_for_no_round_of_streams(void)
+{
+    enum { STREAMS = 6 };
+    uint64_t received[STREAMS];
+    int served = 0;
+
+    connect_pair(LONG_TIMEOUT);
+    for (int i = 0; i < STREAMS; i++) {
+        struct end *stream = rig_connect(rig_open(LARM_NET_ORIGIN, 2 + i), server);
+
+        REQUIRE(rig_send(stream, 32 * LARM_KIB, BY_COMMIT));
+        rig_await_delivery(stream);
+    }
+    server->stopped = true;
+    for (int i = 0; i < STREAMS; i++) {
+        received[i] = server_ends[2 + i].received;
+        REQUIRE(rig_send(&origin_ends[2 + i], 32 * LARM_KIB, BY_COMMIT));
+    }
+    REQUIRE(rig_send(near, 8, BY_COMMIT));
+    rig_run_for(RIG_MOMENT);
+    RIG_UNTIL(far->received > 0, (rig_progress(server), true));
+    for (int i = 0; i < STREAMS; i++)
+        served += server_ends[2 + i].received > received[i];
+    CHECK_THAT(served <= 2, "%d streams were served first", served);
+    server->stopped = false;
+    for (int i = 0; i < STREAMS; i++)
+        rig_await_delivery(&origin_ends[2 + i]);
+}
+
 static void idle_links_hold_no_buffer(void)
 {
     open_pair(LONG_TIMEOUT);
@@ -258,6 +287,7 @@ int main(void)
     TAP_RUN(messages_fill_whole_packets);
     TAP_RUN(a_full_socket_needs_progress_and_wakes_when_it_drains);
     TAP_RUN(a_busy_link_does_not_hold_up_another);
+    TAP_RUN(a_lone_message_waits_for_no_round_of_streams);
     TAP_RUN(idle_links_hold_no_buffer);
     TAP_RUN(spare_buffers_are_freed_after_a_burst);
     TAP_RUN(a_refused_origin_backs_off_and_outlasts_the_timeout);

@@ -166,20 +166,35 @@ static struct larm_net_link *connect_link(struct larm_net_endpoint *handle,
     return larm_tcp_handle(link);
 }
 
+static void serve_socket(struct larm_tcp_socket *socket, uint32_t events)
+{
+    if (socket->fd >= 0)
+        socket->handlers->ready(socket, events);
+}
+
+/*
+ * Of the links that are streaming, only the one that has waited longest is read in each pass. A
+ * lone request then waits for one long read, however many streams there are.
+ */
 static bool serve_sockets(struct larm_tcp_endpoint *endpoint)
 {
     struct epoll_event events[EVENTS_PER_PASS];
     /* Level-triggered sockets go to the back of epoll's list, so every one gets its turn. */
     int count = epoll_wait(endpoint->epoll, events, EVENTS_PER_PASS, 0);
+    struct larm_tcp_socket *stream = NULL;
 
     if (count < 0 && errno != EINTR)
         larm_fatal_errno("epoll_wait");
     for (int i = 0; i < count; i++) {
         struct larm_tcp_socket *socket = events[i].data.ptr;
 
-        if (socket->fd >= 0)
-            socket->handlers->ready(socket, events[i].events);
+        if (socket->bulk_turn == 0 || events[i].events != EPOLLIN)
+            serve_socket(socket, events[i].events);
+        else if (!stream || socket->bulk_turn < stream->bulk_turn)
+            stream = socket;
     }
+    if (stream)
+        serve_socket(stream, EPOLLIN);
     return count > 0;
 }
 

@@ -13,6 +13,7 @@
 /* Linux hands a device packets of up to 64 KiB, less headers, in whole segments. */
 #define LARGEST_PACKET (64 * LARM_KIB - 321)
 #define PACKETS_PER_FRAME 2
+#define SMALLEST_BULK_READ (4 * LARM_KIB)
 /* After so many reads with no reply, data is taken to flow one way. */
 #define ONE_WAY_READS 8
 
@@ -345,6 +346,7 @@ bool larm_tcp_link_receive(struct larm_tcp_link *link)
         in->end += (size_t)got;
         endpoint->latest = link;
         endpoint->unsurveyed_bytes += (size_t)got;
+        link->socket.bulk_turn = (size_t)got >= SMALLEST_BULK_READ ? ++endpoint->bulk_turns : 0;
         delay_acknowledgements(link);
     }
 

@@ -39,6 +39,8 @@ struct larm_tcp_socket {
     struct larm_tcp_endpoint *endpoint;
     const struct larm_tcp_handlers *handlers;
     struct larm_tcp_place peer;
+    uint64_t
+        bulk_turn; /* which of the endpoint's long reads its last read was; 0 if that was short */
 
     /* For watch.c. */
     struct larm_list in_watch;
@@ -116,6 +118,7 @@ struct larm_tcp_endpoint {
     struct larm_tcp_link *latest; /* that data came on, or NULL */
     uint64_t last_survey;         /* of all sockets */
     size_t unsurveyed_bytes;      /* received since */
+    uint64_t bulk_turns;
 
     struct larm_list dials;
     uint64_t dials_due;
