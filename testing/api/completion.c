@@ -165,6 +165,27 @@ static void a_slow_collector_loses_nothing(void)
     release(blocks);
 }
 
-FAMILY(completion, CASE(puts_report_to_both_sides, ANY_JOB),
-       CASE(gets_report_to_both_sides, ANY_JOB), CASE(no_id_enters_no_queue, ANY_JOB),
-       CASE(a_slow_collector_loses_nothing, TWO_RANKS));
+/* Every other round sends more than an inbox holds. */
+static void a_barrier_completes_identifiers(void)
+{
+    void **blocks = allocate(sizeof(int));
+    const int to = far_partner();
+    armcix_completion_t completion;
+
+    for (int round = 0; round < 2 + scaled(20); round++) {
+        const uint64_t count = round % 2 ? 600 : 1;
+
+        for (uint64_t id = 0; id < count; id++)
+            ARMCIX_Put_completion(&round, blocks[to], sizeof round, to, ARMCIX_NO_ID, id);
+        ARMCI_Barrier();
+        for (uint64_t id = 0; id < count; id++)
+            CHECK(ARMCIX_Probe_completion(ARMCIX_QUEUE_TARGET, &completion) == 1 &&
+                  completion.id == id);
+        check_queues_are_empty();
+    }
+    release(blocks);
+}
+
+FAMILY(completion, CASE(a_barrier_completes_identifiers, ANY_JOB),
+       CASE(puts_report_to_both_sides, ANY_JOB), CASE(gets_report_to_both_sides, ANY_JOB),
+       CASE(no_id_enters_no_queue, ANY_JOB), CASE(a_slow_collector_loses_nothing, TWO_RANKS));

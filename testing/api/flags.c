@@ -1,4 +1,4 @@
-/* Flags and notices: the target learns of data only once all of it is there. */
+/* Flags and notifications: the target learns of data only once all of it is there. */
 #include "support/common.h"
 
 enum { ROWS = 32, LARGEST = 256 * KIB };
@@ -64,7 +64,7 @@ static void small_operations_leave_with_no_further_call(void)
     release(blocks);
 }
 
-static void notices_follow_earlier_puts(void)
+static void notifications_follow_earlier_puts(void)
 {
     void **blocks = allocate(LARGEST);
     const int to = far_partner();
@@ -99,7 +99,7 @@ static void notices_follow_earlier_puts(void)
 }
 
 /* Starts ARMCI afresh, so that the counts start at 1. */
-static void notices_are_counted_for_each_pair(void)
+static void notifications_are_counted_for_each_pair(void)
 {
     REQUIRE(ARMCI_Finalize() == 0 && ARMCI_Init() == 0);
     for (int proc = 0; proc < nproc; proc++)
@@ -117,29 +117,88 @@ static void notices_are_counted_for_each_pair(void)
 }
 
 /* Sent last and in bulk, so that a barrier which did not wait for them would overtake them. */
-static void a_barrier_completes_notices(void)
+static void a_barrier_completes_notifications(void)
 {
-    enum { NOTICES = 50 };
+    enum { NOTIFICATIONS = 50 };
     const int to = far_partner();
     const int from = rank_after(me - to);
 
     for (int round = 0; round < 4 + scaled(20); round++) {
         int awaited = 0;
 
-        for (int i = 0; i < NOTICES; i++)
+        for (int i = 0; i < NOTIFICATIONS; i++)
             armci_notify(to);
         ARMCI_Barrier();
 
         const int received = armci_notify_wait(from, &awaited);
 
-        CHECK_EQ(received, awaited + NOTICES - 1);
-        for (int i = 1; i < NOTICES; i++)
+        CHECK_EQ(received, awaited + NOTIFICATIONS - 1);
+        for (int i = 1; i < NOTIFICATIONS; i++)
             armci_notify_wait(from, NULL);
         ARMCI_Barrier();
     }
 }
 
-FAMILY(flags, CASE(flags_follow_their_data_to_a_spinning_rank, ANY_JOB),
+/* As Global Arrays' ghost updates do. */
+static void a_put_of_one_word_follows_earlier_puts(void)
+{
+    static const int sizes[] = {8, 40, 4 * KIB, LARGEST};
+    void **blocks = allocate(LARGEST);
+    void **flags = allocate(sizeof(int));
+    const int to = far_partner();
+    const int from = rank_after(me - to);
+    void *source = zeroed(LARGEST, 1);
+
+    for (int round = 1; round <= 12 * scaled(4); round++) {
+        const int bytes = sizes[round % 4];
+
+        fill(source, (size_t)bytes, round * nproc + me);
+        ARMCI_NbPut(source, blocks[to], bytes, to, NULL);
+        ARMCI_Put(&round, flags[to], sizeof round, to);
+        spin_until(flags[me], round);
+        CHECK(is_filled(blocks[me], (size_t)bytes, round * nproc + from));
+        ARMCI_Barrier();
+    }
+    free(source);
+    release(flags);
+    release(blocks);
+}
+
+/* The get is more than a link holds, and its source is overwritten from the end. */
+static void signals_follow_earlier_gets(void)
+{
+    const size_t bytes = is_brief() ? MIB : 16 * MIB;
+    void **blocks = allocate(bytes);
+    void **flags = allocate(sizeof(int));
+    const int to = far_partner();
+    const int from = rank_after(me - to);
+    void *found = zeroed(bytes, 1);
+
+    for (int round = 1; round <= 4; round++) {
+        fill(blocks[me], bytes, round * nproc + me);
+        ARMCI_Barrier();
+        ARMCI_NbGet(blocks[to], found, (int)bytes, to, NULL);
+        if (round % 2) {
+            ARMCI_Put_flag(&round, flags[to], 0, flags[to], round, to);
+            spin_until(flags[me], round);
+        } else {
+            armci_notify(to);
+            armci_notify_wait(from, NULL);
+        }
+        for (size_t end = bytes; end > 0; end -= 64 * KIB)
+            memset(at(blocks[me], end - 64 * KIB), 0, 64 * KIB);
+        ARMCI_WaitAll();
+        CHECK(is_filled(found, bytes, round * nproc + to));
+    }
+    free(found);
+    release(flags);
+    release(blocks);
+}
+
+FAMILY(flags, CASE(a_put_of_one_word_follows_earlier_puts, ANY_JOB),
+       CASE(signals_follow_earlier_gets, ANY_JOB),
+       CASE(flags_follow_their_data_to_a_spinning_rank, ANY_JOB),
        CASE(small_operations_leave_with_no_further_call, ANY_JOB),
-       CASE(notices_follow_earlier_puts, ANY_JOB), CASE(notices_are_counted_for_each_pair, ANY_JOB),
-       CASE(a_barrier_completes_notices, ANY_JOB));
+       CASE(notifications_follow_earlier_puts, ANY_JOB),
+       CASE(notifications_are_counted_for_each_pair, ANY_JOB),
+       CASE(a_barrier_completes_notifications, ANY_JOB));

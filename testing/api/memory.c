@@ -223,6 +223,29 @@ static void memget_blocks_are_reached_by_any_rank(void)
     }
 }
 
+static void a_far_memget_block_is_asked_for_only_once(void)
+{
+    enum { BLOCKS = 100, OWNER = 0 };
+    armci_meminfo_t *blocks = zeroed(BLOCKS, sizeof *blocks);
+    uint64_t waits = 0;
+
+    for (int i = 0; me == OWNER && i < BLOCKS; i++)
+        ARMCI_Memget(sizeof(long), &blocks[i], 0);
+    armci_msg_bcast(blocks, BLOCKS * sizeof *blocks, OWNER);
+    for (long round = 0; round < 2; round++) {
+        waits = counter("origin.waits");
+        for (int i = 0; i < BLOCKS && !is_near(OWNER); i++)
+            ARMCI_NbPutValueLong(round, blocks[i].armci_addr, OWNER, NULL);
+    }
+    CHECK_EQ(counter("origin.waits"), waits);
+    ARMCI_Barrier();
+    for (int i = 0; me == OWNER && i < BLOCKS; i++) {
+        CHECK_EQ(*(long *)blocks[i].addr, 1);
+        ARMCI_Memctl(&blocks[i]);
+    }
+    free(blocks);
+}
+
 static void failure_is_returned_on_every_rank(void)
 {
     static const armci_size_t too_much[] = {1L << 50, LONG_MAX};
@@ -254,4 +277,5 @@ FAMILY(memory, CASE(sizes_differ_and_may_be_zero, ANY_JOB),
        CASE(memdev_and_access_calls, ANY_JOB), CASE(size_hints_change_nothing, ANY_JOB),
        CASE(local_blocks_do_not_overlap, ANY_JOB),
        CASE(memget_blocks_are_reached_by_any_rank, ANY_JOB),
+       CASE(a_far_memget_block_is_asked_for_only_once, TWO_NODES),
        CASE(failure_is_returned_on_every_rank, ANY_JOB));
