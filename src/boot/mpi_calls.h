@@ -13,6 +13,9 @@ void larm_mpi_check(const char *call, int code);
 bool larm_mpi_in_session(void);
 void larm_mpi_leave_session(void);
 
+/* Takes the threads that can only be MPI's for such, as larm_threads_excuse_all_but does. */
+void larm_mpi_excuse_threads(void);
+
 /* Whether MPI runs, and its thread level lets the calling thread enter it now. */
 bool larm_mpi_may_enter(bool in_collective);
 

@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/threads.h"
 #include "boot/await.h"
 #include "boot/environment.h"
 #include "boot/launcher.h"
@@ -89,18 +88,6 @@ static void check_launcher_suits_mpi(void)
                trace.size > 1 ? trace.variable : "PMIX_RANK");
 }
 
-/* Only a program that has told MPI of its single thread shows us which threads are MPI's. */
-static void excuse_mpis_threads(void)
-{
-    int level;
-
-    if (larm_mpi_in_session())
-        return;
-    LARM_MPI(MPI_Query_thread, &level);
-    if (level == MPI_THREAD_SINGLE)
-        larm_threads_excuse_all_but(&(struct larm_thread_list){.is_complete = true});
-}
-
 static struct larm_place join(const void *comm)
 {
     MPI_Comm given = comm ? *(const MPI_Comm *)comm : MPI_COMM_WORLD;
@@ -111,7 +98,7 @@ static struct larm_place join(const void *comm)
     duplicate(given, &job.comm);
     LARM_MPI(MPI_Comm_get_errhandler, job.comm, &job.program_handler);
     LARM_MPI(MPI_Comm_set_errhandler, job.comm, MPI_ERRORS_RETURN);
-    excuse_mpis_threads();
+    larm_mpi_excuse_threads();
     job.joined = true;
     return job.place;
 }

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/standard_fds.h"
 #include "base/system.h"
+#include "base/threads.h"
 #include "boot/launcher.h"
 #include "boot/mpi_bridge.h"
 #include "boot/mpi_calls.h"
@@ -24,6 +25,7 @@ static struct larm_place world;
 static atomic_bool world_known;
 /* Relaxed: it changes only in start and stop, while no other thread is in the library. */
 static atomic_bool in_session;
+static bool was_started_by_us;
 static _Thread_local bool adopted_session;
 static _Thread_local bool is_kept_out;
 
@@ -133,6 +135,27 @@ bool larm_mpi_world(struct larm_place *place)
     return true;
 }
 
+static void start_mpi(int *argc, char ***argv)
+{
+    const struct larm_thread_list programs_threads = larm_threads_list();
+
+    LARM_MPI(MPI_Init, argc, argv);
+    larm_threads_excuse_all_but(&programs_threads);
+    was_started_by_us = true;
+}
+
+/* A thread level says that the program has no threads only if the program chose it. */
+void larm_mpi_excuse_threads(void)
+{
+    int level;
+
+    if (was_started_by_us || larm_mpi_in_session())
+        return;
+    LARM_MPI(MPI_Query_thread, &level);
+    if (level == MPI_THREAD_SINGLE)
+        larm_threads_excuse_all_but(&(struct larm_thread_list){.is_complete = true});
+}
+
 void larm_mpi_init(int *argc, char ***argv)
 {
     if (has_ended())
@@ -140,7 +163,7 @@ void larm_mpi_init(int *argc, char ***argv)
                                      "armci_msg_finalize or MPI_Finalize only at the very end");
     larm_standard_fds_hold();
     if (!is_active())
-        LARM_MPI(MPI_Init, argc, argv);
+        start_mpi(argc, argv);
     larm_standard_fds_release();
     /* Notes the world while it can be asked. */
     has_world();

@@ -161,13 +161,9 @@ static int find_holder(const struct larm_label *label)
 {
     const struct larm_word_update read = {LARM_FETCH_ADD, sizeof(uint32_t), 0, 0};
     struct larm_mutex *mutex = (struct larm_mutex *)(uintptr_t)label->context;
-    const int holder = larm_mutex_holder((uint32_t)larm_access_word(
-        &larm_access, label->call, "mutex", label->tag, (void *)&mutex->state, read));
 
-    /* The server may have granted it to us just now. */
-    if (holder == larm_topology.rank && !larm_mutex_set_holds(label->tag, label->context))
-        return LARM_NO_PEER;
-    return holder;
+    return larm_mutex_holder((uint32_t)larm_access_word(&larm_access, label->call, "mutex",
+                                                        label->tag, (void *)&mutex->state, read));
 }
 
 /* A mutex that changes hands is only busy, and its holders are not troubled. */
@@ -183,6 +179,10 @@ static bool look_at_holder(struct larm_wait_watch *watch, struct larm_wait *wait
         v->last_holder = holder;
         v->next_poll = wait->waited + larm_max(wait->waited / 4, HOLDER_POLL);
     }
+    /* It may be on its way to us, or another thread of ours may have released it and ended. */
+    if (v->vigil.peer == larm_topology.rank &&
+        !larm_mutex_set_holds(v->label.tag, v->label.context))
+        v->vigil.peer = LARM_UNKNOWN_PEER;
     return larm_vigil_look(watch, wait);
 }
 

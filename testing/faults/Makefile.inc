@@ -20,7 +20,7 @@ testing_faults_ends_LDADD = testing/libranks.la libarmci.la $(MPI_LIBS)
 testing_faults_ends_LDFLAGS = -no-install -export-dynamic
 
 testing_faults_deadlocks_SOURCES = testing/faults/deadlocks.c $(FAULT_HELPERS)
-testing_faults_deadlocks_LDADD = testing/libtap.la libarmci.la
+testing_faults_deadlocks_LDADD = testing/libtap.la libarmci.la $(MPI_LIBS)
 testing_faults_deadlocks_LDFLAGS = -no-install
 
 FAULT_TESTS = testing/faults/deadlocks.test \

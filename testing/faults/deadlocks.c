@@ -1,9 +1,10 @@
 /*
- * deadlocks SCENE [--mpi]: a job that can never finish, or one that only looks so
- * for a while. deadlocks.test has what each must print.
+ * deadlocks SCENE [--mpi|--own-mpi]: a job that can never finish, or one that only looks so for a
+ * while. deadlocks.test has what each must print.
  */
 #include <armcix.h>
 #include <message.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -222,13 +223,13 @@ static void origin_completion(void)
 static void (*deferred)(void);
 static pthread_barrier_t handover;
 
-/* The thread is older than MPI and the library, and first sleeps as a pool's would. */
+/* The thread is older than MPI and the library. It sleeps as a pool's would, and then as MPI's. */
 static void *run_deferred(void *unused)
 {
     (void)unused;
     pthread_barrier_wait(&handover);
     if (deferred) {
-        sleep_ms(DELAY_MS);
+        REQUIRE(poll(NULL, 0, DELAY_MS) == 0);
         deferred();
     }
     return NULL;
@@ -276,6 +277,38 @@ static void thread_unlocks(void)
 {
     defer_on_last_rank(unlock);
     mutex_against_barrier();
+}
+
+/* It ends between two of the waiter's looks at the mutex, of which the first saw it hold that. */
+static void *hold_and_end(void *unused)
+{
+    (void)unused;
+    ARMCI_Lock(0, last);
+    ARMCI_Barrier();
+    sleep_ms(1150);
+    unlock();
+    return NULL;
+}
+
+/* The last rank is left with one thread, while the mutex goes to one of the others. */
+static void holding_thread_ends(void)
+{
+    const bool has_thread = me == last;
+    pthread_t thread;
+
+    if (has_thread) {
+        REQUIRE(pthread_create(&thread, NULL, hold_and_end, NULL) == 0);
+        armci_msg_rcv(1, data, 4, NULL, 0);
+    } else {
+        ARMCI_Barrier();
+    }
+    if (me == 0)
+        armci_msg_snd(1, data, 4, last);
+    ARMCI_Lock(0, last);
+    sleep_ms(DELAY_MS / 4);
+    unlock();
+    if (has_thread)
+        REQUIRE(pthread_join(thread, NULL) == 0);
 }
 
 /* Each rank in turn is the only one at work, while the others wait in every way. */
@@ -332,6 +365,7 @@ static const struct {
               SCENE(thread_joins_the_group),
               SCENE(thread_sends_to_its_rank),
               SCENE(thread_unlocks),
+              SCENE(holding_thread_ends),
               SCENE(ranks_take_turns)};
 
 int main(int argc, char **argv)
@@ -349,6 +383,10 @@ int main(int argc, char **argv)
     if (has_thread)
         REQUIRE(pthread_barrier_init(&handover, NULL, 2) == 0 &&
                 pthread_create(&thread, NULL, run_deferred, NULL) == 0);
+#if LONGARM_HAVE_MPI
+    if (argc > 2 && strcmp(argv[2], "--own-mpi") == 0)
+        REQUIRE(MPI_Init(&argc, &argv) == MPI_SUCCESS);
+#endif
     if (argc > 2)
         armci_msg_init(&argc, &argv);
     REQUIRE(ARMCI_Init() == 0 && ARMCI_Create_mutexes(1) == 0);
