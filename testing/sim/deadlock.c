@@ -84,28 +84,33 @@ static void relay(struct sim_rank *rank)
     finalize(rank);
 }
 
+static struct hop draw_hop(int from, int ranks, uint64_t longest_pause)
+{
+    struct hop hop = {.from = from, .to = (from + 1 + (int)sim_below((uint64_t)ranks - 1)) % ranks};
+
+    hop.way = (enum way)sim_below(WAYS);
+    hop.pause = sim_one_in(2) ? 0 : sim_below(longest_pause);
+    return hop;
+}
+
 static void plan_hops(int ranks)
 {
     int holder = (int)sim_below((uint64_t)ranks);
 
     for (int i = 0; i < HOPS; i++) {
-        const int next = (holder + 1 + (int)sim_below((uint64_t)ranks - 1)) % ranks;
-
-        hops[i] = (struct hop){holder, next, (enum way)sim_below(WAYS),
-                               sim_one_in(2) ? 0 : sim_below(3 * LARM_SECOND)};
-        holder = next;
+        hops[i] = draw_hop(holder, ranks, 3 * LARM_SECOND);
+        holder = hops[i].to;
     }
 }
 
-static void run_job(struct sim_machine machine, void (*program)(struct sim_rank *))
+static void start_job(struct sim_machine machine)
 {
     machine.servers_per_node = 1;
     machine.cores_per_node = machine.ranks_per_node;
     machine.most_links = SIZE_MAX;
-    machine.heap_bytes = 2 * LARM_PAGE;
+    machine.heap_bytes += 2 * LARM_PAGE;
     sim_set_time_limit(sim_now() + 2000 * LARM_SECOND);
     sim_cluster_start(&machine);
-    sim_cluster_run(program);
 }
 
 static void run_relay(uint64_t seed, bool drops)
@@ -123,11 +128,22 @@ static void run_relay(uint64_t seed, bool drops)
     machine.fabric.traits.max_message = 1024;
     plan_hops(machine.nodes * machine.ranks_per_node);
     dropped_hop = drops ? (int)sim_below(HOPS) : NEVER_DROPPED;
-    run_job(machine, relay);
+    start_job(machine);
+    sim_cluster_run(relay);
+}
+
+static void run_whole_relay(uint64_t seed)
+{
+    run_relay(seed, false);
+}
+
+static void run_broken_relay(uint64_t seed)
+{
+    run_relay(seed, true);
 }
 
 /* In a child, since a report ends the process. Gives the start of what it printed. */
-static int relay_in_child(uint64_t seed, bool drops, char *output, size_t capacity)
+static int run_in_child(void (*run)(uint64_t), uint64_t seed, char *output, size_t capacity)
 {
     int ends[2];
     int status;
@@ -138,7 +154,7 @@ static int relay_in_child(uint64_t seed, bool drops, char *output, size_t capaci
     REQUIRE(child >= 0);
     if (child == 0) {
         REQUIRE(dup2(ends[1], STDERR_FILENO) >= 0);
-        run_relay(seed, drops);
+        run(seed);
         _exit(EXIT_SUCCESS);
     }
     REQUIRE(close(ends[1]) == 0 && waitpid(child, &status, 0) == child);
@@ -149,15 +165,20 @@ static int relay_in_child(uint64_t seed, bool drops, char *output, size_t capaci
     return status;
 }
 
-static void a_baton_on_its_way_is_waited_for(void)
+static void check_all_end_well(void (*run)(uint64_t), uint64_t seeds)
 {
     char output[512];
 
-    for (uint64_t seed = tap_seed() * SEEDS; seed < (tap_seed() + 1) * SEEDS; seed++) {
-        const int status = relay_in_child(seed, false, output, sizeof output);
+    for (uint64_t seed = tap_seed() * seeds; seed < (tap_seed() + 1) * seeds; seed++) {
+        const int status = run_in_child(run, seed, output, sizeof output);
 
         CHECK_THAT(status == 0, "run %llu: %s", (unsigned long long)seed, output);
     }
+}
+
+static void a_baton_on_its_way_is_waited_for(void)
+{
+    check_all_end_well(run_whole_relay, SEEDS);
 }
 
 static void a_dropped_baton_is_reported(void)
@@ -165,11 +186,180 @@ static void a_dropped_baton_is_reported(void)
     char output[512];
 
     for (uint64_t seed = tap_seed() * SEEDS; seed < (tap_seed() + 1) * SEEDS; seed++) {
-        const int status = relay_in_child(seed, true, output, sizeof output);
+        const int status = run_in_child(run_broken_relay, seed, output, sizeof output);
 
         CHECK_THAT(status != 0 && strstr(output, "mismatched calls"), "run %llu: %s",
                    (unsigned long long)seed, output);
     }
+}
+
+/* ---- Many things at once. All ranks take their parts in one list's order, so all can end. ---- */
+
+#define MIXED_SEEDS 40
+#define STEPS 40
+#define GROUPS 3
+#define MOST_RANKS 12
+#define ARRAY_BYTES (40 * LARM_KIB)
+
+enum deed { HOP, COMPLETION, FLOOD, BLOCKED_HOP, BARRIER, BROADCAST, REDUCTION, DEEDS };
+
+static struct step {
+    enum deed deed;
+    struct hop hop; /* in a collective, `from` comes late */
+    size_t group;
+    size_t bytes;
+} steps[STEPS];
+static struct larm_members *groups[GROUPS];
+static const struct sim_array *array;
+
+/* What is sent next has to wait for this, at the origin or at the server. */
+static void write_ahead(struct sim_rank *rank, const struct step *step,
+                        enum larm_direction direction)
+{
+    static uint64_t terms[ARRAY_BYTES / sizeof(uint64_t)];
+    char *const part = sim_block(array, step->hop.to) + (size_t)rank->rank * ARRAY_BYTES;
+
+    if (step->bytes > 0)
+        sim_move(rank, sim_transfer(direction, step->hop.to, true, NULL), terms, part, step->bytes);
+}
+
+static void hold_stripe(struct sim_rank *rank, const struct hop *hop)
+{
+    const uintptr_t part = (uintptr_t)sim_block(array, hop->to) + (size_t)hop->from * ARRAY_BYTES;
+    struct larm_spinlock *lock =
+        &rank->node.segment->stripe_locks[(part >> LARM_STRIPE_SHIFT) % LARM_STRIPE_LOCKS];
+
+    if (!larm_spinlock_try(lock))
+        return;
+    sim_compute(hop->pause + 2 * LARM_SECOND);
+    larm_spinlock_release(lock);
+}
+
+static void take_part_in_hop(struct sim_rank *rank, const struct step *step, int tag)
+{
+    const struct hop *hop = &step->hop;
+    const int bystander = (hop->to + 1) % sim_cluster_size();
+    const size_t count = step->deed == FLOOD ? LARM_INBOX_SLOTS + 8 : 1;
+    struct hop each = *hop;
+
+    if (step->deed == BLOCKED_HOP && rank->rank == bystander &&
+        larm_is_near(&rank->topology, hop->to))
+        hold_stripe(rank, hop);
+    if (rank->rank == hop->from)
+        write_ahead(rank, step, step->deed == BLOCKED_HOP ? LARM_ACC : LARM_PUT);
+    if (step->deed == FLOOD)
+        each = (struct hop){hop->from, hop->to, ANY_SHORT_MESSAGE, 0};
+    if (step->deed == FLOOD && rank->rank == hop->to)
+        sim_compute(hop->pause);
+    for (size_t i = 0; i < count; i++) {
+        if (rank->rank == hop->from && step->deed == COMPLETION)
+            larm_completion_send(rank->completions, "send",
+                                 (struct larm_completion){.peer = hop->to});
+        else if (rank->rank == hop->from)
+            pass(rank, &each, tag);
+        else if (rank->rank == hop->to && step->deed == COMPLETION)
+            larm_completion_await(rank->completions, "wait", LARM_TARGET_QUEUE);
+        else if (rank->rank == hop->to)
+            take(rank, &each, tag);
+    }
+}
+
+static void take_part_in_collective(struct larm_team *team, const struct step *step)
+{
+    const struct larm_members *members = team->members;
+    int32_t *data = calloc(1, ARRAY_BYTES);
+
+    REQUIRE(data);
+    if (team->index == step->hop.from % members->size)
+        sim_compute(step->hop.pause);
+    if (step->deed == BARRIER)
+        larm_barrier((struct larm_collective){"barrier", team, LARM_FOR_BARRIER});
+    else if (step->deed == BROADCAST)
+        larm_broadcast((struct larm_collective){"broadcast", team, LARM_FOR_BROADCAST}, data,
+                       step->bytes, members->ranks[step->hop.to % members->size]);
+    else
+        larm_allgather((struct larm_collective){"reduction", team, LARM_FOR_REDUCTION}, data,
+                       step->bytes);
+    free(data);
+}
+
+static void take_steps(struct sim_rank *rank)
+{
+    struct larm_team *teams[GROUPS] = {0};
+
+    watch_waits(rank);
+    for (size_t i = 0; i < GROUPS; i++)
+        if (larm_members_index(groups[i], rank->rank) != LARM_NOT_A_MEMBER)
+            teams[i] = larm_team_create("create", rank->world, groups[i]);
+    for (int i = 0; i < STEPS; i++) {
+        if (steps[i].deed < BARRIER)
+            take_part_in_hop(rank, &steps[i], i);
+        else if (teams[steps[i].group])
+            take_part_in_collective(teams[steps[i].group], &steps[i]);
+    }
+    finalize(rank);
+    for (size_t i = 0; i < GROUPS; i++)
+        if (teams[i])
+            larm_team_destroy(teams[i]);
+}
+
+/* Some of the ranks, in any order. */
+static struct larm_members *draw_group(int ranks)
+{
+    int order[MOST_RANKS] = {0};
+
+    for (int rank = 0; rank < ranks; rank++) {
+        const size_t place = sim_below((uint64_t)rank + 1);
+
+        order[rank] = order[place];
+        order[place] = rank;
+    }
+    return larm_members_create(order, 2 + (int)sim_below((uint64_t)ranks - 1));
+}
+
+static void plan_steps(int ranks)
+{
+    static const size_t sizes[] = {0, sizeof(uint64_t), LARM_KIB, ARRAY_BYTES};
+
+    for (size_t i = 0; i < GROUPS; i++)
+        groups[i] = draw_group(ranks);
+    for (struct step *step = steps; step < steps + STEPS; step++) {
+        /* Mostly the last receiver sends next, so that the others all wait. */
+        const int from =
+            step == steps || sim_one_in(4) ? (int)sim_below((uint64_t)ranks) : step[-1].hop.to;
+
+        step->hop = draw_hop(from, ranks, 8 * LARM_SECOND);
+        step->deed = sim_one_in(3) ? HOP : (enum deed)sim_below(DEEDS);
+        step->group = sim_below(GROUPS);
+        step->bytes = sizes[sim_below(LARM_COUNT_OF(sizes))];
+    }
+}
+
+static void run_mixed(uint64_t seed)
+{
+    struct sim_machine machine = {.heap_bytes = MOST_RANKS * ARRAY_BYTES};
+
+    sim_start(seed, sim_steady_threads);
+    machine.nodes = 2 + (int)sim_below(3);
+    machine.ranks_per_node = 1 + (int)sim_below(3);
+    machine.fabric = sim_wayward_fabric((enum sim_declaration)(seed % SIM_DECLARATIONS));
+    /* Polling through minutes of virtual time would take real ones. */
+    machine.fabric.traits.can_sleep = true;
+    machine.fabric.liberties.longest_delay <<= sim_below(11);
+    machine.fabric.costs.link_time = sim_one_in(2) ? LARM_MILLISECOND : sim_below(5 * LARM_SECOND);
+    plan_steps(machine.nodes * machine.ranks_per_node);
+    start_job(machine);
+    array = sim_cluster_allocate(machine.heap_bytes, true);
+    sim_cluster_run(take_steps);
+    sim_cluster_stop();
+    sim_stop();
+    for (size_t i = 0; i < GROUPS; i++)
+        larm_members_release(groups[i]);
+}
+
+static void correct_programs_are_left_alone(void)
+{
+    check_all_end_well(run_mixed, MIXED_SEEDS);
 }
 
 /* ---- Costs, while rank 0 computes for ten seconds and each other waits for the one before ---- */
@@ -194,11 +384,11 @@ static double messages_for_each_rank(int nodes, enum way way)
 
     chain_way = way;
     sim_start(1, sim_steady_threads);
-    run_job((struct sim_machine){.nodes = nodes,
-                                 .ranks_per_node = ranks_per_node,
-                                 .is_round_robin = true,
-                                 .fabric = sim_steady_fabric(SIM_IN_ORDER_RC)},
-            chain);
+    start_job((struct sim_machine){.nodes = nodes,
+                                   .ranks_per_node = ranks_per_node,
+                                   .is_round_robin = true,
+                                   .fabric = sim_steady_fabric(SIM_IN_ORDER_RC)});
+    sim_cluster_run(chain);
     const double each = (double)sim_cluster_traffic().messages / (nodes * ranks_per_node);
 
     sim_cluster_stop();
@@ -221,6 +411,7 @@ int main(void)
 {
     TAP_RUN(a_baton_on_its_way_is_waited_for);
     TAP_RUN(a_dropped_baton_is_reported);
+    TAP_RUN(correct_programs_are_left_alone);
     TAP_RUN(probes_grow_with_the_logarithm_of_a_chain);
     TAP_RUN(waits_for_any_source_cost_next_to_nothing);
     return tap_done();
