@@ -37,14 +37,32 @@ static struct larm_budget *binding_budget_locked(const struct larm_numa_nodes *n
         else if (budget->binding == binding)
             return budget;
     }
-    *vacant = (struct larm_budget){less_margin(larm_numa_capacity("", nodes)), 0, binding};
+    *vacant = (struct larm_budget){.left = less_margin(larm_numa_capacity("", nodes)),
+                                   .binding = binding};
     return vacant;
+}
+
+/* Commits under way may have taken none of their memory yet. */
+static void renew(struct larm_budget *budget, struct larm_capacity measured)
+{
+    struct larm_capacity left = less_margin(measured);
+
+    left.available -= larm_min(budget->drawn, left.available);
+    if (left.available > budget->left.available)
+        budget->left = left;
 }
 
 static void draw(struct larm_budget *budget, uint64_t bytes)
 {
     budget->left.available -= bytes;
+    budget->drawn += bytes;
     budget->commits++;
+}
+
+static void settle(struct larm_budget *budget, uint64_t bytes)
+{
+    budget->drawn -= bytes;
+    budget->commits--;
 }
 
 bool larm_budget_begin(struct larm_commit *commit, uint64_t bytes, char why[LARM_WHY_BYTES])
@@ -56,7 +74,12 @@ bool larm_budget_begin(struct larm_commit *commit, uint64_t bytes, char why[LARM
     larm_spinlock_acquire(&state->budget_lock);
     if (state->budget.commits == 0)
         state->budget.left = less_margin(larm_capacity(""));
-    *commit = (struct larm_commit){&state->budget, is_bound ? binding_budget_locked(&nodes) : NULL};
+    else if (bytes > state->budget.left.available)
+        renew(&state->budget, larm_capacity(""));
+    *commit = (struct larm_commit){&state->budget, is_bound ? binding_budget_locked(&nodes) : NULL,
+                                   bytes};
+    if (is_bound && commit->binding->commits > 0 && bytes > commit->binding->left.available)
+        renew(commit->binding, larm_numa_capacity("", &nodes));
 
     const bool fits = is_within(bytes, commit->node->left, why) &&
                       (!is_bound || is_within(bytes, commit->binding->left, why));
@@ -72,8 +95,8 @@ bool larm_budget_begin(struct larm_commit *commit, uint64_t bytes, char why[LARM
 void larm_budget_end(const struct larm_commit *commit)
 {
     larm_spinlock_acquire(&larm_segment.state->budget_lock);
-    commit->node->commits--;
+    settle(commit->node, commit->bytes);
     if (commit->binding)
-        commit->binding->commits--;
+        settle(commit->binding, commit->bytes);
     larm_spinlock_release(&larm_segment.state->budget_lock);
 }

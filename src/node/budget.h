@@ -2,6 +2,7 @@
  * Checks new memory against what is free. Neighbours allocate at the same moment, and each would
  * see the memory that the others are about to take as free. So those that overlap in time draw on
  * one budget, measured by the first: the node's, and that of their NUMA nodes if they are bound.
+ * It knows nothing of what has been freed since, so it is measured again before it refuses.
  */
 #ifndef LARM_NODE_BUDGET_H
 #define LARM_NODE_BUDGET_H
@@ -11,6 +12,7 @@
 struct larm_commit {
     struct larm_budget *node;
     struct larm_budget *binding; /* NULL if the caller's memory may lie anywhere */
+    uint64_t bytes;
 };
 
 /* If this succeeds, the caller takes the memory and then ends the commit. One at a time. */

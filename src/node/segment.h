@@ -55,6 +55,7 @@ struct larm_closing_block {
 struct larm_budget {
     struct larm_capacity left;
     size_t commits;   /* under way; the rest means nothing if there are none */
+    uint64_t drawn;   /* by those */
     uint64_t binding; /* a hash of the NUMA nodes that it is for */
 };
 
