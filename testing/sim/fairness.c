@@ -27,7 +27,7 @@ static struct larm_spinlock *first_lock(void)
     return &segment->stripe_locks[((uintptr_t)words() >> LARM_STRIPE_SHIFT) % LARM_STRIPE_LOCKS];
 }
 
-static void run_job(void (*program)(struct sim_rank *rank))
+static void run_job_on(struct sim_fabric fabric, void (*program)(struct sim_rank *rank))
 {
     const struct sim_machine machine = {.nodes = 2,
                                         .ranks_per_node = 2,
@@ -35,7 +35,7 @@ static void run_job(void (*program)(struct sim_rank *rank))
                                         .cores_per_node = 2,
                                         .most_links = SIZE_MAX,
                                         .heap_bytes = 2 * STRIPE,
-                                        .fabric = sim_steady_fabric(SIM_ADAPTIVE_ROUTING)};
+                                        .fabric = fabric};
 
     longest_wait = 0;
     sim_start(tap_seed(), sim_steady_threads);
@@ -46,6 +46,11 @@ static void run_job(void (*program)(struct sim_rank *rank))
     CHECK_EQ(words()[WORDS - 1], accumulates);
     sim_cluster_stop();
     sim_stop();
+}
+
+static void run_job(void (*program)(struct sim_rank *rank))
+{
+    run_job_on(sim_steady_fabric(SIM_ADAPTIVE_ROUTING), program);
 }
 
 static void accumulate(struct sim_rank *rank)
@@ -106,6 +111,14 @@ static void a_server_gets_its_turn(void)
     check_turn_comes(SENDER);
 }
 
+static size_t deferred_bytes(void)
+{
+    size_t bytes;
+
+    sim_copy(&bytes, &sim_cluster_rank(OWNER)->server->deferred_bytes, sizeof bytes);
+    return bytes;
+}
+
 static void stop_while_holding_the_lock(struct sim_rank *rank)
 {
     draw(rank);
@@ -113,12 +126,8 @@ static void stop_while_holding_the_lock(struct sim_rank *rank)
         REQUIRE(larm_spinlock_try(first_lock()));
     sim_barrier(rank);
     if (rank->rank == HOLDER) {
-        const struct larm_server *server = sim_cluster_rank(OWNER)->server;
-        size_t deferred;
-
         sim_compute(LONG_TIME);
-        sim_copy(&deferred, &server->deferred_bytes, sizeof deferred);
-        CHECK(deferred > 0 && deferred < LARM_MOST_DEFERRED_BYTES + LARM_MIB);
+        CHECK(deferred_bytes() > 0 && deferred_bytes() < LARM_MOST_DEFERRED_BYTES + LARM_MIB);
         larm_spinlock_release(first_lock());
     }
     for (size_t i = 0; rank->rank == SENDER && i < accumulates; i++)
@@ -142,11 +151,48 @@ static void what_a_server_keeps_meanwhile_is_bounded(void)
     run_job(stop_while_holding_the_lock);
 }
 
+static bool is_sending;
+
+static void hold_the_lock_once(struct sim_rank *rank)
+{
+    draw(rank);
+    if (rank->rank == HOLDER) {
+        REQUIRE(larm_spinlock_try(first_lock()));
+        is_sending = true;
+    }
+    sim_barrier(rank);
+    if (rank->rank == HOLDER) {
+        sim_compute(LARM_MILLISECOND);
+        CHECK(deferred_bytes() > 0);
+        larm_spinlock_release(first_lock());
+        sim_compute(4 * LARM_MILLISECOND);
+        CHECK(is_sending);
+        CHECK_EQ(deferred_bytes(), 0);
+    }
+    if (rank->rank == SENDER) {
+        for (size_t i = 0; i < accumulates; i++)
+            accumulate(rank);
+        is_sending = false;
+    }
+    larm_access_fence(&rank->access, OWNER);
+}
+
+static void a_server_catches_up_with_a_client_that_keeps_sending(void)
+{
+    struct sim_fabric fabric = sim_steady_fabric(SIM_ADAPTIVE_ROUTING);
+
+    /* So that each poll finds several messages. */
+    fabric.costs.poll = 50 * LARM_MICROSECOND;
+    accumulates = 1000;
+    run_job_on(fabric, hold_the_lock_once);
+}
+
 int main(void)
 {
     TAP_RUN(a_neighbour_gets_its_turn);
     TAP_RUN(a_server_gets_its_turn);
     TAP_RUN(a_server_serves_others_while_a_holder_is_away);
     TAP_RUN(what_a_server_keeps_meanwhile_is_bounded);
+    TAP_RUN(a_server_catches_up_with_a_client_that_keeps_sending);
     return tap_done();
 }

@@ -41,22 +41,6 @@ static void defer(struct larm_client *client, const char *records, size_t bytes)
     server->retry_at = larm_min(server->retry_at, server->last_advance + RETRY_PERIOD);
 }
 
-uint32_t larm_execute_or_defer(struct larm_channel *channel, const void *message, size_t bytes)
-{
-    struct larm_client *client = LARM_CLIENT_OF(channel, channel);
-    struct larm_executed executed = {0};
-
-    if (LARM_LIKELY(larm_list_empty(&client->deferred)))
-        executed = larm_execute(client, message, bytes);
-    if (LARM_LIKELY(executed.bytes == bytes))
-        return executed.records;
-
-    const char *rest = (const char *)message + executed.bytes;
-
-    defer(client, rest, bytes - executed.bytes);
-    return executed.records + count_records(client, rest, bytes - executed.bytes);
-}
-
 static struct deferred *first_of(const struct larm_client *client)
 {
     return LARM_CONTAINER_OF(client->deferred.next, struct deferred, entry);
@@ -87,6 +71,38 @@ static bool retry(struct larm_client *client)
     if (deferred->done == deferred->bytes)
         drop_first(client);
     return executed.bytes > 0;
+}
+
+/*
+ * Two old messages for each new one. A poll may bring many, so a client that keeps sending would
+ * otherwise have all of them copied aside from then on. True if none is left.
+ */
+static bool catch_up(struct larm_client *client)
+{
+    const struct larm_server *server = larm_server_of(client);
+
+    if (server->endpoint.clock->now() < server->retry_at)
+        return false;
+    for (int turn = 0; turn < 2 && retry(client); turn++)
+        if (larm_list_empty(&client->deferred))
+            return true;
+    return false;
+}
+
+uint32_t larm_execute_or_defer(struct larm_channel *channel, const void *message, size_t bytes)
+{
+    struct larm_client *client = LARM_CLIENT_OF(channel, channel);
+    struct larm_executed executed = {0};
+
+    if (LARM_LIKELY(larm_list_empty(&client->deferred)) || catch_up(client))
+        executed = larm_execute(client, message, bytes);
+    if (LARM_LIKELY(executed.bytes == bytes))
+        return executed.records;
+
+    const char *rest = (const char *)message + executed.bytes;
+
+    defer(client, rest, bytes - executed.bytes);
+    return executed.records + count_records(client, rest, bytes - executed.bytes);
 }
 
 bool larm_deferred_retry(struct larm_server *server)
