@@ -69,6 +69,7 @@ struct larm_node_state {
 
     struct larm_spinlock chunk_lock; /* guards changes to top_unit and to the maps of units */
     _Atomic size_t top_unit;         /* the end of the highest chunk so far, and of the file */
+    _Atomic bool is_divided;         /* by a group, so that views are mapped ahead */
 };
 
 /* What decided a segment's size. */

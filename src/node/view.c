@@ -159,6 +159,32 @@ static bool follow_live_chunks(char why[LARM_WHY_BYTES])
     return true;
 }
 
+static void map_ahead_locked(void)
+{
+    struct larm_range rest = larm_heap_units();
+    char why[LARM_WHY_BYTES];
+
+    if (has_mapped_ahead)
+        return;
+    has_mapped_ahead = true;
+
+    const uint64_t room = larm_address_room();
+    /* Whoever has set the heap's size has chosen how to share out the addresses. */
+    const bool is_chosen = larm_settings.heap_size != 0 && larm_segment.bytes < room;
+    size_t allowance = (is_chosen ? room : room / AHEAD_SHARE) / LARM_CHUNK_UNIT;
+
+    for (struct larm_range run;
+         allowance > 0 && larm_bitmap_next_run(in_use, &rest, false, &run);) {
+        run.end = run.first + larm_min(run.end - run.first, allowance);
+        if (!map(run, AHEAD, why)) {
+            larm_info("mmap: the heap is not mapped ahead of use, since %s", why);
+            break;
+        }
+        allowance -= run.end - run.first;
+        ahead_end = run.end;
+    }
+}
+
 static bool update_locked(char why[LARM_WHY_BYTES])
 {
     size_t incomplete = LARM_VIEW_INCOMPLETE;
@@ -167,6 +193,8 @@ static bool update_locked(char why[LARM_WHY_BYTES])
     atomic_exchange(larm_segment.extent, incomplete);
     if (!follow_live_chunks(why))
         return false;
+    if (atomic_load(&larm_segment.state->is_divided))
+        map_ahead_locked();
     atomic_compare_exchange_strong(larm_segment.extent, &incomplete, extent);
     return true;
 }
@@ -190,13 +218,18 @@ void larm_view_catch_up(void)
     larm_unlock(&lock);
 }
 
-void larm_view_announce(struct larm_span chunk, bool is_live)
+static void outdate_views(void)
 {
-    larm_bitmap_fill(larm_segment.live_units, larm_units_of(chunk), is_live);
     /* Release: whoever finds its view stale must see the change. */
     for (int local = 0; local < larm_topology.local_size; local++)
         atomic_store_explicit(&larm_segment.neighbours[local].extent, LARM_VIEW_OUTDATED,
                               memory_order_release);
+}
+
+void larm_view_announce(struct larm_span chunk, bool is_live)
+{
+    larm_bitmap_fill(larm_segment.live_units, larm_units_of(chunk), is_live);
+    outdate_views();
 }
 
 bool larm_view_could_grow(uint64_t bytes, char why[LARM_WHY_BYTES])
@@ -257,28 +290,10 @@ size_t larm_view_require(const struct larm_segment *segment, struct larm_span sp
 
 void larm_view_map_ahead(void)
 {
-    struct larm_range rest = larm_heap_units();
-    char why[LARM_WHY_BYTES];
-
+    if (!atomic_exchange(&larm_segment.state->is_divided, true))
+        outdate_views();
     larm_lock(&lock);
-    if (!has_mapped_ahead) {
-        const uint64_t room = larm_address_room();
-        /* Whoever has set the heap's size has chosen how to share out the addresses. */
-        const bool is_chosen = larm_settings.heap_size != 0 && larm_segment.bytes < room;
-        size_t allowance = (is_chosen ? room : room / AHEAD_SHARE) / LARM_CHUNK_UNIT;
-
-        for (struct larm_range run;
-             allowance > 0 && larm_bitmap_next_run(in_use, &rest, false, &run);) {
-            run.end = run.first + larm_min(run.end - run.first, allowance);
-            if (!map(run, AHEAD, why)) {
-                larm_info("mmap: the heap is not mapped ahead of use, since %s", why);
-                break;
-            }
-            allowance -= run.end - run.first;
-            ahead_end = run.end;
-        }
-    }
-    has_mapped_ahead = true;
+    map_ahead_locked();
     larm_unlock(&lock);
 }
 

@@ -54,7 +54,8 @@ size_t larm_view_require(const struct larm_segment *segment, struct larm_span sp
 
 /*
  * From now on neighbours may allocate without the caller, and tell it an address with no call of
- * its own. So the addresses that are still free are mapped ahead, as far as limits allow.
+ * its own. So the addresses that are still free are mapped ahead, as far as limits allow. The
+ * node's other ranks do the same at their next update.
  */
 void larm_view_map_ahead(void);
 

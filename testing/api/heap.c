@@ -163,10 +163,17 @@ static void a_new_memget_block_is_reached_by_the_first_call(void)
 static void load_from_another_group(size_t bytes, bool after_barrier)
 {
     void **notes = allocate(sizeof(struct note));
-    ARMCI_Group group = ring_group(1, 1, 1);
+    ARMCI_Group group;
     armci_meminfo_t block = {0};
 
+    /* Only a member need make the call. Rank 0 is out of the library before the block exists. */
+    if (me == 1)
+        group = ring_group(1, 1, 1);
+    ARMCI_Barrier();
+    if (me == 0)
+        ARMCI_PutValueInt(1, &((struct note *)notes[1])->is_written, 1);
     if (me == 1) {
+        spin_until(&((struct note *)notes[1])->is_written, 1);
         REQUIRE(ARMCI_Malloc_group((void **)&block.addr, (armci_size_t)bytes, &group) == 0);
         *(long *)at(block.addr, bytes - sizeof(long)) = 3;
     }
@@ -179,8 +186,8 @@ static void load_from_another_group(size_t bytes, bool after_barrier)
     if (me == 1) {
         CHECK_EQ(*(long *)at(block.addr, bytes - sizeof(long)), is_near(0) ? 4 : 3);
         ARMCI_Free_group(block.addr, &group);
+        ARMCI_Group_free(&group);
     }
-    ARMCI_Group_free(&group);
     release(notes);
 }
 
