@@ -23,38 +23,66 @@ LARM_INLINE struct stripes stripes_of(struct larm_span span)
 
 enum patience { WAIT, GIVE_UP };
 
-LARM_INLINE struct larm_spinlock *nth_lock(const struct larm_node *node, struct stripes stripes,
-                                           size_t n)
+static LARM_NOINLINE bool lock_contended(const struct larm_node *node, struct larm_spinlock *lock,
+                                         enum patience patience)
 {
-    const size_t end = stripes.first + stripes.count;
-    const size_t wrapped = LARM_UNLIKELY(end > LARM_STRIPE_LOCKS) ? end - LARM_STRIPE_LOCKS : 0;
-
-    /* Always in the order of the table, so that no two holders wait for each other. */
-    return &node->segment->stripe_locks[n < wrapped ? n : stripes.first + n - wrapped];
+    if (patience == GIVE_UP)
+        return larm_spinlock_await_briefly(lock);
+    larm_spinlock_await(node->waiting, lock);
+    return true;
 }
 
-LARM_INLINE void unlock_stripes(const struct larm_node *node, struct stripes stripes, size_t count)
+LARM_INLINE void unlock_run(struct larm_spinlock *lock, const struct larm_spinlock *end)
 {
-    for (size_t n = 0; n < count; n++)
-        larm_spinlock_release(nth_lock(node, stripes, n));
+    for (; lock < end; lock++)
+        larm_spinlock_release(lock);
+}
+
+/* Takes all of those locks, or none. */
+LARM_INLINE bool lock_run(const struct larm_node *node, struct larm_spinlock *first,
+                          const struct larm_spinlock *end, enum patience patience)
+{
+    for (struct larm_spinlock *lock = first; lock < end; lock++) {
+        if (LARM_UNLIKELY(!larm_spinlock_try(lock)) && !lock_contended(node, lock, patience)) {
+            unlock_run(first, lock);
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Always in the order of the table, so that no two holders wait for each other. */
+static LARM_NOINLINE bool lock_wrapped(const struct larm_node *node, struct stripes stripes,
+                                       enum patience patience)
+{
+    struct larm_spinlock *locks = node->segment->stripe_locks;
+    const struct larm_spinlock *wrapped =
+        locks + (stripes.first + stripes.count - LARM_STRIPE_LOCKS);
+
+    if (!lock_run(node, locks, wrapped, patience))
+        return false;
+    if (lock_run(node, locks + stripes.first, locks + LARM_STRIPE_LOCKS, patience))
+        return true;
+    unlock_run(locks, wrapped);
+    return false;
 }
 
 LARM_INLINE bool lock_stripes(const struct larm_node *node, struct stripes stripes,
                               enum patience patience)
 {
-    for (size_t n = 0; n < stripes.count; n++) {
-        struct larm_spinlock *lock = nth_lock(node, stripes, n);
+    struct larm_spinlock *first = node->segment->stripe_locks + stripes.first;
 
-        if (LARM_LIKELY(larm_spinlock_try(lock)))
-            continue;
-        if (patience == WAIT) {
-            larm_spinlock_await(node->waiting, lock);
-        } else if (!larm_spinlock_await_briefly(lock)) {
-            unlock_stripes(node, stripes, n);
-            return false;
-        }
-    }
-    return true;
+    if (LARM_UNLIKELY(stripes.first + stripes.count > LARM_STRIPE_LOCKS))
+        return lock_wrapped(node, stripes, patience);
+    return lock_run(node, first, first + stripes.count, patience);
+}
+
+LARM_INLINE void unlock_stripes(const struct larm_node *node, struct stripes stripes)
+{
+    struct larm_spinlock *locks = node->segment->stripe_locks;
+
+    for (size_t i = 0; i < stripes.count; i++)
+        larm_spinlock_release(&locks[(stripes.first + i) % LARM_STRIPE_LOCKS]);
 }
 
 LARM_INLINE bool add_batch(const struct larm_node *node, struct larm_scale scale, char *dst,
@@ -66,7 +94,7 @@ LARM_INLINE bool add_batch(const struct larm_node *node, struct larm_scale scale
     if (!lock_stripes(node, stripes, patience))
         return false;
     larm_kernels.add[scale.element](dst, src, rows, scale.value);
-    unlock_stripes(node, stripes, stripes.count);
+    unlock_stripes(node, stripes);
     return true;
 }
 
@@ -82,6 +110,9 @@ static LARM_NOINLINE size_t add_in_batches(const struct larm_node *node, struct 
                                            char *dst, const char *src, const struct larm_rows *rows,
                                            enum patience patience)
 {
+    if (step_of(rows) * rows->rows <= BATCH_SPAN)
+        return add_batch(node, scale, dst, src, rows, patience) ? rows->rows * rows->row : 0;
+
     const size_t most_rows = larm_max(BATCH_SPAN / step_of(rows), 1);
     struct larm_rows batch = *rows;
 
@@ -100,9 +131,17 @@ static LARM_NOINLINE size_t add_in_batches(const struct larm_node *node, struct 
 LARM_INLINE size_t add_rows(const struct larm_node *node, struct larm_scale scale, char *dst,
                             const char *src, const struct larm_rows *rows, enum patience patience)
 {
-    if (LARM_UNLIKELY(step_of(rows) * rows->rows > BATCH_SPAN))
+    const struct stripes stripes =
+        stripes_of(larm_rows_span(dst, rows->dst_stride, rows->row, rows->rows));
+    struct larm_spinlock *lock = &node->segment->stripe_locks[stripes.first];
+
+    /* Most lie within one stripe, whose lock is free. */
+    if (LARM_UNLIKELY(stripes.count > 1 || rows->row * rows->rows > BATCH_SPAN ||
+                      !larm_spinlock_try(lock)))
         return add_in_batches(node, scale, dst, src, rows, patience);
-    return add_batch(node, scale, dst, src, rows, patience) ? rows->rows * rows->row : 0;
+    larm_kernels.add[scale.element](dst, src, rows, scale.value);
+    larm_spinlock_release(lock);
+    return rows->rows * rows->row;
 }
 
 void larm_accumulate_rows(const struct larm_node *node, struct larm_scale scale, char *dst,
@@ -118,9 +157,9 @@ size_t larm_try_accumulate_rows(const struct larm_node *node, struct larm_scale 
 }
 
 /* Returns the number of segments added. One that may be given up is no longer than a batch. */
-static size_t add_segments(const struct larm_node *node, struct larm_span span,
-                           struct larm_scale scale, void *const *dst, void *const *src,
-                           size_t bytes, size_t count, enum patience patience)
+LARM_INLINE size_t add_segments(const struct larm_node *node, struct larm_span span,
+                                struct larm_scale scale, void *const *dst, void *const *src,
+                                size_t bytes, size_t count, enum patience patience)
 {
     const size_t most = larm_max(larm_min(BATCH_SEGMENTS, BATCH_SPAN / bytes), 1);
     const struct larm_rows one = {.row = bytes, .rows = 1};
@@ -141,7 +180,7 @@ static size_t add_segments(const struct larm_node *node, struct larm_span span,
         } else if (lock_stripes(node, stripes, patience)) {
             larm_kernels.scatter_add[scale.element](dst + first, src + first, bytes, batch,
                                                     scale.value);
-            unlock_stripes(node, stripes, stripes.count);
+            unlock_stripes(node, stripes);
         } else {
             return first;
         }
