@@ -54,7 +54,7 @@ const struct larm_setting larm_setting_table[] = {
      MEMBER(timeout), .type = LARM_SETTING_DURATION, .least = 100 * LARM_MILLISECOND, .most = DAY},
     {"ARMCI_STALL_TIME", "5 min",
      "How long a rank waits before it says what it waits for, and on whom. It then goes on "
-     "waiting.",
+     "waiting. With never, ranks also do not look for waits that form a circle.",
      MEMBER(stall_time), .type = LARM_SETTING_DURATION, .least = 0, .most = 365 * DAY},
     {"ARMCI_TCP_INTERFACE", "auto",
      "The interfaces that TCP may use, best first: names, shell patterns or subnets, as in "

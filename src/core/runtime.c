@@ -60,7 +60,13 @@ static const struct larm_fatal_hooks whole_job = {larm_health_claim_failure, ann
                                                   larm_boot_abort};
 
 static const struct larm_wait_hooks while_waiting = {check, idle, dump_network};
-static const struct larm_witness witness = {larm_is_only_thread, larm_mutex_set_holds};
+/* Which threads are MPI's is a guess, so a user can have none made. */
+static bool is_only_thread(void)
+{
+    return larm_settings.stall_time != 0 && larm_is_only_thread();
+}
+
+static const struct larm_witness witness = {is_only_thread, larm_mutex_set_holds};
 
 void larm_runtime_prepare_to_abort(void)
 {
