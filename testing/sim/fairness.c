@@ -151,7 +151,7 @@ static void what_a_server_keeps_meanwhile_is_bounded(void)
     run_job(stop_while_holding_the_lock);
 }
 
-static bool is_sending;
+static atomic_bool is_sending;
 
 static void hold_the_lock_once(struct sim_rank *rank)
 {
