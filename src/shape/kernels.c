@@ -17,21 +17,6 @@
 
 typedef char LOOSE_VECTOR byte_vector;
 
-LARM_INLINE void copy_vectors(char *dst, const char *src, size_t bytes)
-{
-    const size_t last = bytes - 2 * VECTOR_BYTES;
-
-    for (size_t at = 0;; at = larm_min(at + 2 * VECTOR_BYTES, last)) {
-        const byte_vector first = *(const byte_vector *)(src + at);
-        const byte_vector second = *(const byte_vector *)(src + at + VECTOR_BYTES);
-
-        *(byte_vector *)(dst + at) = first;
-        *(byte_vector *)(dst + at + VECTOR_BYTES) = second;
-        if (at == last)
-            break;
-    }
-}
-
 LARM_INLINE void copy_two_vectors(char *dst, const char *src, size_t bytes)
 {
     const byte_vector head = *(const byte_vector *)src;
@@ -39,6 +24,19 @@ LARM_INLINE void copy_two_vectors(char *dst, const char *src, size_t bytes)
 
     *(byte_vector *)dst = head;
     *(byte_vector *)(dst + bytes - VECTOR_BYTES) = tail;
+}
+
+LARM_INLINE void copy_vectors(char *dst, const char *src, size_t bytes)
+{
+    const size_t pair = 2 * VECTOR_BYTES;
+    const size_t last = bytes - pair;
+    size_t at = 0;
+
+    do {
+        copy_two_vectors(dst + at, src + at, pair);
+        at += pair;
+    } while (at < last);
+    copy_two_vectors(dst + last, src + last, pair);
 }
 
 #define FOR_EACH_ROW for (; rows > 0; rows--, dst += dst_stride, src += src_stride)
