@@ -16,6 +16,10 @@ testing_libtap_la_SOURCES = testing/tap.c testing/tap.h
 testing_libranks_la_SOURCES = testing/ranks.c testing/ranks.h
 testing_libranks_la_LIBADD = testing/libtap.la
 
+check_LTLIBRARIES += testing/libmallocs.la
+testing_libmallocs_la_SOURCES = testing/mallocs.c testing/mallocs.h
+COUNT_MALLOCS = -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free
+
 # The quick tier takes under a minute on two cores, and builds only what it runs. QUICK_BINARIES are
 # its programs, and those that its scripts start.
 check-quick: all

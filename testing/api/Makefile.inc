@@ -80,8 +80,9 @@ testing_api_interpose_LDADD = $(API_TEST_LIBS)
 testing_api_interpose_LDFLAGS = -no-install
 
 check_PROGRAMS += testing/api/far_path
-testing_api_far_path_LDADD = testing/api/libsupport.la testing/libranks.la libarmci_core.la
-testing_api_far_path_LDFLAGS = -no-install -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc \
+testing_api_far_path_LDADD = testing/api/libsupport.la testing/libranks.la testing/libmallocs.la \
+	libarmci_core.la
+testing_api_far_path_LDFLAGS = -no-install $(COUNT_MALLOCS) \
 	-Wl,--wrap=pthread_mutex_lock,--wrap=pthread_mutex_trylock
 
 check_PROGRAMS += testing/api/startup

@@ -3,45 +3,20 @@
  * nodes of two ranks: rank 1, which serves nobody, works on rank 3, whose server is rank 2.
  */
 #include <pthread.h>
-#include <stdatomic.h>
 
+#include "mallocs.h"
 #include "support/common.h"
 
 enum { ORIGIN = 1, SERVER = 2, TARGET = 3, WORDS = 128, MOST_LOCKS = 8 };
 
-static _Atomic long allocations;
 static _Thread_local const pthread_mutex_t *locks[MOST_LOCKS];
 static _Thread_local size_t lock_count;
 
 /* The linker's --wrap sends the library's calls here. */
-void *real_malloc(size_t bytes) __asm__("__real_malloc");
-void *real_calloc(size_t count, size_t size) __asm__("__real_calloc");
-void *real_realloc(void *memory, size_t bytes) __asm__("__real_realloc");
 int real_lock(pthread_mutex_t *mutex) __asm__("__real_pthread_mutex_lock");
 int real_trylock(pthread_mutex_t *mutex) __asm__("__real_pthread_mutex_trylock");
-void *counted_malloc(size_t bytes) __asm__("__wrap_malloc");
-void *counted_calloc(size_t count, size_t size) __asm__("__wrap_calloc");
-void *counted_realloc(void *memory, size_t bytes) __asm__("__wrap_realloc");
 int noted_lock(pthread_mutex_t *mutex) __asm__("__wrap_pthread_mutex_lock");
 int noted_trylock(pthread_mutex_t *mutex) __asm__("__wrap_pthread_mutex_trylock");
-
-void *counted_malloc(size_t bytes)
-{
-    allocations++;
-    return real_malloc(bytes);
-}
-
-void *counted_calloc(size_t count, size_t size)
-{
-    allocations++;
-    return real_calloc(count, size);
-}
-
-void *counted_realloc(void *memory, size_t bytes)
-{
-    allocations++;
-    return real_realloc(memory, bytes);
-}
 
 static pthread_mutex_t *noted(pthread_mutex_t *mutex)
 {
@@ -112,10 +87,10 @@ static void small_calls_take_one_lock_and_no_heap_memory(void)
 
     REQUIRE(nproc == 4 && is_near(me ^ 1) && !is_near(me ^ 2));
     for (int phase = 1; phase <= 2 || (phase <= MOST_PHASES && taken > 0); phase++) {
-        taken = -allocations;
+        taken = -(long)malloc_calls();
         lock_count = 0;
         run_phase(blocks, phase, 10 + scaled(40));
-        taken += allocations;
+        taken += (long)malloc_calls();
         /* The first phase makes the links. */
         CHECK(me != ORIGIN || phase == 1 || lock_count == 1);
         if (me != ORIGIN && me != SERVER)

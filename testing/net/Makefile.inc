@@ -13,5 +13,5 @@ testing_net_libcontract_la_SOURCES = \
 check_LTLIBRARIES += testing/net/libhost.la
 testing_net_libhost_la_SOURCES = testing/net/host.c testing/net/host.h
 HOST_FIXTURE_LIBS = testing/net/libhost.la testing/net/libcontract.la testing/libtap.la \
-	libarmci_core.la
-HOST_FIXTURE_FLAGS = -no-install -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
+	testing/libmallocs.la libarmci_core.la
+HOST_FIXTURE_FLAGS = -no-install $(COUNT_MALLOCS)

@@ -3,14 +3,13 @@
 #define TESTING_NET_HOST_H
 
 #include "base/clock.h"
+#include "mallocs.h"
 #include "net/fixture.h"
 
 bool host_await(const struct larm_transport *sleepers, size_t count, uint64_t deadline);
-/* The program must be linked with HOST_FIXTURE_FLAGS. */
-uint64_t host_allocations(void);
 
 #define HOST_FIXTURE                                                                               \
-    .now = larm_now, .await = host_await, .allocations = host_allocations, .has_threads = true
+    .now = larm_now, .await = host_await, .allocations = malloc_calls, .has_threads = true
 
 int count_descriptors(void);
 

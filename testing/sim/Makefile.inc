@@ -52,8 +52,8 @@ testing_sim_costs_LDFLAGS = $(SIM_FLAGS)
 testing_sim_fairness_LDADD = $(SIM_LIBS)
 testing_sim_fairness_LDFLAGS = $(SIM_FLAGS)
 
-testing_sim_scale_LDADD = $(SIM_LIBS)
-testing_sim_scale_LDFLAGS = $(SIM_FLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free
+testing_sim_scale_LDADD = testing/libmallocs.la $(SIM_LIBS)
+testing_sim_scale_LDFLAGS = $(SIM_FLAGS) $(COUNT_MALLOCS)
 
 check_PROGRAMS += testing/sim/deadlock
 TESTS += testing/sim/deadlock

@@ -6,10 +6,10 @@
  * Each pattern runs twice on a new cluster, first with no links, and its result is checked. Counts
  * are facts about the protocol. Times are the model's.
  */
-#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "mallocs.h"
 #include "sim/cluster.h"
 #include "sim/declarations.h"
 #include "tap.h"
@@ -41,49 +41,10 @@ static uint64_t run;
 static int nodes = 8;
 static int ranks_per_node = 8;
 
-/* ---- The library's memory: all that is allocated, less the simulator's ---- */
-
-static _Atomic size_t heap_bytes;
-
-void *real_malloc(size_t bytes) __asm__("__real_malloc");
-void *real_calloc(size_t count, size_t size) __asm__("__real_calloc");
-void *real_realloc(void *memory, size_t bytes) __asm__("__real_realloc");
-void real_free(void *memory) __asm__("__real_free");
-void *counted_malloc(size_t bytes) __asm__("__wrap_malloc");
-void *counted_calloc(size_t count, size_t size) __asm__("__wrap_calloc");
-void *counted_realloc(void *memory, size_t bytes) __asm__("__wrap_realloc");
-void counted_free(void *memory) __asm__("__wrap_free");
-
-/* Relaxed: a count orders nothing. */
-static void *counted(void *memory, size_t sign)
-{
-    atomic_fetch_add_explicit(&heap_bytes, sign * malloc_usable_size(memory), memory_order_relaxed);
-    return memory;
-}
-
-void *counted_malloc(size_t bytes)
-{
-    return counted(real_malloc(bytes), 1);
-}
-
-void *counted_calloc(size_t count, size_t size)
-{
-    return counted(real_calloc(count, size), 1);
-}
-
-void *counted_realloc(void *memory, size_t bytes)
-{
-    return counted(real_realloc(counted(memory, SIZE_MAX), bytes), 1);
-}
-
-void counted_free(void *memory)
-{
-    real_free(counted(memory, SIZE_MAX));
-}
-
+/* All that is allocated, less the simulator's. */
 static size_t library_bytes(void)
 {
-    return heap_bytes - sim_allocated();
+    return malloc_bytes_held() - sim_allocated();
 }
 
 /* ---- The patterns ---- */
