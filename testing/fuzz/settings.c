@@ -67,7 +67,8 @@ static void check_interface_choice(const char *text)
         {.name = "lo", .ip = IN6ADDR_LOOPBACK_INIT, .prefix = 128, .loopback = true},
         {.name = "eth0", .ip.s6_addr = {[10] = 0xff, 0xff, 10, 0, 0, 1}, .prefix = 120},
         {.name = "ib0", .ip.s6_addr = {0xfd, [15] = 1}, .prefix = 64}};
-    const struct larm_tcp_host host = {interfaces, (int)LARM_COUNT_OF(interfaces)};
+    const struct larm_tcp_host host = {.interfaces = interfaces,
+                                       .count = (int)LARM_COUNT_OF(interfaces)};
     struct larm_tcp_places places;
     char why[128] = "";
 
