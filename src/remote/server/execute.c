@@ -135,6 +135,34 @@ static void answer_lookup(struct larm_client *client, const struct larm_request_
     larm_reply_with_value(client, &block, sizeof block);
 }
 
+/*
+ * A put of one word may be a flag, which its reader clears on seeing it. The copy kernels store
+ * some bytes twice, and would set it again. Release: that reader must see the origin's earlier
+ * writes.
+ */
+static void put(const struct larm_decoded_request *request)
+{
+    void *const at = request->patch.base;
+    const bool is_whole_row = request->patch.levels == 0 && request->data_bytes == request->total;
+
+    if (is_whole_row && request->total == sizeof(uint64_t) &&
+        (uintptr_t)at % sizeof(uint64_t) == 0) {
+        uint64_t word;
+
+        memcpy(&word, request->data, sizeof word);
+        atomic_store_explicit((_Atomic uint64_t *)at, word, memory_order_release);
+    } else if (is_whole_row && request->total == sizeof(uint32_t) &&
+               (uintptr_t)at % sizeof(uint32_t) == 0) {
+        uint32_t word;
+
+        memcpy(&word, request->data, sizeof word);
+        atomic_store_explicit((_Atomic uint32_t *)at, word, memory_order_release);
+    } else {
+        larm_layout_unpack(&request->patch, request->head->offset, request->data,
+                           request->data_bytes);
+    }
+}
+
 /* False if it could not be finished. */
 static bool execute(struct larm_client *client, const struct larm_decoded_request *request)
 {
@@ -144,7 +172,7 @@ static bool execute(struct larm_client *client, const struct larm_decoded_reques
     larm_order_before_write();
     switch (head->kind) {
     case LARM_REQUEST_PUT:
-        larm_layout_unpack(&request->patch, head->offset, request->data, request->data_bytes);
+        put(request);
         break;
     case LARM_REQUEST_PUT_LIST:
         larm_segments_unpack(request->segments, head->row, request->data, head->count);
