@@ -18,7 +18,8 @@ suite() {
 }
 
 # leaks LABEL PLACE [NAME=value...] [-- arguments...]
-leaks() { suite_program=leaks suite "$1" 100 "${@:2}"; }
+# glibc counts the freed blocks in a thread's cache as in use, so there is to be no such cache.
+leaks() { suite_program=leaks suite "$1" 100 "$2" GLIBC_TUNABLES=glibc.malloc.tcache_count=0 "${@:3}"; }
 
 # under_mpi FUNCTION NAME ARGUMENTS...: calls it with the launcher of the MPI that we were built on.
 under_mpi() {
