@@ -7,8 +7,8 @@ dist_doc_DATA += ChangeLog doc/architecture.md doc/compatibility.md doc/contribu
 	doc/troubleshooting.md doc/tutorial.md doc/verbs.md
 
 examplesdir = $(docdir)/examples
-dist_examples_DATA = doc/examples/ga_tasks.c doc/examples/halo.c doc/examples/ring.c \
-	doc/examples/task_counter.c doc/examples/transpose.c
+dist_examples_DATA = doc/examples/ga_tasks.c doc/examples/ga_transpose.F90 doc/examples/halo.c \
+	doc/examples/ring.c doc/examples/task_counter.c doc/examples/transpose.c
 
 check_PROGRAMS += doc/examples/halo doc/examples/ring doc/examples/task_counter \
 	doc/examples/transpose

@@ -7,7 +7,7 @@ ga_libraries = $(GA_LIBS) libarmci.la $(MPI_LIBS)
 if HAVE_GA
 check_PROGRAMS += doc/examples/ga_tasks testing/ga/arrays
 if HAVE_FORTRAN
-check_PROGRAMS += testing/ga/fock
+check_PROGRAMS += doc/examples/ga_transpose testing/ga/fock
 endif
 endif
 
@@ -15,6 +15,12 @@ doc_examples_ga_tasks_SOURCES = doc/examples/ga_tasks.c
 doc_examples_ga_tasks_CPPFLAGS = $(AM_CPPFLAGS) $(GA_CPPFLAGS)
 doc_examples_ga_tasks_LDADD = $(ga_libraries)
 doc_examples_ga_tasks_LDFLAGS = -no-install
+
+doc_examples_ga_transpose_SOURCES = doc/examples/ga_transpose.F90
+doc_examples_ga_transpose_CPPFLAGS = $(GA_CPPFLAGS)
+doc_examples_ga_transpose_FCFLAGS = $(AM_FCFLAGS) $(GA_FCFLAGS)
+doc_examples_ga_transpose_LDADD = $(ga_libraries) $(MPI_FCLIBS)
+doc_examples_ga_transpose_LDFLAGS = -no-install
 
 testing_ga_arrays_SOURCES = testing/ga/arrays.c
 testing_ga_arrays_CPPFLAGS = $(AM_CPPFLAGS) $(GA_CPPFLAGS)

@@ -11,16 +11,16 @@ if [[ ! -x $top_builddir/testing/ga/arrays ]]; then
     tap_done
 fi
 
-# The example speaks no TAP. It must also have run on this library, whose statistics name the path.
+# example_as_tap PLACE PATH REGEX COMMAND...: an example speaks no TAP. It must also have run on this
+# library, whose statistics name the path.
 example_as_tap() {
     local place=$1 path=$2 output status=0
-    output=$("$run_on" "$place" ARMCI_STATS=1 "$example" 2 2>&1) || status=$?
+    output=$("$run_on" "$place" ARMCI_STATS=1 "${@:4}" 2>&1) || status=$?
     if ((status == 77)); then
         echo "$output"
         return 77
     fi
-    if ((status != 0)) || ! grep -q '^1800 tasks on' <<<"$output" ||
-        ! grep -q '^the result is correct' <<<"$output" || ! grep -qw "$path" <<<"$output"; then
+    if ((status != 0)) || [[ ! $output =~ $3 ]] || ! grep -qw "$path" <<<"$output"; then
         note <<<"$output"
         printf 'not '
     fi
@@ -35,5 +35,5 @@ run_programs() {
     else
         skip "$1: Fortran" 'configure found no Fortran compiler for this MPI'
     fi
-    relay "$1" example_as_tap "$1" "$2"
+    relay "$1" example_as_tap "$1" "$2" '1800 tasks on .*the result is correct' "$example" 2
 }
