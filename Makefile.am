@@ -68,5 +68,6 @@ include testing/ga/Makefile.inc
 include testing/faults/Makefile.inc
 include testing/install/Makefile.inc
 include testing/release-1.0/Makefile.inc
+include testing/const/Makefile.inc
 include testing/litmus/Makefile.inc
 include testing/api/Makefile.inc

@@ -2,6 +2,8 @@
 #ifndef LARM_ARMCI_API_H
 #define LARM_ARMCI_API_H
 
+/* The compiler then holds the library to what the headers promise. */
+#define LONGARM_CONST 1
 #include "armcix.h"
 #include "core/core.h"
 

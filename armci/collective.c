@@ -13,7 +13,7 @@ void parmci_msg_barrier(void)
 }
 LARM_WEAK_NAME(armci_msg_barrier, parmci_msg_barrier);
 
-void parmci_msg_group_barrier(ARMCI_Group *group)
+void parmci_msg_group_barrier(const ARMCI_Group *group)
 {
     const char *call = "armci_msg_group_barrier";
 
@@ -59,7 +59,8 @@ void armci_msg_bcast_scope(int scope, void *buffer, int bytes, int root)
     broadcast(__func__, LARM_WORLD, scope, buffer, bytes, root);
 }
 
-void armci_msg_group_bcast_scope(int scope, void *buffer, int bytes, int root, ARMCI_Group *group)
+void armci_msg_group_bcast_scope(int scope, void *buffer, int bytes, int root,
+                                 const ARMCI_Group *group)
 {
     broadcast(__func__, larm_own_group_of(__func__, "group", group), scope, buffer, bytes, root);
 }
@@ -71,7 +72,7 @@ void armci_msg_clus_brdcst(void *buffer, int bytes)
     larm_core_broadcast(&party, buffer, bytes, larm_core_tree(&party).root);
 }
 
-void armci_grp_clus_brdcst(void *buffer, int bytes, int first, int count, ARMCI_Group *group)
+void armci_grp_clus_brdcst(void *buffer, int bytes, int first, int count, const ARMCI_Group *group)
 {
     larm_core_broadcast_to_range(__func__, larm_own_group_of(__func__, "group", group), buffer,
                                  bytes, first, count);
@@ -82,7 +83,7 @@ void armci_exchange_address(void *table[], int n)
     larm_core_exchange_addresses(__func__, LARM_WORLD, table, n);
 }
 
-void armci_exchange_address_grp(void *table[], int n, ARMCI_Group *group)
+void armci_exchange_address_grp(void *table[], int n, const ARMCI_Group *group)
 {
     larm_core_exchange_addresses(__func__, larm_own_group_of(__func__, "group", group), table, n);
 }

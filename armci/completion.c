@@ -56,7 +56,7 @@ void PARMCI_AllFence(void)
 LARM_PROFILED(ARMCI_AllFence);
 
 /* Fencing all at once takes one round trip, where member by member would take many. */
-void PARMCI_GroupFence(ARMCI_Group *group)
+void PARMCI_GroupFence(const ARMCI_Group *group)
 {
     larm_group_of("ARMCI_GroupFence", "group", group);
     larm_core_fence_all("ARMCI_GroupFence");

@@ -7,19 +7,19 @@ LARM_INLINE size_t widen(int bytes)
     return (size_t)(int64_t)bytes;
 }
 
-int PARMCI_Put(void *src, void *dst, int bytes, int proc)
+int PARMCI_Put(const void *src, void *dst, int bytes, int proc)
 {
     return larm_core_put("ARMCI_Put", src, dst, widen(bytes), proc, true, NULL);
 }
 LARM_PROFILED(ARMCI_Put);
 
-int PARMCI_Get(void *src, void *dst, int bytes, int proc)
+int PARMCI_Get(const void *src, void *dst, int bytes, int proc)
 {
     return larm_core_get("ARMCI_Get", src, dst, widen(bytes), proc, true, NULL);
 }
 LARM_PROFILED(ARMCI_Get);
 
-int PARMCI_Acc(int type, void *scale, void *src, void *dst, int bytes, int proc)
+int PARMCI_Acc(int type, const void *scale, const void *src, void *dst, int bytes, int proc)
 {
     return larm_core_accumulate(
         (struct larm_call){"ARMCI_Acc", LARM_ACC, proc, true, NULL, type, scale}, src, dst,
@@ -27,19 +27,19 @@ int PARMCI_Acc(int type, void *scale, void *src, void *dst, int bytes, int proc)
 }
 LARM_PROFILED(ARMCI_Acc);
 
-int PARMCI_NbPut(void *src, void *dst, int bytes, int proc, armci_hdl_t *handle)
+int PARMCI_NbPut(const void *src, void *dst, int bytes, int proc, armci_hdl_t *handle)
 {
     return larm_core_put("ARMCI_NbPut", src, dst, widen(bytes), proc, false, handle);
 }
 LARM_PROFILED(ARMCI_NbPut);
 
-int PARMCI_NbGet(void *src, void *dst, int bytes, int proc, armci_hdl_t *handle)
+int PARMCI_NbGet(const void *src, void *dst, int bytes, int proc, armci_hdl_t *handle)
 {
     return larm_core_get("ARMCI_NbGet", src, dst, widen(bytes), proc, false, handle);
 }
 LARM_PROFILED(ARMCI_NbGet);
 
-int PARMCI_NbAcc(int type, void *scale, void *src, void *dst, int bytes, int proc,
+int PARMCI_NbAcc(int type, const void *scale, const void *src, void *dst, int bytes, int proc,
                  armci_hdl_t *handle)
 {
     return larm_core_accumulate(
@@ -96,7 +96,7 @@ int ARMCIX_NbAcc(int type, const void *scale, const void *src, void *dst, size_t
     }                                                                                              \
     LARM_PROFILED(ARMCI_NbPutValue##Name);                                                         \
                                                                                                    \
-    type PARMCI_GetValue##Name(void *src, int proc)                                                \
+    type PARMCI_GetValue##Name(const void *src, int proc)                                          \
     {                                                                                              \
         type value = 0;                                                                            \
                                                                                                    \

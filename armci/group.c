@@ -43,17 +43,18 @@ static void create(const char *call, int size, const int *ranks, ARMCI_Group *gr
     describe(larm_core_create_group(call, parent, ranks, size), group);
 }
 
-void ARMCI_Group_create(int size, int *ranks, ARMCI_Group *group)
+void ARMCI_Group_create(int size, const int *ranks, ARMCI_Group *group)
 {
     create(__func__, size, ranks, group, larm_core_default_group(__func__));
 }
 
-void ARMCI_Group_create_child(int size, int *ranks, ARMCI_Group *group, ARMCI_Group *parent)
+void ARMCI_Group_create_child(int size, const int *ranks, ARMCI_Group *group,
+                              const ARMCI_Group *parent)
 {
     create(__func__, size, ranks, group, larm_group_of(__func__, "parent", parent));
 }
 
-int ARMCIX_Group_dup(ARMCI_Group *parent, ARMCI_Group *group)
+int ARMCIX_Group_dup(const ARMCI_Group *parent, ARMCI_Group *group)
 {
     const struct larm_group *original = larm_group_of(__func__, "parent", parent);
 
@@ -62,7 +63,7 @@ int ARMCIX_Group_dup(ARMCI_Group *parent, ARMCI_Group *group)
     return 0;
 }
 
-int ARMCIX_Group_split(ARMCI_Group *parent, int color, int key, ARMCI_Group *group)
+int ARMCIX_Group_split(const ARMCI_Group *parent, int color, int key, ARMCI_Group *group)
 {
     const struct larm_group *whole = larm_own_group_of(__func__, "parent", parent);
 
@@ -77,7 +78,7 @@ void ARMCI_Group_free(ARMCI_Group *group)
         larm_core_null_comm(&group->comm);
 }
 
-int ARMCI_Group_rank(ARMCI_Group *group, int *rank)
+int ARMCI_Group_rank(const ARMCI_Group *group, int *rank)
 {
     const struct larm_group *found = larm_group_of(__func__, "group", group);
 
@@ -86,7 +87,7 @@ int ARMCI_Group_rank(ARMCI_Group *group, int *rank)
     return found->rank < 0;
 }
 
-void ARMCI_Group_size(ARMCI_Group *group, int *size)
+void ARMCI_Group_size(const ARMCI_Group *group, int *size)
 {
     const struct larm_group *found = larm_group_of(__func__, "group", group);
 
@@ -94,7 +95,7 @@ void ARMCI_Group_size(ARMCI_Group *group, int *size)
     *size = found->size;
 }
 
-int ARMCI_Absolute_id(ARMCI_Group *group, int group_rank)
+int ARMCI_Absolute_id(const ARMCI_Group *group, int group_rank)
 {
     const struct larm_group *found = larm_group_of(__func__, "group", group);
 
@@ -102,7 +103,7 @@ int ARMCI_Absolute_id(ARMCI_Group *group, int group_rank)
     return found->ranks[group_rank];
 }
 
-void ARMCI_Group_set_default(ARMCI_Group *group)
+void ARMCI_Group_set_default(const ARMCI_Group *group)
 {
     larm_core_set_default_group(larm_group_of(__func__, "group", group));
 }

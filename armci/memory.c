@@ -10,7 +10,7 @@ int PARMCI_Malloc(void **table, armci_size_t bytes)
 }
 LARM_PROFILED(ARMCI_Malloc);
 
-int PARMCI_Malloc_group(void **table, armci_size_t bytes, ARMCI_Group *group)
+int PARMCI_Malloc_group(void **table, armci_size_t bytes, const ARMCI_Group *group)
 {
     const char *call = "ARMCI_Malloc_group";
 
@@ -26,7 +26,7 @@ int PARMCI_Malloc_memdev(void **table, armci_size_t bytes, const char *device)
 }
 LARM_PROFILED(ARMCI_Malloc_memdev);
 
-int PARMCI_Malloc_group_memdev(void **table, armci_size_t bytes, ARMCI_Group *group,
+int PARMCI_Malloc_group_memdev(void **table, armci_size_t bytes, const ARMCI_Group *group,
                                const char *device)
 {
     const char *call = "ARMCI_Malloc_group_memdev";
@@ -43,7 +43,7 @@ int PARMCI_Free(void *ptr)
 }
 LARM_PROFILED(ARMCI_Free);
 
-int PARMCI_Free_group(void *ptr, ARMCI_Group *group)
+int PARMCI_Free_group(void *ptr, const ARMCI_Group *group)
 {
     const char *call = "ARMCI_Free_group";
 
@@ -108,13 +108,13 @@ static char *check_meminfo(const char *call, const armci_meminfo_t *meminfo)
 }
 
 /* The check maps a neighbour's block, at the address that it has for its owner. */
-void *PARMCI_Memat(armci_meminfo_t *meminfo, long offset)
+void *PARMCI_Memat(const armci_meminfo_t *meminfo, long offset)
 {
     return check_meminfo("ARMCI_Memat", meminfo) + offset;
 }
 LARM_PROFILED(ARMCI_Memat);
 
-void PARMCI_Memdt(armci_meminfo_t *meminfo, long offset)
+void PARMCI_Memdt(const armci_meminfo_t *meminfo, long offset)
 {
     (void)offset;
     check_meminfo("ARMCI_Memdt", meminfo);
@@ -156,7 +156,7 @@ int ARMCI_Uses_shm(void)
     return larm_core_shares_memory(larm_core_world(__func__));
 }
 
-int ARMCI_Uses_shm_grp(ARMCI_Group *group)
+int ARMCI_Uses_shm_grp(const ARMCI_Group *group)
 {
     return larm_core_shares_memory(larm_group_of(__func__, "group", group));
 }

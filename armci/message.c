@@ -1,7 +1,7 @@
 /* The program's two-sided messages. */
 #include "api.h"
 
-void armci_msg_snd(int tag, void *buffer, int bytes, int to)
+void armci_msg_snd(int tag, const void *buffer, int bytes, int to)
 {
     larm_core_send(__func__, tag, buffer, bytes, to);
 }

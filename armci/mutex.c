@@ -39,7 +39,7 @@ void PARMCI_Unlock(int mutex, int proc)
 }
 LARM_PROFILED(ARMCI_Unlock);
 
-armcix_mutex_hdl_t ARMCIX_Create_mutexes_hdl(int count, ARMCI_Group *group)
+armcix_mutex_hdl_t ARMCIX_Create_mutexes_hdl(int count, const ARMCI_Group *group)
 {
     return (armcix_mutex_hdl_t)larm_core_create_mutexes(
         __func__, larm_own_group_of(__func__, "group", group), count);

@@ -1,7 +1,7 @@
 /* Local copies and walks of strided patches. None needs ARMCI_Init. */
 #include "api.h"
 
-void ARMCI_Copy(void *src, void *dst, int bytes)
+void ARMCI_Copy(const void *src, void *dst, int bytes)
 {
     const size_t size = larm_check_count(__func__, "bytes", bytes);
 
@@ -12,14 +12,16 @@ void ARMCI_Copy(void *src, void *dst, int bytes)
     memmove(dst, src, size);
 }
 
-void armci_write_strided(void *patch, int levels, int stride[], int count[], char *buffer)
+void armci_write_strided(const void *patch, int levels, const int stride[], const int count[],
+                         char *buffer)
 {
-    larm_core_copy_patch(__func__, true, patch, levels, stride, count, buffer);
+    larm_core_copy_patch(__func__, true, (void *)patch, levels, stride, count, buffer);
 }
 
-void armci_read_strided(void *patch, int levels, int stride[], int count[], char *buffer)
+void armci_read_strided(void *patch, int levels, const int stride[], const int count[],
+                        const char *buffer)
 {
-    larm_core_copy_patch(__func__, false, patch, levels, stride, count, buffer);
+    larm_core_copy_patch(__func__, false, patch, levels, stride, count, (char *)buffer);
 }
 
 void armci_stride_info_init(stride_info_t *info, void *patch, int levels, const int *stride,
@@ -39,7 +41,7 @@ void armci_stride_info_init(stride_info_t *info, void *patch, int levels, const 
     }
 }
 
-static stride_info_t *check_info(const char *call, stride_info_t *info)
+static const stride_info_t *check_info(const char *call, const stride_info_t *info)
 {
     larm_check_pointer(call, "info", info);
     larm_check_range(call, "info's stride_levels", info->stride_levels, 0, ARMCI_MAX_STRIDE_LEVEL);
@@ -48,25 +50,26 @@ static stride_info_t *check_info(const char *call, stride_info_t *info)
 
 void armci_stride_info_destroy(stride_info_t *info)
 {
-    *check_info(__func__, info) = (stride_info_t){0};
+    check_info(__func__, info);
+    *info = (stride_info_t){0};
 }
 
-int armci_stride_info_count(stride_info_t *info)
+int armci_stride_info_count(const stride_info_t *info)
 {
     return check_info(__func__, info)->size;
 }
 
-int armci_stride_info_size(stride_info_t *info)
+int armci_stride_info_size(const stride_info_t *info)
 {
     return check_info(__func__, info)->size;
 }
 
-int armci_stride_info_pos(stride_info_t *info)
+int armci_stride_info_pos(const stride_info_t *info)
 {
     return check_info(__func__, info)->pos;
 }
 
-int armci_stride_info_has_more(stride_info_t *info)
+int armci_stride_info_has_more(const stride_info_t *info)
 {
     check_info(__func__, info);
     return info->pos < info->size;
@@ -93,18 +96,18 @@ static int64_t row_offset(const stride_info_t *info)
     return offset;
 }
 
-void *armci_stride_info_seg_ptr(stride_info_t *info)
+void *armci_stride_info_seg_ptr(const stride_info_t *info)
 {
     check_info(__func__, info);
     return info->base_ptr + row_offset(info);
 }
 
-int armci_stride_info_seg_size(stride_info_t *info)
+int armci_stride_info_seg_size(const stride_info_t *info)
 {
     return check_info(__func__, info)->seg_count[0];
 }
 
-int armci_stride_info_seg_off(stride_info_t *info)
+int armci_stride_info_seg_off(const stride_info_t *info)
 {
     const int64_t offset = row_offset(check_info(__func__, info));
 

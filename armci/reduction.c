@@ -27,7 +27,7 @@ void armci_msg_gop_scope(int scope, void *x, int n, const char *op, int type)
 }
 
 void armci_msg_group_gop_scope(int scope, void *x, int n, const char *op, int type,
-                               ARMCI_Group *group)
+                               const ARMCI_Group *group)
 {
     reduce(__func__, larm_own_group_of(__func__, "group", group), scope, x, n, op, type);
 }
@@ -53,7 +53,8 @@ void armci_msg_reduce_scope(int scope, void *x, int n, const char *op, int type)
         reduce(__func__, LARM_WORLD, SCOPE_NODE, x, n, op, type);                                  \
     }                                                                                              \
                                                                                                    \
-    void armci_msg_group_##prefix##gop(c_type x[], int n, const char *op, ARMCI_Group *group)      \
+    void armci_msg_group_##prefix##gop(c_type x[], int n, const char *op,                          \
+                                       const ARMCI_Group *group)                                   \
     {                                                                                              \
         reduce(__func__, larm_own_group_of(__func__, "group", group), SCOPE_ALL, x, n, op, type);  \
     }

@@ -1,15 +1,15 @@
 /* Ways to tell a target that data has come: flags, notifications and completion identifiers. */
 #include "api.h"
 
-int PARMCI_Put_flag(void *src, void *dst, int bytes, int *flag, int value, int proc)
+int PARMCI_Put_flag(const void *src, void *dst, int bytes, int *flag, int value, int proc)
 {
     return larm_core_put_and_flag("ARMCI_Put_flag", src, dst, bytes,
                                   (struct larm_flag){flag, value, proc});
 }
 LARM_PROFILED(ARMCI_Put_flag);
 
-int PARMCI_PutS_flag(void *src, int src_stride[], void *dst, int dst_stride[], int count[],
-                     int levels, int *flag, int value, int proc)
+int PARMCI_PutS_flag(const void *src, const int src_stride[], void *dst, const int dst_stride[],
+                     const int count[], int levels, int *flag, int value, int proc)
 {
     return larm_core_strided_and_flag("ARMCI_PutS_flag", src, dst,
                                       &(struct larm_strides){src_stride, dst_stride, count, levels},
@@ -17,8 +17,8 @@ int PARMCI_PutS_flag(void *src, int src_stride[], void *dst, int dst_stride[], i
 }
 LARM_PROFILED(ARMCI_PutS_flag);
 
-int PARMCI_PutS_flag_dir(void *src, int src_stride[], void *dst, int dst_stride[], int count[],
-                         int levels, int *flag, int value, int proc)
+int PARMCI_PutS_flag_dir(const void *src, const int src_stride[], void *dst, const int dst_stride[],
+                         const int count[], int levels, int *flag, int value, int proc)
 {
     return larm_core_strided_and_flag("ARMCI_PutS_flag_dir", src, dst,
                                       &(struct larm_strides){src_stride, dst_stride, count, levels},

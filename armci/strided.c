@@ -1,8 +1,8 @@
 /* Strided puts, gets and accumulates. */
 #include "api.h"
 
-int PARMCI_PutS(void *src, int src_stride[], void *dst, int dst_stride[], int count[], int levels,
-                int proc)
+int PARMCI_PutS(const void *src, const int src_stride[], void *dst, const int dst_stride[],
+                const int count[], int levels, int proc)
 {
     return larm_core_strided((struct larm_call){"ARMCI_PutS", LARM_PUT, proc, true, NULL, 0, NULL},
                              src, dst,
@@ -10,8 +10,8 @@ int PARMCI_PutS(void *src, int src_stride[], void *dst, int dst_stride[], int co
 }
 LARM_PROFILED(ARMCI_PutS);
 
-int PARMCI_GetS(void *src, int src_stride[], void *dst, int dst_stride[], int count[], int levels,
-                int proc)
+int PARMCI_GetS(const void *src, const int src_stride[], void *dst, const int dst_stride[],
+                const int count[], int levels, int proc)
 {
     return larm_core_strided((struct larm_call){"ARMCI_GetS", LARM_GET, proc, true, NULL, 0, NULL},
                              src, dst,
@@ -19,8 +19,8 @@ int PARMCI_GetS(void *src, int src_stride[], void *dst, int dst_stride[], int co
 }
 LARM_PROFILED(ARMCI_GetS);
 
-int PARMCI_AccS(int type, void *scale, void *src, int src_stride[], void *dst, int dst_stride[],
-                int count[], int levels, int proc)
+int PARMCI_AccS(int type, const void *scale, const void *src, const int src_stride[], void *dst,
+                const int dst_stride[], const int count[], int levels, int proc)
 {
     return larm_core_strided(
         (struct larm_call){"ARMCI_AccS", LARM_ACC, proc, true, NULL, type, scale}, src, dst,
@@ -28,8 +28,8 @@ int PARMCI_AccS(int type, void *scale, void *src, int src_stride[], void *dst, i
 }
 LARM_PROFILED(ARMCI_AccS);
 
-int PARMCI_NbPutS(void *src, int src_stride[], void *dst, int dst_stride[], int count[], int levels,
-                  int proc, armci_hdl_t *handle)
+int PARMCI_NbPutS(const void *src, const int src_stride[], void *dst, const int dst_stride[],
+                  const int count[], int levels, int proc, armci_hdl_t *handle)
 {
     return larm_core_strided(
         (struct larm_call){"ARMCI_NbPutS", LARM_PUT, proc, false, handle, 0, NULL}, src, dst,
@@ -37,8 +37,8 @@ int PARMCI_NbPutS(void *src, int src_stride[], void *dst, int dst_stride[], int 
 }
 LARM_PROFILED(ARMCI_NbPutS);
 
-int PARMCI_NbGetS(void *src, int src_stride[], void *dst, int dst_stride[], int count[], int levels,
-                  int proc, armci_hdl_t *handle)
+int PARMCI_NbGetS(const void *src, const int src_stride[], void *dst, const int dst_stride[],
+                  const int count[], int levels, int proc, armci_hdl_t *handle)
 {
     return larm_core_strided(
         (struct larm_call){"ARMCI_NbGetS", LARM_GET, proc, false, handle, 0, NULL}, src, dst,
@@ -46,8 +46,9 @@ int PARMCI_NbGetS(void *src, int src_stride[], void *dst, int dst_stride[], int 
 }
 LARM_PROFILED(ARMCI_NbGetS);
 
-int PARMCI_NbAccS(int type, void *scale, void *src, int src_stride[], void *dst, int dst_stride[],
-                  int count[], int levels, int proc, armci_hdl_t *handle)
+int PARMCI_NbAccS(int type, const void *scale, const void *src, const int src_stride[], void *dst,
+                  const int dst_stride[], const int count[], int levels, int proc,
+                  armci_hdl_t *handle)
 {
     return larm_core_strided(
         (struct larm_call){"ARMCI_NbAccS", LARM_ACC, proc, false, handle, type, scale}, src, dst,

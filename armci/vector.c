@@ -9,7 +9,7 @@ _Static_assert(sizeof(armci_giov_t) == sizeof(struct larm_segments) &&
                    LIES_LIKE(bytes, bytes) && LIES_LIKE(ptr_array_len, count),
                "a vector is passed on as it is");
 
-int PARMCI_PutV(armci_giov_t *iov, int iov_len, int proc)
+int PARMCI_PutV(const armci_giov_t *iov, int iov_len, int proc)
 {
     const struct larm_call call = {"ARMCI_PutV", LARM_PUT, proc, true, NULL, 0, NULL};
 
@@ -17,7 +17,7 @@ int PARMCI_PutV(armci_giov_t *iov, int iov_len, int proc)
 }
 LARM_PROFILED(ARMCI_PutV);
 
-int PARMCI_GetV(armci_giov_t *iov, int iov_len, int proc)
+int PARMCI_GetV(const armci_giov_t *iov, int iov_len, int proc)
 {
     const struct larm_call call = {"ARMCI_GetV", LARM_GET, proc, true, NULL, 0, NULL};
 
@@ -25,7 +25,7 @@ int PARMCI_GetV(armci_giov_t *iov, int iov_len, int proc)
 }
 LARM_PROFILED(ARMCI_GetV);
 
-int PARMCI_AccV(int type, void *scale, armci_giov_t *iov, int iov_len, int proc)
+int PARMCI_AccV(int type, const void *scale, const armci_giov_t *iov, int iov_len, int proc)
 {
     const struct larm_call call = {"ARMCI_AccV", LARM_ACC, proc, true, NULL, type, scale};
 
@@ -33,7 +33,7 @@ int PARMCI_AccV(int type, void *scale, armci_giov_t *iov, int iov_len, int proc)
 }
 LARM_PROFILED(ARMCI_AccV);
 
-int PARMCI_NbPutV(armci_giov_t *iov, int iov_len, int proc, armci_hdl_t *handle)
+int PARMCI_NbPutV(const armci_giov_t *iov, int iov_len, int proc, armci_hdl_t *handle)
 {
     const struct larm_call call = {"ARMCI_NbPutV", LARM_PUT, proc, false, handle, 0, NULL};
 
@@ -41,7 +41,7 @@ int PARMCI_NbPutV(armci_giov_t *iov, int iov_len, int proc, armci_hdl_t *handle)
 }
 LARM_PROFILED(ARMCI_NbPutV);
 
-int PARMCI_NbGetV(armci_giov_t *iov, int iov_len, int proc, armci_hdl_t *handle)
+int PARMCI_NbGetV(const armci_giov_t *iov, int iov_len, int proc, armci_hdl_t *handle)
 {
     const struct larm_call call = {"ARMCI_NbGetV", LARM_GET, proc, false, handle, 0, NULL};
 
@@ -49,7 +49,7 @@ int PARMCI_NbGetV(armci_giov_t *iov, int iov_len, int proc, armci_hdl_t *handle)
 }
 LARM_PROFILED(ARMCI_NbGetV);
 
-int PARMCI_NbAccV(int type, void *scale, armci_giov_t *iov, int iov_len, int proc,
+int PARMCI_NbAccV(int type, const void *scale, const armci_giov_t *iov, int iov_len, int proc,
                   armci_hdl_t *handle)
 {
     const struct larm_call call = {"ARMCI_NbAccV", LARM_ACC, proc, false, handle, type, scale};

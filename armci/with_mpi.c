@@ -25,7 +25,7 @@ void armci_msg_init_comm(MPI_Comm comm)
     larm_core_start_mpi_on(__func__, &kept);
 }
 
-MPI_Comm armci_group_comm(ARMCI_Group *group)
+MPI_Comm armci_group_comm(const ARMCI_Group *group)
 {
     MPI_Comm comm;
 

@@ -41,6 +41,17 @@ __attribute__((constructor)) static void longarm_abi_check(void)
 }
 #endif
 
+/*
+ * Define LONGARM_CONST before including any of these headers, and whatever a call only reads is
+ * const. That cannot be the default: wrappers, declarations and pointers to these functions are
+ * written with the classic types, and in C++ an overload would break `auto put = ARMCI_Put`.
+ */
+#ifdef LONGARM_CONST
+#define longarm_const const
+#else
+#define longarm_const
+#endif
+
 #define ARMCI_MAX_STRIDE_LEVEL 8
 
 enum ARMCI_Acc_e {
@@ -61,7 +72,7 @@ typedef int armci_domain_t;
 
 /* ptr_array_len segments of the same length. */
 typedef struct {
-    void **src_ptr_array;
+    longarm_const void **src_ptr_array;
     void **dst_ptr_array;
     int bytes;
     int ptr_array_len;
@@ -105,56 +116,62 @@ void ARMCI_Error(const char *message, int code);
 
 /* Memory. A collective allocation that fails returns non-zero on every rank. */
 int ARMCI_Malloc(void **table, armci_size_t bytes);
-int ARMCI_Malloc_group(void **table, armci_size_t bytes, ARMCI_Group *group);
+int ARMCI_Malloc_group(void **table, armci_size_t bytes, longarm_const ARMCI_Group *group);
 int ARMCI_Malloc_memdev(void **table, armci_size_t bytes, const char *device);
-int ARMCI_Malloc_group_memdev(void **table, armci_size_t bytes, ARMCI_Group *group,
+int ARMCI_Malloc_group_memdev(void **table, armci_size_t bytes, longarm_const ARMCI_Group *group,
                               const char *device);
 int ARMCI_Free(void *ptr);
-int ARMCI_Free_group(void *ptr, ARMCI_Group *group);
+int ARMCI_Free_group(void *ptr, longarm_const ARMCI_Group *group);
 int ARMCI_Free_memdev(void *ptr);
 void *ARMCI_Malloc_local(armci_size_t bytes);
 int ARMCI_Free_local(void *ptr);
 void ARMCI_Memget(size_t bytes, armci_meminfo_t *meminfo, int flags);
-void *ARMCI_Memat(armci_meminfo_t *meminfo, long offset);
-void ARMCI_Memdt(armci_meminfo_t *meminfo, long offset);
+void *ARMCI_Memat(longarm_const armci_meminfo_t *meminfo, long offset);
+void ARMCI_Memdt(longarm_const armci_meminfo_t *meminfo, long offset);
 void ARMCI_Memctl(armci_meminfo_t *meminfo);
 void ARMCI_Access_begin(void *ptr);
 void ARMCI_Access_end(void *ptr);
 void ARMCI_Set_shm_limit(unsigned long bytes);
 int ARMCI_Uses_shm(void);
-int ARMCI_Uses_shm_grp(ARMCI_Group *group);
+int ARMCI_Uses_shm_grp(longarm_const ARMCI_Group *group);
 
 /* Contiguous transfers. An accumulate is dst += scale * src, atomic for each element. */
-int ARMCI_Put(void *src, void *dst, int bytes, int proc);
-int ARMCI_Get(void *src, void *dst, int bytes, int proc);
-int ARMCI_Acc(int type, void *scale, void *src, void *dst, int bytes, int proc);
-int ARMCI_NbPut(void *src, void *dst, int bytes, int proc, armci_hdl_t *handle);
-int ARMCI_NbGet(void *src, void *dst, int bytes, int proc, armci_hdl_t *handle);
-int ARMCI_NbAcc(int type, void *scale, void *src, void *dst, int bytes, int proc,
-                armci_hdl_t *handle);
+int ARMCI_Put(longarm_const void *src, void *dst, int bytes, int proc);
+int ARMCI_Get(longarm_const void *src, void *dst, int bytes, int proc);
+int ARMCI_Acc(int type, longarm_const void *scale, longarm_const void *src, void *dst, int bytes,
+              int proc);
+int ARMCI_NbPut(longarm_const void *src, void *dst, int bytes, int proc, armci_hdl_t *handle);
+int ARMCI_NbGet(longarm_const void *src, void *dst, int bytes, int proc, armci_hdl_t *handle);
+int ARMCI_NbAcc(int type, longarm_const void *scale, longarm_const void *src, void *dst, int bytes,
+                int proc, armci_hdl_t *handle);
 
 /* Strided transfers. count has levels + 1 entries; count[0] and the strides are in bytes. */
-int ARMCI_PutS(void *src, int src_stride[], void *dst, int dst_stride[], int count[], int levels,
-               int proc);
-int ARMCI_GetS(void *src, int src_stride[], void *dst, int dst_stride[], int count[], int levels,
-               int proc);
-int ARMCI_AccS(int type, void *scale, void *src, int src_stride[], void *dst, int dst_stride[],
-               int count[], int levels, int proc);
-int ARMCI_NbPutS(void *src, int src_stride[], void *dst, int dst_stride[], int count[], int levels,
-                 int proc, armci_hdl_t *handle);
-int ARMCI_NbGetS(void *src, int src_stride[], void *dst, int dst_stride[], int count[], int levels,
-                 int proc, armci_hdl_t *handle);
-int ARMCI_NbAccS(int type, void *scale, void *src, int src_stride[], void *dst, int dst_stride[],
-                 int count[], int levels, int proc, armci_hdl_t *handle);
+int ARMCI_PutS(longarm_const void *src, longarm_const int src_stride[], void *dst,
+               longarm_const int dst_stride[], longarm_const int count[], int levels, int proc);
+int ARMCI_GetS(longarm_const void *src, longarm_const int src_stride[], void *dst,
+               longarm_const int dst_stride[], longarm_const int count[], int levels, int proc);
+int ARMCI_AccS(int type, longarm_const void *scale, longarm_const void *src,
+               longarm_const int src_stride[], void *dst, longarm_const int dst_stride[],
+               longarm_const int count[], int levels, int proc);
+int ARMCI_NbPutS(longarm_const void *src, longarm_const int src_stride[], void *dst,
+                 longarm_const int dst_stride[], longarm_const int count[], int levels, int proc,
+                 armci_hdl_t *handle);
+int ARMCI_NbGetS(longarm_const void *src, longarm_const int src_stride[], void *dst,
+                 longarm_const int dst_stride[], longarm_const int count[], int levels, int proc,
+                 armci_hdl_t *handle);
+int ARMCI_NbAccS(int type, longarm_const void *scale, longarm_const void *src,
+                 longarm_const int src_stride[], void *dst, longarm_const int dst_stride[],
+                 longarm_const int count[], int levels, int proc, armci_hdl_t *handle);
 
 /* Vector transfers. Segments take effect in order. */
-int ARMCI_PutV(armci_giov_t *iov, int iov_len, int proc);
-int ARMCI_GetV(armci_giov_t *iov, int iov_len, int proc);
-int ARMCI_AccV(int type, void *scale, armci_giov_t *iov, int iov_len, int proc);
-int ARMCI_NbPutV(armci_giov_t *iov, int iov_len, int proc, armci_hdl_t *handle);
-int ARMCI_NbGetV(armci_giov_t *iov, int iov_len, int proc, armci_hdl_t *handle);
-int ARMCI_NbAccV(int type, void *scale, armci_giov_t *iov, int iov_len, int proc,
-                 armci_hdl_t *handle);
+int ARMCI_PutV(longarm_const armci_giov_t *iov, int iov_len, int proc);
+int ARMCI_GetV(longarm_const armci_giov_t *iov, int iov_len, int proc);
+int ARMCI_AccV(int type, longarm_const void *scale, longarm_const armci_giov_t *iov, int iov_len,
+               int proc);
+int ARMCI_NbPutV(longarm_const armci_giov_t *iov, int iov_len, int proc, armci_hdl_t *handle);
+int ARMCI_NbGetV(longarm_const armci_giov_t *iov, int iov_len, int proc, armci_hdl_t *handle);
+int ARMCI_NbAccV(int type, longarm_const void *scale, longarm_const armci_giov_t *iov, int iov_len,
+                 int proc, armci_hdl_t *handle);
 
 /* Single values. */
 int ARMCI_PutValueInt(int value, void *dst, int proc);
@@ -165,17 +182,19 @@ int ARMCI_NbPutValueInt(int value, void *dst, int proc, armci_hdl_t *handle);
 int ARMCI_NbPutValueLong(long value, void *dst, int proc, armci_hdl_t *handle);
 int ARMCI_NbPutValueFloat(float value, void *dst, int proc, armci_hdl_t *handle);
 int ARMCI_NbPutValueDouble(double value, void *dst, int proc, armci_hdl_t *handle);
-int ARMCI_GetValueInt(void *src, int proc);
-long ARMCI_GetValueLong(void *src, int proc);
-float ARMCI_GetValueFloat(void *src, int proc);
-double ARMCI_GetValueDouble(void *src, int proc);
+int ARMCI_GetValueInt(longarm_const void *src, int proc);
+long ARMCI_GetValueLong(longarm_const void *src, int proc);
+float ARMCI_GetValueFloat(longarm_const void *src, int proc);
+double ARMCI_GetValueDouble(longarm_const void *src, int proc);
 
 /* A put, then value stored in the target's *flag once all the data is visible there. */
-int ARMCI_Put_flag(void *src, void *dst, int bytes, int *flag, int value, int proc);
-int ARMCI_PutS_flag(void *src, int src_stride[], void *dst, int dst_stride[], int count[],
-                    int levels, int *flag, int value, int proc);
-int ARMCI_PutS_flag_dir(void *src, int src_stride[], void *dst, int dst_stride[], int count[],
-                        int levels, int *flag, int value, int proc);
+int ARMCI_Put_flag(longarm_const void *src, void *dst, int bytes, int *flag, int value, int proc);
+int ARMCI_PutS_flag(longarm_const void *src, longarm_const int src_stride[], void *dst,
+                    longarm_const int dst_stride[], longarm_const int count[], int levels,
+                    int *flag, int value, int proc);
+int ARMCI_PutS_flag_dir(longarm_const void *src, longarm_const int src_stride[], void *dst,
+                        longarm_const int dst_stride[], longarm_const int count[], int levels,
+                        int *flag, int value, int proc);
 
 /* Notifies proc, behind earlier puts to it. Returns the number of notifications sent to it. */
 int armci_notify(int proc);
@@ -205,7 +224,7 @@ static __inline__ void longarm_init_handle(armci_hdl_t *handle)
 
 /* Remote completion, of non-blocking operations too. */
 void ARMCI_Fence(int proc);
-void ARMCI_GroupFence(ARMCI_Group *group);
+void ARMCI_GroupFence(longarm_const ARMCI_Group *group);
 void ARMCI_AllFence(void);
 void ARMCI_Barrier(void);
 
@@ -219,17 +238,19 @@ void ARMCI_Lock(int mutex, int proc);
 void ARMCI_Unlock(int mutex, int proc);
 
 /* Groups. Creation is collective over the members; ranks are the default or the given parent's. */
-void ARMCI_Group_create(int size, int *ranks, ARMCI_Group *group);
-void ARMCI_Group_create_child(int size, int *ranks, ARMCI_Group *group, ARMCI_Group *parent);
+void ARMCI_Group_create(int size, longarm_const int *ranks, ARMCI_Group *group);
+void ARMCI_Group_create_child(int size, longarm_const int *ranks, ARMCI_Group *group,
+                              longarm_const ARMCI_Group *parent);
 void ARMCI_Group_free(ARMCI_Group *group);
-int ARMCI_Group_rank(ARMCI_Group *group, int *rank); /* outside the group: -1, and non-zero */
-void ARMCI_Group_size(ARMCI_Group *group, int *size);
-void ARMCI_Group_set_default(ARMCI_Group *group);
+int ARMCI_Group_rank(longarm_const ARMCI_Group *group,
+                     int *rank); /* outside the group: -1, and non-zero */
+void ARMCI_Group_size(longarm_const ARMCI_Group *group, int *size);
+void ARMCI_Group_set_default(longarm_const ARMCI_Group *group);
 void ARMCI_Group_get_default(ARMCI_Group *group);
 void ARMCI_Group_get_world(ARMCI_Group *group);
-int ARMCI_Absolute_id(ARMCI_Group *group, int group_rank);
+int ARMCI_Absolute_id(longarm_const ARMCI_Group *group, int group_rank);
 #if LONGARM_HAVE_MPI
-MPI_Comm armci_group_comm(ARMCI_Group *group);
+MPI_Comm armci_group_comm(longarm_const ARMCI_Group *group);
 #endif
 
 /* Domains: equal blocks of consecutive ranks that can load and store each other's memory. */
@@ -243,9 +264,11 @@ int armci_sameclusnode(int proc);
 int ARMCI_Same_node(int proc);
 
 /* Local copies: write_strided packs a patch into buffer, and read_strided unpacks it. */
-void ARMCI_Copy(void *src, void *dst, int bytes);
-void armci_write_strided(void *patch, int levels, int stride[], int count[], char *buffer);
-void armci_read_strided(void *patch, int levels, int stride[], int count[], char *buffer);
+void ARMCI_Copy(longarm_const void *src, void *dst, int bytes);
+void armci_write_strided(longarm_const void *patch, int levels, longarm_const int stride[],
+                         longarm_const int count[], char *buffer);
+void armci_read_strided(void *patch, int levels, longarm_const int stride[],
+                        longarm_const int count[], longarm_const char *buffer);
 
 #ifdef __cplusplus
 }

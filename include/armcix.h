@@ -11,12 +11,12 @@ extern "C" {
 #endif
 
 /* Collective over parent. Members are ordered by key; a negative color joins no group. */
-int ARMCIX_Group_split(ARMCI_Group *parent, int color, int key, ARMCI_Group *group);
-int ARMCIX_Group_dup(ARMCI_Group *parent, ARMCI_Group *group);
+int ARMCIX_Group_split(longarm_const ARMCI_Group *parent, int color, int key, ARMCI_Group *group);
+int ARMCIX_Group_dup(longarm_const ARMCI_Group *parent, ARMCI_Group *group);
 
 /* Any number of mutex sets, each collective over a group. proc is a member's world rank. */
 typedef struct armcix_mutex_hdl_s *armcix_mutex_hdl_t;
-armcix_mutex_hdl_t ARMCIX_Create_mutexes_hdl(int count, ARMCI_Group *group);
+armcix_mutex_hdl_t ARMCIX_Create_mutexes_hdl(int count, longarm_const ARMCI_Group *group);
 int ARMCIX_Destroy_mutexes_hdl(armcix_mutex_hdl_t set);
 void ARMCIX_Lock_hdl(armcix_mutex_hdl_t set, int mutex, int proc);
 int ARMCIX_Trylock_hdl(armcix_mutex_hdl_t set, int mutex, int proc); /* 0 when acquired */
@@ -82,14 +82,14 @@ typedef struct {
 void armci_stride_info_init(stride_info_t *info, void *patch, int levels, const int *stride,
                             const int *count);
 void armci_stride_info_destroy(stride_info_t *info);
-int armci_stride_info_count(stride_info_t *info);
-int armci_stride_info_size(stride_info_t *info);
-int armci_stride_info_pos(stride_info_t *info);
-int armci_stride_info_has_more(stride_info_t *info);
+int armci_stride_info_count(longarm_const stride_info_t *info);
+int armci_stride_info_size(longarm_const stride_info_t *info);
+int armci_stride_info_pos(longarm_const stride_info_t *info);
+int armci_stride_info_has_more(longarm_const stride_info_t *info);
 void armci_stride_info_next(stride_info_t *info);
-void *armci_stride_info_seg_ptr(stride_info_t *info);
-int armci_stride_info_seg_size(stride_info_t *info);
-int armci_stride_info_seg_off(stride_info_t *info);
+void *armci_stride_info_seg_ptr(longarm_const stride_info_t *info);
+int armci_stride_info_seg_size(longarm_const stride_info_t *info);
+int armci_stride_info_seg_off(longarm_const stride_info_t *info);
 
 #ifdef __cplusplus
 }

@@ -21,47 +21,53 @@ int PARMCI_Init_mpi_comm(MPI_Comm comm);
 int PARMCI_Initialized(void);
 int PARMCI_Finalize(void);
 int PARMCI_Malloc(void **table, armci_size_t bytes);
-int PARMCI_Malloc_group(void **table, armci_size_t bytes, ARMCI_Group *group);
+int PARMCI_Malloc_group(void **table, armci_size_t bytes, longarm_const ARMCI_Group *group);
 int PARMCI_Malloc_memdev(void **table, armci_size_t bytes, const char *device);
-int PARMCI_Malloc_group_memdev(void **table, armci_size_t bytes, ARMCI_Group *group,
+int PARMCI_Malloc_group_memdev(void **table, armci_size_t bytes, longarm_const ARMCI_Group *group,
                                const char *device);
 int PARMCI_Free(void *ptr);
-int PARMCI_Free_group(void *ptr, ARMCI_Group *group);
+int PARMCI_Free_group(void *ptr, longarm_const ARMCI_Group *group);
 int PARMCI_Free_memdev(void *ptr);
 void *PARMCI_Malloc_local(armci_size_t bytes);
 int PARMCI_Free_local(void *ptr);
 void PARMCI_Memget(size_t bytes, armci_meminfo_t *meminfo, int flags);
-void *PARMCI_Memat(armci_meminfo_t *meminfo, long offset);
-void PARMCI_Memdt(armci_meminfo_t *meminfo, long offset);
+void *PARMCI_Memat(longarm_const armci_meminfo_t *meminfo, long offset);
+void PARMCI_Memdt(longarm_const armci_meminfo_t *meminfo, long offset);
 void PARMCI_Memctl(armci_meminfo_t *meminfo);
 void PARMCI_Access_begin(void *ptr);
 void PARMCI_Access_end(void *ptr);
-int PARMCI_Put(void *src, void *dst, int bytes, int proc);
-int PARMCI_Get(void *src, void *dst, int bytes, int proc);
-int PARMCI_Acc(int type, void *scale, void *src, void *dst, int bytes, int proc);
-int PARMCI_NbPut(void *src, void *dst, int bytes, int proc, armci_hdl_t *handle);
-int PARMCI_NbGet(void *src, void *dst, int bytes, int proc, armci_hdl_t *handle);
-int PARMCI_NbAcc(int type, void *scale, void *src, void *dst, int bytes, int proc,
-                 armci_hdl_t *handle);
-int PARMCI_PutS(void *src, int src_stride[], void *dst, int dst_stride[], int count[], int levels,
-                int proc);
-int PARMCI_GetS(void *src, int src_stride[], void *dst, int dst_stride[], int count[], int levels,
-                int proc);
-int PARMCI_AccS(int type, void *scale, void *src, int src_stride[], void *dst, int dst_stride[],
-                int count[], int levels, int proc);
-int PARMCI_NbPutS(void *src, int src_stride[], void *dst, int dst_stride[], int count[], int levels,
-                  int proc, armci_hdl_t *handle);
-int PARMCI_NbGetS(void *src, int src_stride[], void *dst, int dst_stride[], int count[], int levels,
-                  int proc, armci_hdl_t *handle);
-int PARMCI_NbAccS(int type, void *scale, void *src, int src_stride[], void *dst, int dst_stride[],
-                  int count[], int levels, int proc, armci_hdl_t *handle);
-int PARMCI_PutV(armci_giov_t *iov, int iov_len, int proc);
-int PARMCI_GetV(armci_giov_t *iov, int iov_len, int proc);
-int PARMCI_AccV(int type, void *scale, armci_giov_t *iov, int iov_len, int proc);
-int PARMCI_NbPutV(armci_giov_t *iov, int iov_len, int proc, armci_hdl_t *handle);
-int PARMCI_NbGetV(armci_giov_t *iov, int iov_len, int proc, armci_hdl_t *handle);
-int PARMCI_NbAccV(int type, void *scale, armci_giov_t *iov, int iov_len, int proc,
+int PARMCI_Put(longarm_const void *src, void *dst, int bytes, int proc);
+int PARMCI_Get(longarm_const void *src, void *dst, int bytes, int proc);
+int PARMCI_Acc(int type, longarm_const void *scale, longarm_const void *src, void *dst, int bytes,
+               int proc);
+int PARMCI_NbPut(longarm_const void *src, void *dst, int bytes, int proc, armci_hdl_t *handle);
+int PARMCI_NbGet(longarm_const void *src, void *dst, int bytes, int proc, armci_hdl_t *handle);
+int PARMCI_NbAcc(int type, longarm_const void *scale, longarm_const void *src, void *dst, int bytes,
+                 int proc, armci_hdl_t *handle);
+int PARMCI_PutS(longarm_const void *src, longarm_const int src_stride[], void *dst,
+                longarm_const int dst_stride[], longarm_const int count[], int levels, int proc);
+int PARMCI_GetS(longarm_const void *src, longarm_const int src_stride[], void *dst,
+                longarm_const int dst_stride[], longarm_const int count[], int levels, int proc);
+int PARMCI_AccS(int type, longarm_const void *scale, longarm_const void *src,
+                longarm_const int src_stride[], void *dst, longarm_const int dst_stride[],
+                longarm_const int count[], int levels, int proc);
+int PARMCI_NbPutS(longarm_const void *src, longarm_const int src_stride[], void *dst,
+                  longarm_const int dst_stride[], longarm_const int count[], int levels, int proc,
                   armci_hdl_t *handle);
+int PARMCI_NbGetS(longarm_const void *src, longarm_const int src_stride[], void *dst,
+                  longarm_const int dst_stride[], longarm_const int count[], int levels, int proc,
+                  armci_hdl_t *handle);
+int PARMCI_NbAccS(int type, longarm_const void *scale, longarm_const void *src,
+                  longarm_const int src_stride[], void *dst, longarm_const int dst_stride[],
+                  longarm_const int count[], int levels, int proc, armci_hdl_t *handle);
+int PARMCI_PutV(longarm_const armci_giov_t *iov, int iov_len, int proc);
+int PARMCI_GetV(longarm_const armci_giov_t *iov, int iov_len, int proc);
+int PARMCI_AccV(int type, longarm_const void *scale, longarm_const armci_giov_t *iov, int iov_len,
+                int proc);
+int PARMCI_NbPutV(longarm_const armci_giov_t *iov, int iov_len, int proc, armci_hdl_t *handle);
+int PARMCI_NbGetV(longarm_const armci_giov_t *iov, int iov_len, int proc, armci_hdl_t *handle);
+int PARMCI_NbAccV(int type, longarm_const void *scale, longarm_const armci_giov_t *iov, int iov_len,
+                  int proc, armci_hdl_t *handle);
 int PARMCI_PutValueInt(int value, void *dst, int proc);
 int PARMCI_PutValueLong(long value, void *dst, int proc);
 int PARMCI_PutValueFloat(float value, void *dst, int proc);
@@ -70,15 +76,17 @@ int PARMCI_NbPutValueInt(int value, void *dst, int proc, armci_hdl_t *handle);
 int PARMCI_NbPutValueLong(long value, void *dst, int proc, armci_hdl_t *handle);
 int PARMCI_NbPutValueFloat(float value, void *dst, int proc, armci_hdl_t *handle);
 int PARMCI_NbPutValueDouble(double value, void *dst, int proc, armci_hdl_t *handle);
-int PARMCI_GetValueInt(void *src, int proc);
-long PARMCI_GetValueLong(void *src, int proc);
-float PARMCI_GetValueFloat(void *src, int proc);
-double PARMCI_GetValueDouble(void *src, int proc);
-int PARMCI_Put_flag(void *src, void *dst, int bytes, int *flag, int value, int proc);
-int PARMCI_PutS_flag(void *src, int src_stride[], void *dst, int dst_stride[], int count[],
-                     int levels, int *flag, int value, int proc);
-int PARMCI_PutS_flag_dir(void *src, int src_stride[], void *dst, int dst_stride[], int count[],
-                         int levels, int *flag, int value, int proc);
+int PARMCI_GetValueInt(longarm_const void *src, int proc);
+long PARMCI_GetValueLong(longarm_const void *src, int proc);
+float PARMCI_GetValueFloat(longarm_const void *src, int proc);
+double PARMCI_GetValueDouble(longarm_const void *src, int proc);
+int PARMCI_Put_flag(longarm_const void *src, void *dst, int bytes, int *flag, int value, int proc);
+int PARMCI_PutS_flag(longarm_const void *src, longarm_const int src_stride[], void *dst,
+                     longarm_const int dst_stride[], longarm_const int count[], int levels,
+                     int *flag, int value, int proc);
+int PARMCI_PutS_flag_dir(longarm_const void *src, longarm_const int src_stride[], void *dst,
+                         longarm_const int dst_stride[], longarm_const int count[], int levels,
+                         int *flag, int value, int proc);
 int parmci_notify(int proc);
 int parmci_notify_wait(int proc, int *awaited);
 int PARMCI_Wait(armci_hdl_t *handle);
@@ -86,7 +94,7 @@ int PARMCI_Test(armci_hdl_t *handle);
 int PARMCI_WaitProc(int proc);
 int PARMCI_WaitAll(void);
 void PARMCI_Fence(int proc);
-void PARMCI_GroupFence(ARMCI_Group *group);
+void PARMCI_GroupFence(longarm_const ARMCI_Group *group);
 void PARMCI_AllFence(void);
 void PARMCI_Barrier(void);
 int PARMCI_Rmw(int op, void *local, void *remote, int increment, int proc);
@@ -95,7 +103,7 @@ int PARMCI_Destroy_mutexes(void);
 void PARMCI_Lock(int mutex, int proc);
 void PARMCI_Unlock(int mutex, int proc);
 void parmci_msg_barrier(void);
-void parmci_msg_group_barrier(ARMCI_Group *group);
+void parmci_msg_group_barrier(longarm_const ARMCI_Group *group);
 
 #ifdef __cplusplus
 }
