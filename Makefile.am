@@ -4,7 +4,8 @@ ACLOCAL_AMFLAGS = -I m4
 
 # Ours come first: Debian's ARMCI-MPI installs an armci.h too.
 AM_CPPFLAGS = -I$(builddir)/include -I$(srcdir)/include -I$(srcdir)/src -I$(srcdir) \
-	-I$(srcdir)/testing -include $(builddir)/config.h -D_GNU_SOURCE $(MPI_CPPFLAGS) $(DEPENDENCY_CPPFLAGS)
+	-I$(srcdir)/armci/native -I$(srcdir)/testing \
+	-include $(builddir)/config.h -D_GNU_SOURCE $(MPI_CPPFLAGS) $(DEPENDENCY_CPPFLAGS)
 AM_CFLAGS = $(LARM_CFLAGS) $(SANITIZER_FLAGS)
 AM_FCFLAGS = $(MPI_FCFLAGS) $(SANITIZER_FLAGS)
 # Compile once: the static library is made of the shared one's objects.

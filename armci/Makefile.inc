@@ -1,16 +1,16 @@
 libarmci_core_la_SOURCES += \
-	armci/api.h \
 	armci/atomic.c \
 	armci/collective.c \
 	armci/completion.c \
 	armci/contiguous.c \
 	armci/domain.c \
 	armci/group.c \
-	armci/inquiry.c \
 	armci/lifecycle.c \
 	armci/memory.c \
 	armci/message.c \
 	armci/mutex.c \
+	armci/native/api.h \
+	armci/native/inquiry.c \
 	armci/patch.c \
 	armci/reduction.c \
 	armci/signal.c \
