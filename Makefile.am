@@ -29,7 +29,9 @@ nodist_include_HEADERS = include/armci_config.h
 # All of the library's code. Unit tests and tools link this to reach the larm_ names.
 noinst_LTLIBRARIES = libarmci_core.la
 libarmci_core_la_SOURCES =
-libarmci_core_la_LIBADD = $(MPI_LIBS) $(PMIX_LIBS) $(HWLOC_LIBS) $(VERBS_LIBS) -lm
+libarmci_core_la_LIBADD = $(CORE_LIBS)
+# What its own objects need, which are those of src/.
+CORE_LIBS = $(MPI_LIBS) $(PMIX_LIBS) $(HWLOC_LIBS) $(VERBS_LIBS) -lm
 
 lib_LTLIBRARIES = libarmci.la
 libarmci_la_SOURCES =

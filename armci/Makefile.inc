@@ -1,6 +1,8 @@
-libarmci_core_la_SOURCES += \
+# The entry points that are compiled once for each ABI.
+common_front_end = \
 	armci/atomic.c \
 	armci/collective.c \
+	armci/common.h \
 	armci/completion.c \
 	armci/contiguous.c \
 	armci/domain.c \
@@ -9,14 +11,23 @@ libarmci_core_la_SOURCES += \
 	armci/memory.c \
 	armci/message.c \
 	armci/mutex.c \
-	armci/native/api.h \
-	armci/native/inquiry.c \
 	armci/patch.c \
 	armci/reduction.c \
 	armci/signal.c \
 	armci/strided.c \
 	armci/vector.c
 
+noinst_LTLIBRARIES += armci/libnative.la
+libarmci_core_la_LIBADD += armci/libnative.la
+armci_libnative_la_SOURCES = \
+	$(common_front_end) \
+	armci/native/api.h \
+	armci/native/completion.c \
+	armci/native/group.c \
+	armci/native/inquiry.c \
+	armci/native/lifecycle.c \
+	armci/native/mutex.c \
+	armci/native/transfer.c
 if HAVE_MPI
-libarmci_core_la_SOURCES += armci/with_mpi.c
+armci_libnative_la_SOURCES += armci/native/with_mpi.c armci/with_mpi.c
 endif

@@ -1,6 +1,9 @@
 /* Read-modify-write operations on one word. */
 #include "api.h"
 
+/* Each ABI numbers the four in a row. */
+enum { FIRST_OP = ARMCI_SWAP < ARMCI_FETCH_AND_ADD ? ARMCI_SWAP : ARMCI_FETCH_AND_ADD };
+
 /* op and width are constants. *local need not be aligned. */
 LARM_INLINE void read_modify_write(enum larm_word_op op, size_t width, void *local, void *remote,
                                    int increment, int proc)
@@ -27,30 +30,7 @@ int PARMCI_Rmw(int op, void *local, void *remote, int increment, int proc)
     else if (op == ARMCI_SWAP)
         read_modify_write(LARM_SWAP, sizeof(int), local, remote, increment, proc);
     else
-        larm_check_range("ARMCI_Rmw", "op", op, ARMCI_FETCH_AND_ADD, ARMCI_SWAP_LONG);
+        larm_check_range("ARMCI_Rmw", "op", op, FIRST_OP, FIRST_OP + 3);
     return 0;
 }
 LARM_PROFILED(ARMCI_Rmw);
-
-int32_t ARMCIX_Compare_swap32(int32_t *remote, int32_t expected, int32_t desired, int proc)
-{
-    const struct larm_word_update change = {LARM_COMPARE_SWAP, sizeof *remote, (uint32_t)desired,
-                                            (uint32_t)expected};
-
-    return (int32_t)larm_core_update(__func__, remote, proc, change);
-}
-
-int64_t ARMCIX_Compare_swap64(int64_t *remote, int64_t expected, int64_t desired, int proc)
-{
-    const struct larm_word_update change = {LARM_COMPARE_SWAP, sizeof *remote, (uint64_t)desired,
-                                            (uint64_t)expected};
-
-    return (int64_t)larm_core_update(__func__, remote, proc, change);
-}
-
-int64_t ARMCIX_Fetch_add64(int64_t *remote, int64_t increment, int proc)
-{
-    const struct larm_word_update change = {LARM_FETCH_ADD, sizeof *remote, (uint64_t)increment, 0};
-
-    return (int64_t)larm_core_update(__func__, remote, proc, change);
-}

@@ -3,13 +3,13 @@
 
 void PARMCI_Barrier(void)
 {
-    larm_core_barrier("ARMCI_Barrier", LARM_WORLD);
+    larm_core_barrier("ARMCI_Barrier", larm_abi_implied_group("ARMCI_Barrier"));
 }
 LARM_PROFILED(ARMCI_Barrier);
 
 void parmci_msg_barrier(void)
 {
-    larm_core_barrier("armci_msg_barrier", LARM_WORLD);
+    larm_core_barrier("armci_msg_barrier", larm_abi_implied_group("armci_msg_barrier"));
 }
 LARM_WEAK_NAME(armci_msg_barrier, parmci_msg_barrier);
 
@@ -36,33 +36,26 @@ void armci_msg_bintree(int scope, int *root, int *up, int *left, int *right)
     *right = tree.right;
 }
 
-static void broadcast(const char *call, const struct larm_group *group, int scope, void *buffer,
-                      int bytes, int root)
-{
-    const struct larm_party party = larm_party_of(call, group, scope);
-
-    larm_core_broadcast(&party, buffer, bytes, root);
-}
-
 void armci_msg_bcast(void *buffer, int bytes, int root)
 {
-    broadcast(__func__, LARM_WORLD, SCOPE_ALL, buffer, bytes, root);
+    larm_abi_broadcast(__func__, NULL, SCOPE_ALL, buffer, bytes, root);
 }
 
 void armci_msg_brdcst(void *buffer, int bytes, int root)
 {
-    broadcast(__func__, LARM_WORLD, SCOPE_ALL, buffer, bytes, root);
+    larm_abi_broadcast(__func__, NULL, SCOPE_ALL, buffer, bytes, root);
 }
 
 void armci_msg_bcast_scope(int scope, void *buffer, int bytes, int root)
 {
-    broadcast(__func__, LARM_WORLD, scope, buffer, bytes, root);
+    larm_abi_broadcast(__func__, NULL, scope, buffer, bytes, root);
 }
 
 void armci_msg_group_bcast_scope(int scope, void *buffer, int bytes, int root,
                                  const ARMCI_Group *group)
 {
-    broadcast(__func__, larm_own_group_of(__func__, "group", group), scope, buffer, bytes, root);
+    larm_abi_broadcast(__func__, larm_own_group_of(__func__, "group", group), scope, buffer, bytes,
+                       root);
 }
 
 void armci_msg_clus_brdcst(void *buffer, int bytes)
@@ -80,7 +73,7 @@ void armci_grp_clus_brdcst(void *buffer, int bytes, int first, int count, const 
 
 void armci_exchange_address(void *table[], int n)
 {
-    larm_core_exchange_addresses(__func__, LARM_WORLD, table, n);
+    larm_core_exchange_addresses(__func__, larm_abi_implied_group(__func__), table, n);
 }
 
 void armci_exchange_address_grp(void *table[], int n, const ARMCI_Group *group)

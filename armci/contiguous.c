@@ -21,9 +21,8 @@ LARM_PROFILED(ARMCI_Get);
 
 int PARMCI_Acc(int type, const void *scale, const void *src, void *dst, int bytes, int proc)
 {
-    return larm_core_accumulate(
-        (struct larm_call){"ARMCI_Acc", LARM_ACC, proc, true, NULL, type, scale}, src, dst,
-        widen(bytes));
+    return larm_core_accumulate(larm_accumulate_call("ARMCI_Acc", proc, true, NULL, type, scale),
+                                src, dst, widen(bytes));
 }
 LARM_PROFILED(ARMCI_Acc);
 
@@ -43,43 +42,10 @@ int PARMCI_NbAcc(int type, const void *scale, const void *src, void *dst, int by
                  armci_hdl_t *handle)
 {
     return larm_core_accumulate(
-        (struct larm_call){"ARMCI_NbAcc", LARM_ACC, proc, false, handle, type, scale}, src, dst,
+        larm_accumulate_call("ARMCI_NbAcc", proc, false, handle, type, scale), src, dst,
         widen(bytes));
 }
 LARM_PROFILED(ARMCI_NbAcc);
-
-int ARMCIX_Put(const void *src, void *dst, size_t bytes, int proc)
-{
-    return larm_core_put(__func__, src, dst, bytes, proc, true, NULL);
-}
-
-int ARMCIX_Get(const void *src, void *dst, size_t bytes, int proc)
-{
-    return larm_core_get(__func__, src, dst, bytes, proc, true, NULL);
-}
-
-int ARMCIX_Acc(int type, const void *scale, const void *src, void *dst, size_t bytes, int proc)
-{
-    return larm_core_accumulate(
-        (struct larm_call){__func__, LARM_ACC, proc, true, NULL, type, scale}, src, dst, bytes);
-}
-
-int ARMCIX_NbPut(const void *src, void *dst, size_t bytes, int proc, armci_hdl_t *handle)
-{
-    return larm_core_put(__func__, src, dst, bytes, proc, false, handle);
-}
-
-int ARMCIX_NbGet(const void *src, void *dst, size_t bytes, int proc, armci_hdl_t *handle)
-{
-    return larm_core_get(__func__, src, dst, bytes, proc, false, handle);
-}
-
-int ARMCIX_NbAcc(int type, const void *scale, const void *src, void *dst, size_t bytes, int proc,
-                 armci_hdl_t *handle)
-{
-    return larm_core_accumulate(
-        (struct larm_call){__func__, LARM_ACC, proc, false, handle, type, scale}, src, dst, bytes);
-}
 
 /* The non-blocking put may point at its own argument, because the network copies so short a one. */
 #define DEFINE_VALUE_CALLS(Name, type)                                                             \

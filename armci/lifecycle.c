@@ -1,43 +1,17 @@
-/* Start and end. */
+/* The state of the job, and all ways to start and end but Init and Finalize. */
 #include "api.h"
 
-int PARMCI_Init(void)
+/* A library that comes later may never call Init, and so would get our answers to its calls. */
+__attribute__((constructor)) static void refuse_rival(void)
 {
-    larm_core_init("ARMCI_Init", NULL);
-    return 0;
+    larm_core_refuse_rival("loading Longarm", &larm_abi);
 }
-LARM_PROFILED(ARMCI_Init);
-
-int PARMCI_Init_args(int *argc, char ***argv)
-{
-    (void)argc;
-    (void)argv;
-    larm_core_init("ARMCI_Init_args", NULL);
-    return 0;
-}
-LARM_PROFILED(ARMCI_Init_args);
-
-/* Every level is provided. */
-int PARMCI_Init_thread(int level)
-{
-    larm_check_thread_level("ARMCI_Init_thread", level);
-    larm_core_init("ARMCI_Init_thread", NULL);
-    return 0;
-}
-LARM_PROFILED(ARMCI_Init_thread);
 
 int PARMCI_Initialized(void)
 {
     return larm_core_is_running();
 }
 LARM_PROFILED(ARMCI_Initialized);
-
-int PARMCI_Finalize(void)
-{
-    larm_core_finalize();
-    return 0;
-}
-LARM_PROFILED(ARMCI_Finalize);
 
 /* Nothing of the library's outlives its process, so there is nothing to remove. */
 void ARMCI_Cleanup(void)
@@ -72,4 +46,9 @@ int armci_msg_me(void)
 int armci_msg_nproc(void)
 {
     return larm_core_place().size;
+}
+
+double armci_timer(void)
+{
+    return larm_core_seconds();
 }

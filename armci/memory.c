@@ -6,7 +6,8 @@ enum { MEMINFO_BASE, MEMINFO_SEAL };
 
 int PARMCI_Malloc(void **table, armci_size_t bytes)
 {
-    return !larm_core_allocate("ARMCI_Malloc", LARM_WORLD, table, bytes);
+    return !larm_core_allocate("ARMCI_Malloc", larm_abi_implied_group("ARMCI_Malloc"), table,
+                               bytes);
 }
 LARM_PROFILED(ARMCI_Malloc);
 
@@ -22,7 +23,8 @@ LARM_PROFILED(ARMCI_Malloc_group);
 int PARMCI_Malloc_memdev(void **table, armci_size_t bytes, const char *device)
 {
     (void)device;
-    return !larm_core_allocate("ARMCI_Malloc_memdev", LARM_WORLD, table, bytes);
+    return !larm_core_allocate("ARMCI_Malloc_memdev", larm_abi_implied_group("ARMCI_Malloc_memdev"),
+                               table, bytes);
 }
 LARM_PROFILED(ARMCI_Malloc_memdev);
 
@@ -38,7 +40,7 @@ LARM_PROFILED(ARMCI_Malloc_group_memdev);
 
 int PARMCI_Free(void *ptr)
 {
-    larm_core_free("ARMCI_Free", LARM_WORLD, ptr);
+    larm_core_free("ARMCI_Free", larm_abi_group_to_free("ARMCI_Free", ptr), ptr);
     return 0;
 }
 LARM_PROFILED(ARMCI_Free);
@@ -54,7 +56,7 @@ LARM_PROFILED(ARMCI_Free_group);
 
 int PARMCI_Free_memdev(void *ptr)
 {
-    larm_core_free("ARMCI_Free_memdev", LARM_WORLD, ptr);
+    larm_core_free("ARMCI_Free_memdev", larm_abi_group_to_free("ARMCI_Free_memdev", ptr), ptr);
     return 0;
 }
 LARM_PROFILED(ARMCI_Free_memdev);
@@ -110,7 +112,7 @@ static char *check_meminfo(const char *call, const armci_meminfo_t *meminfo)
 /* The check maps a neighbour's block, at the address that it has for its owner. */
 void *PARMCI_Memat(const armci_meminfo_t *meminfo, long offset)
 {
-    return check_meminfo("ARMCI_Memat", meminfo) + offset;
+    return larm_abi_attached(meminfo, check_meminfo("ARMCI_Memat", meminfo), offset);
 }
 LARM_PROFILED(ARMCI_Memat);
 
@@ -132,18 +134,6 @@ void PARMCI_Memctl(armci_meminfo_t *meminfo)
     memset(meminfo, 0, sizeof *meminfo);
 }
 LARM_PROFILED(ARMCI_Memctl);
-
-void PARMCI_Access_begin(void *ptr)
-{
-    larm_core_order_own_access("ARMCI_Access_begin", ptr);
-}
-LARM_PROFILED(ARMCI_Access_begin);
-
-void PARMCI_Access_end(void *ptr)
-{
-    larm_core_order_own_access("ARMCI_Access_end", ptr);
-}
-LARM_PROFILED(ARMCI_Access_end);
 
 /* The heap needs no hint of its size, and Global Arrays enforces this limit itself. */
 void ARMCI_Set_shm_limit(unsigned long bytes)

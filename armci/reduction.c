@@ -1,29 +1,18 @@
 /* Reductions and selections. */
 #include "api.h"
 
-static enum larm_element check_type(const char *call, int type)
-{
-    static const enum larm_element elements[] = {[ARMCI_INT] = LARM_INT32,
-                                                 [ARMCI_LONG] = LARM_INT64,
-                                                 [ARMCI_LONG_LONG] = LARM_INT64,
-                                                 [ARMCI_FLOAT] = LARM_FLOAT,
-                                                 [ARMCI_DOUBLE] = LARM_DOUBLE};
-
-    larm_check_range(call, "type", type, ARMCI_INT, ARMCI_DOUBLE);
-    return elements[type];
-}
-
+/* group is NULL if the call names none. */
 static void reduce(const char *call, const struct larm_group *group, int scope, void *x, int n,
                    const char *op, int type)
 {
-    const struct larm_party party = larm_party_of(call, group, scope);
+    const struct larm_party party = larm_abi_reducers(call, group, scope);
 
-    larm_core_reduce(&party, x, n, op, check_type(call, type));
+    larm_core_reduce(&party, x, n, op, larm_abi_operand(call, type));
 }
 
 void armci_msg_gop_scope(int scope, void *x, int n, const char *op, int type)
 {
-    reduce(__func__, LARM_WORLD, scope, x, n, op, type);
+    reduce(__func__, NULL, scope, x, n, op, type);
 }
 
 void armci_msg_group_gop_scope(int scope, void *x, int n, const char *op, int type,
@@ -34,23 +23,23 @@ void armci_msg_group_gop_scope(int scope, void *x, int n, const char *op, int ty
 
 void armci_msg_reduce(void *x, int n, const char *op, int type)
 {
-    reduce(__func__, LARM_WORLD, SCOPE_ALL, x, n, op, type);
+    reduce(__func__, NULL, SCOPE_ALL, x, n, op, type);
 }
 
 void armci_msg_reduce_scope(int scope, void *x, int n, const char *op, int type)
 {
-    reduce(__func__, LARM_WORLD, scope, x, n, op, type);
+    reduce(__func__, NULL, scope, x, n, op, type);
 }
 
 #define DEFINE_TYPED_CALLS(prefix, c_type, type)                                                   \
     void armci_msg_##prefix##gop(c_type x[], int n, const char *op)                                \
     {                                                                                              \
-        reduce(__func__, LARM_WORLD, SCOPE_ALL, x, n, op, type);                                   \
+        reduce(__func__, NULL, SCOPE_ALL, x, n, op, type);                                         \
     }                                                                                              \
                                                                                                    \
     void armci_msg_clus_##prefix##gop(c_type x[], int n, const char *op)                           \
     {                                                                                              \
-        reduce(__func__, LARM_WORLD, SCOPE_NODE, x, n, op, type);                                  \
+        reduce(__func__, NULL, SCOPE_NODE, x, n, op, type);                                        \
     }                                                                                              \
                                                                                                    \
     void armci_msg_group_##prefix##gop(c_type x[], int n, const char *op,                          \
@@ -68,9 +57,9 @@ DEFINE_TYPED_CALLS(d, double, ARMCI_DOUBLE)
 static void select_record(const char *call, int scope, void *record, int bytes, const char *op,
                           int type, bool contributes)
 {
-    const struct larm_party party = larm_party_of(call, LARM_WORLD, scope);
+    const struct larm_party party = larm_abi_reducers(call, NULL, scope);
 
-    larm_core_select(&party, record, bytes, op, check_type(call, type), contributes);
+    larm_core_select(&party, record, bytes, op, larm_abi_operand(call, type), contributes);
 }
 
 void armci_msg_sel(void *record, int bytes, const char *op, int type, int contribute)

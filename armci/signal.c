@@ -1,4 +1,4 @@
-/* Ways to tell a target that data has come: flags, notifications and completion identifiers. */
+/* Ways to tell a target that data has come: flags and notifications. */
 #include "api.h"
 
 int PARMCI_Put_flag(const void *src, void *dst, int bytes, int *flag, int value, int proc)
@@ -37,43 +37,3 @@ int parmci_notify_wait(int proc, int *awaited)
     return larm_core_await_notification("armci_notify_wait", proc, awaited);
 }
 LARM_WEAK_NAME(armci_notify_wait, parmci_notify_wait);
-
-int ARMCIX_Put_completion(const void *src, void *dst, size_t bytes, int proc, uint64_t origin_id,
-                          uint64_t target_id)
-{
-    return larm_core_transfer_with_ids(
-        (struct larm_call){.name = __func__, .direction = LARM_PUT, .proc = proc}, src, dst, bytes,
-        (struct larm_ids){origin_id, target_id});
-}
-
-int ARMCIX_Get_completion(const void *src, void *dst, size_t bytes, int proc, uint64_t origin_id,
-                          uint64_t target_id)
-{
-    return larm_core_transfer_with_ids(
-        (struct larm_call){.name = __func__, .direction = LARM_GET, .proc = proc}, src, dst, bytes,
-        (struct larm_ids){origin_id, target_id});
-}
-
-static bool take_id(const char *call, int queue, bool may_wait, armcix_completion_t *completion)
-{
-    struct larm_queued_id taken;
-
-    larm_check_running(call);
-    larm_check_range(call, "queue", queue, ARMCIX_QUEUE_ORIGIN, ARMCIX_QUEUE_TARGET);
-    larm_check_pointer(call, "completion", completion);
-    if (!larm_core_take_id(call, queue == ARMCIX_QUEUE_TARGET, may_wait, &taken))
-        return false;
-    *completion = (armcix_completion_t){taken.id, taken.proc};
-    return true;
-}
-
-int ARMCIX_Probe_completion(int queue, armcix_completion_t *completion)
-{
-    return take_id(__func__, queue, false, completion);
-}
-
-int ARMCIX_Wait_completion(int queue, armcix_completion_t *completion)
-{
-    take_id(__func__, queue, true, completion);
-    return 0;
-}

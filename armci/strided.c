@@ -22,9 +22,8 @@ LARM_PROFILED(ARMCI_GetS);
 int PARMCI_AccS(int type, const void *scale, const void *src, const int src_stride[], void *dst,
                 const int dst_stride[], const int count[], int levels, int proc)
 {
-    return larm_core_strided(
-        (struct larm_call){"ARMCI_AccS", LARM_ACC, proc, true, NULL, type, scale}, src, dst,
-        (struct larm_strides){src_stride, dst_stride, count, levels});
+    return larm_core_strided(larm_accumulate_call("ARMCI_AccS", proc, true, NULL, type, scale), src,
+                             dst, (struct larm_strides){src_stride, dst_stride, count, levels});
 }
 LARM_PROFILED(ARMCI_AccS);
 
@@ -50,8 +49,8 @@ int PARMCI_NbAccS(int type, const void *scale, const void *src, const int src_st
                   const int dst_stride[], const int count[], int levels, int proc,
                   armci_hdl_t *handle)
 {
-    return larm_core_strided(
-        (struct larm_call){"ARMCI_NbAccS", LARM_ACC, proc, false, handle, type, scale}, src, dst,
-        (struct larm_strides){src_stride, dst_stride, count, levels});
+    return larm_core_strided(larm_accumulate_call("ARMCI_NbAccS", proc, false, handle, type, scale),
+                             src, dst,
+                             (struct larm_strides){src_stride, dst_stride, count, levels});
 }
 LARM_PROFILED(ARMCI_NbAccS);

@@ -1,12 +1,9 @@
 /* Vector puts, gets and accumulates. */
 #include "api.h"
 
-#define LIES_LIKE(member, cores)                                                                   \
-    (offsetof(armci_giov_t, member) == offsetof(struct larm_segments, cores))
-
 _Static_assert(sizeof(armci_giov_t) == sizeof(struct larm_segments) &&
-                   LIES_LIKE(src_ptr_array, src) && LIES_LIKE(dst_ptr_array, dst) &&
-                   LIES_LIKE(bytes, bytes) && LIES_LIKE(ptr_array_len, count),
+                   offsetof(armci_giov_t, src_ptr_array) == offsetof(struct larm_segments, src) &&
+                   offsetof(armci_giov_t, dst_ptr_array) == offsetof(struct larm_segments, dst),
                "a vector is passed on as it is");
 
 int PARMCI_PutV(const armci_giov_t *iov, int iov_len, int proc)
@@ -27,7 +24,7 @@ LARM_PROFILED(ARMCI_GetV);
 
 int PARMCI_AccV(int type, const void *scale, const armci_giov_t *iov, int iov_len, int proc)
 {
-    const struct larm_call call = {"ARMCI_AccV", LARM_ACC, proc, true, NULL, type, scale};
+    const struct larm_call call = larm_accumulate_call("ARMCI_AccV", proc, true, NULL, type, scale);
 
     return larm_core_vector(&call, iov, iov_len);
 }
@@ -52,7 +49,8 @@ LARM_PROFILED(ARMCI_NbGetV);
 int PARMCI_NbAccV(int type, const void *scale, const armci_giov_t *iov, int iov_len, int proc,
                   armci_hdl_t *handle)
 {
-    const struct larm_call call = {"ARMCI_NbAccV", LARM_ACC, proc, false, handle, type, scale};
+    const struct larm_call call =
+        larm_accumulate_call("ARMCI_NbAccV", proc, false, handle, type, scale);
 
     return larm_core_vector(&call, iov, iov_len);
 }

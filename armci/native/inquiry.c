@@ -15,8 +15,3 @@ int ARMCIX_Counter(const char *name, uint64_t *value)
 {
     return !larm_core_read_counter(__func__, name, value);
 }
-
-double armci_timer(void)
-{
-    return larm_core_seconds();
-}

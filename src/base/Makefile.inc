@@ -10,6 +10,8 @@ libarmci_core_la_SOURCES += \
 	src/base/json.c \
 	src/base/json.h \
 	src/base/list.h \
+	src/base/loaded.c \
+	src/base/loaded.h \
 	src/base/log.c \
 	src/base/log.h \
 	src/base/map.c \

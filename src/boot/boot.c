@@ -2,14 +2,11 @@
 
 #include <string.h>
 
-#include "armci.h"
+#include "armci_config.h"
 #include "base/log.h"
 #include "base/threads.h"
 #include "boot/environment.h"
 #include "boot/launcher.h"
-
-/* What armci.h refers to, so that code compiled for another MPI fails to link. */
-const char LONGARM_ABI = 0;
 
 /* Written only by start and stop, while no other thread is in the library. */
 static const struct larm_launcher *launcher;

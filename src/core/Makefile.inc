@@ -1,4 +1,6 @@
 libarmci_core_la_SOURCES += \
+	src/core/abi.c \
+	src/core/abi.h \
 	src/core/check.h \
 	src/core/collective.c \
 	src/core/completion.c \

@@ -1,24 +1,28 @@
 /* Waits and fences. */
 #include "access/stopwatch.h"
-#include "core/core.h"
+#include "core/abi.h"
 #include "core/runtime.h"
 #include "sync/message.h"
 
-int larm_general_wait(const void *handle)
+int larm_general_wait(void *handle)
 {
-    if (larm_remote_is_idle(&larm_access.remote))
-        return 0;
-    const uint64_t start = larm_stopwatch_start();
+    if (!larm_remote_is_idle(&larm_access.remote)) {
+        const uint64_t start = larm_stopwatch_start();
 
-    larm_remote_wait(&larm_access.remote, larm_handle_at(handle));
-    larm_stopwatch_stop(start, LARM_ACTIVITY_WAIT, LARM_NO_PEER, 0);
+        larm_remote_wait(&larm_access.remote, larm_load_handle(handle));
+        larm_stopwatch_stop(start, LARM_ACTIVITY_WAIT, LARM_NO_PEER, 0);
+    }
+    larm_retire_handle(handle);
     return 0;
 }
 
-bool larm_general_is_pending(const void *handle)
+bool larm_general_is_pending(void *handle)
 {
-    return !larm_remote_is_idle(&larm_access.remote) &&
-           !larm_remote_test(&larm_access.remote, larm_handle_at(handle));
+    if (!larm_remote_is_idle(&larm_access.remote) &&
+        !larm_remote_test(&larm_access.remote, larm_load_handle(handle)))
+        return true;
+    larm_retire_handle(handle);
+    return false;
 }
 
 static int await_target(int target)

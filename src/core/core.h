@@ -15,12 +15,26 @@
 
 /* ---- Start and end ---- */
 
+/* What the core must know of the ABI that it serves. */
+struct larm_abi {
+    const char *name;
+    const char *rival_name;   /* of the ABI that has the same functions with other meanings */
+    const char *rival_symbol; /* which every library of that one defines, and none of this */
+    bool has_short_handles;   /* of LARM_SHORT_HANDLE_BYTES, not LARM_HANDLE_BYTES */
+    bool swaps_vector_sizes;  /* count precedes bytes in a struct larm_segments */
+};
+
+/* Ends the job if the process holds a library of the rival ABI. Each Init does this too. */
+void larm_core_refuse_rival(const char *call, const struct larm_abi *abi);
+
 /* Counts one Init. If the library is not running it starts, on comm unless that is NULL. */
-void larm_core_init(const char *call, const void *comm);
+void larm_core_init(const char *call, const struct larm_abi *abi, const void *comm);
 /* If an Init with no comm comes next it is not counted: Global Arrays makes one after its own. */
 void larm_core_excuse_next_init(void);
 /* Undoes one Init. The last stops the library. */
 void larm_core_finalize(void);
+/* Undoes them all. */
+void larm_core_stop(void);
 
 void larm_core_start_mpi(int *argc, char ***argv);
 /* Also has later Inits with no comm use this one, which must last until larm_core_stop_mpi. */
@@ -93,6 +107,8 @@ void larm_core_null_comm(void *comm);
 bool larm_core_allocate(const char *call, const struct larm_group *group, void **table,
                         int64_t bytes);
 void larm_core_free(const char *call, const struct larm_group *group, void *block);
+/* The live group that allocated block, which is the caller's entry in its table; or else NULL. */
+const struct larm_group *larm_core_group_of_block(const void *block);
 
 /* Memory that only the caller can reach, which needs no Init. NULL, with a warning, if none. */
 void *larm_core_allocate_private(const char *call, int64_t bytes);
@@ -113,9 +129,11 @@ void larm_core_order_own_access(const char *call, void *ptr);
 /*
  * A handle is LARM_HANDLE_BYTES of the front end's, all zero when new. It collects any number of
  * non-blocking operations, and may be copied, moved or dropped. Those given none are completed by
- * larm_core_wait_for, larm_core_wait_for_all or a fence.
+ * larm_core_wait_for, larm_core_wait_for_all or a fence. A short handle may hold any bytes when
+ * new; at worst it then waits for some other handle's operations too.
  */
 #define LARM_HANDLE_BYTES sizeof(struct larm_handle)
+#define LARM_SHORT_HANDLE_BYTES sizeof(uint32_t)
 
 /* The arguments that all shapes share. */
 struct larm_call {
@@ -152,7 +170,7 @@ LARM_INLINE int larm_core_accumulate(struct larm_call call, const void *src, voi
                                      size_t bytes);
 LARM_INLINE int larm_core_strided(struct larm_call call, const void *src, void *dst,
                                   struct larm_strides strides);
-/* The entries of iov are laid out as struct larm_segments is. */
+/* The entries of iov are laid out as struct larm_segments is, but see struct larm_abi. */
 int larm_core_vector(const struct larm_call *call, const void *iov, int iov_len);
 
 /* Checks a strided patch in the caller's own memory, and returns its size. Needs no Init. */
@@ -169,8 +187,8 @@ LARM_INLINE uint64_t larm_core_update(const char *call, void *remote, int proc,
 /* ---- Completion ---- */
 
 /* Local completion: the caller's buffers are free again, or filled. The waits return 0. */
-LARM_INLINE int larm_core_wait(const char *call, const void *handle);
-LARM_INLINE bool larm_core_is_pending(const char *call, const void *handle);
+LARM_INLINE int larm_core_wait(const char *call, void *handle);
+LARM_INLINE bool larm_core_is_pending(const char *call, void *handle);
 LARM_INLINE int larm_core_wait_for(const char *call, int proc);
 LARM_INLINE int larm_core_wait_for_all(const char *call);
 

@@ -6,6 +6,7 @@
 #include "boot/mpi_bridge.h"
 #include "core/state.h"
 #include "node/view.h"
+#include "sync/allocation.h"
 #include "sync/collective.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -93,6 +94,23 @@ const struct larm_group *larm_core_find_group(size_t number)
     const struct larm_map_entry *entry = larm_map_find(&live_groups, number);
     const struct larm_group *found = entry ? entry->pointer : NULL;
 
+    larm_unlock(&lock);
+    return found;
+}
+
+const struct larm_group *larm_core_group_of_block(const void *block)
+{
+    const struct larm_members *members = block ? larm_members_of_block(block) : NULL;
+    const struct larm_group *found = NULL;
+
+    larm_lock(&lock);
+    for (size_t i = 0; members && !found && i < live_groups.capacity; i++) {
+        const struct larm_map_entry *entry = &live_groups.entries[i];
+        const struct larm_group *group = entry->pointer;
+
+        if (entry->key != 0 && group->members == members)
+            found = group;
+    }
     larm_unlock(&lock);
     return found;
 }

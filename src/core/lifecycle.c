@@ -2,6 +2,7 @@
 #include "base/system.h"
 #include "boot/boot.h"
 #include "boot/mpi_bridge.h"
+#include "core/abi.h"
 #include "core/runtime.h"
 #include "core/state.h"
 #include "report/report.h"
@@ -31,7 +32,7 @@ static void stop_locked(const char *call)
 }
 
 /* Programs end MPI with Inits unmatched, and the library cannot outlive it. */
-static void stop_if_running(void)
+void larm_core_stop(void)
 {
     larm_lock(&lock);
     if (references > 0)
@@ -63,16 +64,18 @@ static void check_same_job(const char *call, const void *comm)
                    rank, size, larm_topology.rank, larm_topology.size);
 }
 
-void larm_core_init(const char *call, const void *comm)
+void larm_core_init(const char *call, const struct larm_abi *abi, const void *comm)
 {
+    larm_core_refuse_rival(call, abi);
     if (comm)
         check_same_job(call, comm);
     larm_lock(&lock);
     if (references == 0) {
+        larm_served_abi = *abi;
         larm_runtime_start(comm ? comm : default_comm);
         larm_groups_start();
         if (larm_mpi_running())
-            larm_mpi_at_finalize(stop_if_running);
+            larm_mpi_at_finalize(larm_core_stop);
     }
     references += comm || !next_init_is_excused;
     next_init_is_excused = false;
@@ -111,7 +114,7 @@ void larm_core_start_mpi_on(const char *call, const void *comm)
 
 void larm_core_stop_mpi(void)
 {
-    stop_if_running();
+    larm_core_stop();
     default_comm = NULL;
     larm_mpi_finalize();
 }

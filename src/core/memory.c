@@ -75,8 +75,7 @@ bool larm_core_free_alone(void *block, int owner)
 {
     /* A get into the block may still be under way. */
     larm_access_fence(&larm_access, LARM_ALL_TARGETS);
-    return owner != larm_topology.rank ||
-           (!larm_is_collective_block(block) && larm_heap_free(block));
+    return owner != larm_topology.rank || (!larm_members_of_block(block) && larm_heap_free(block));
 }
 
 /* The heap is always coherent, so there is nothing to copy. */

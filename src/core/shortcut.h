@@ -21,8 +21,8 @@ int larm_general_strided(const struct larm_call *call, const void *src, void *ds
                          const struct larm_strides *strides);
 uint64_t larm_general_update(const char *call, void *remote, int proc,
                              struct larm_word_update change);
-int larm_general_wait(const void *handle);
-bool larm_general_is_pending(const void *handle);
+int larm_general_wait(void *handle);
+bool larm_general_is_pending(void *handle);
 int larm_general_wait_for(int proc, const char *call);
 int larm_general_wait_for_all(const char *call);
 void larm_general_fence(int proc, const char *call);
@@ -138,28 +138,23 @@ LARM_INLINE uint64_t larm_core_update(const char *call, void *remote, int proc,
     return larm_general_update(call, remote, proc, change);
 }
 
-LARM_INLINE struct larm_handle larm_handle_at(const void *handle)
-{
-    struct larm_handle copy;
-
-    memcpy(&copy, handle, sizeof copy);
-    return copy;
-}
-
 /* Within a node every operation is complete when its call returns. */
 LARM_INLINE bool larm_may_be_pending(const char *call, const void *handle)
 {
+    uint32_t head; /* a full handle's slot, or all of a short one */
+
     larm_check_running(call);
     larm_check_pointer(call, "handle", handle);
-    return LARM_UNLIKELY(larm_handle_at(handle).slot != 0);
+    memcpy(&head, handle, sizeof head);
+    return LARM_UNLIKELY(head != 0);
 }
 
-LARM_INLINE int larm_core_wait(const char *call, const void *handle)
+LARM_INLINE int larm_core_wait(const char *call, void *handle)
 {
     return larm_may_be_pending(call, handle) ? larm_general_wait(handle) : 0;
 }
 
-LARM_INLINE bool larm_core_is_pending(const char *call, const void *handle)
+LARM_INLINE bool larm_core_is_pending(const char *call, void *handle)
 {
     return larm_may_be_pending(call, handle) && larm_general_is_pending(handle);
 }

@@ -1,7 +1,7 @@
 /* The general paths of puts, gets, accumulates and atomics, and local copies of strided patches. */
 #include <stdio.h>
 
-#include "core/core.h"
+#include "core/abi.h"
 
 /* pending stands in for the call's handle until end. */
 static struct larm_transfer begin(const struct larm_call *call, struct larm_handle *pending)
@@ -11,7 +11,7 @@ static struct larm_transfer begin(const struct larm_call *call, struct larm_hand
         larm_check_range(call->name, "type", call->type, 0, LARM_ELEMENT_COUNT - 1);
         larm_check_pointer(call->name, "scale", call->scale);
     }
-    *pending = call->handle ? larm_handle_at(call->handle) : (struct larm_handle){0};
+    *pending = call->handle ? larm_load_handle(call->handle) : (struct larm_handle){0};
     return (struct larm_transfer){call->name,     call->direction,
                                   call->proc,     {(enum larm_element)call->type, call->scale},
                                   call->blocking, call->handle ? pending : NULL};
@@ -20,7 +20,7 @@ static struct larm_transfer begin(const struct larm_call *call, struct larm_hand
 static int end(const struct larm_call *call, struct larm_handle pending)
 {
     if (call->handle)
-        memcpy(call->handle, &pending, sizeof pending);
+        larm_store_handle(call->handle, pending);
     return 0;
 }
 
@@ -164,8 +164,10 @@ static void move_segments(const struct larm_transfer *transfer, const struct lar
 {
     const char *call = transfer->call;
     const bool is_get = transfer->direction == LARM_GET;
-    const size_t bytes = larm_check_count(call, "iov's bytes", entry->bytes);
-    const size_t count = larm_check_count(call, "iov's ptr_array_len", entry->count);
+    const bool swaps = larm_served_abi.swaps_vector_sizes;
+    const size_t bytes = larm_check_count(call, "iov's bytes", swaps ? entry->count : entry->bytes);
+    const size_t count =
+        larm_check_count(call, "iov's ptr_array_len", swaps ? entry->bytes : entry->count);
     void *const *local = is_get ? entry->dst : entry->src;
 
     if (bytes == 0 || count == 0)

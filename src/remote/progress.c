@@ -5,6 +5,8 @@
 #include "remote/rkeys.h"
 
 #define REQUEST_LIMIT ((size_t)1 << 20)
+_Static_assert(REQUEST_LIMIT <= 1U << (31 - LARM_SHORT_GENERATION_BITS),
+               "a short handle must be able to name each request, and the markers");
 #define QUEUED_PER_POLL 256
 /* Completions and acknowledgements that nobody awaits keep memory, and lengthen searches. */
 #define ISSUED_PER_POLL 32

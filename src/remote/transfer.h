@@ -15,6 +15,24 @@ struct larm_handle {
     uint32_t generation;
 };
 
+/*
+ * A short handle fits 32 bits, since its generation has all of the high bits set. One that is
+ * replaced stays short, so it is never taken for a handle of the library's own, such as a lock's.
+ */
+#define LARM_SHORT_GENERATION_BITS 11
+#define LARM_SHORT_HANDLE_MARK (UINT32_MAX << LARM_SHORT_GENERATION_BITS)
+
+static inline struct larm_handle larm_handle_widen(uint32_t word)
+{
+    return (struct larm_handle){word >> LARM_SHORT_GENERATION_BITS, word | LARM_SHORT_HANDLE_MARK};
+}
+
+static inline uint32_t larm_handle_shorten(struct larm_handle handle)
+{
+    return handle.slot << LARM_SHORT_GENERATION_BITS |
+           (handle.generation & ~LARM_SHORT_HANDLE_MARK);
+}
+
 struct larm_transfer {
     const char *call; /* for messages */
     enum larm_direction direction;

@@ -15,5 +15,5 @@ if HAVE_AVX2
 noinst_LTLIBRARIES += libarmci_avx2.la
 libarmci_avx2_la_SOURCES = src/shape/kernels.c
 libarmci_avx2_la_CFLAGS = $(AM_CFLAGS) -mavx2 -DLARM_KERNEL_SET=avx2
-libarmci_core_la_LIBADD += libarmci_avx2.la
+CORE_LIBS += libarmci_avx2.la
 endif

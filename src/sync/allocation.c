@@ -320,13 +320,15 @@ bool larm_allocate(const char *call, struct larm_team *team, size_t bytes, void 
     return false;
 }
 
-bool larm_is_collective_block(const void *block)
+const struct larm_members *larm_members_of_block(const void *block)
 {
     larm_lock(&lock);
-    const bool is_found = larm_map_find(&by_address, (uintptr_t)block) != NULL;
+    const struct larm_map_entry *entry = larm_map_find(&by_address, (uintptr_t)block);
+    const struct allocation *allocation = entry ? entry->pointer : NULL;
+    const struct larm_members *members = allocation ? allocation->listing.members : NULL;
 
     larm_unlock(&lock);
-    return is_found;
+    return members;
 }
 
 /* Takes an allocation out of its map, if it is there. */

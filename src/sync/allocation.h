@@ -9,8 +9,8 @@ bool larm_allocate(const char *call, struct larm_team *team, size_t bytes, void 
 /* block is the caller's entry, which is NULL if it asked for nothing. Fences first. */
 void larm_deallocate(const char *call, struct larm_team *team, void *block);
 
-/* Whether block is the caller's part of a live collective allocation. */
-bool larm_is_collective_block(const void *block);
+/* Those of the live collective allocation of which block is the caller's part, or else NULL. */
+const struct larm_members *larm_members_of_block(const void *block);
 
 /* Forgets those still live, whose memory goes with the heap. */
 void larm_allocations_stop(void);

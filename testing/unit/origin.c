@@ -33,6 +33,43 @@ static void handles_count_and_go_stale(void)
     larm_handles_clear(&table);
 }
 
+static struct larm_handle add_short(struct larm_handles *table, uint32_t word)
+{
+    struct larm_handle handle = larm_handle_widen(word);
+
+    larm_handle_add(table, &handle);
+    return larm_handle_widen(larm_handle_shorten(handle));
+}
+
+static void short_handles_name_only_their_own_kind(void)
+{
+    enum { GENERATIONS = 1 << LARM_SHORT_GENERATION_BITS, MOST = 1 << 20 };
+    struct larm_handles table = {0};
+    struct larm_handle handle = add_short(&table, UINT32_MAX);
+    int wrong = 0;
+
+    for (int turn = 0; turn < 2 * GENERATIONS; turn++) {
+        struct larm_handle full = {0};
+
+        wrong += !larm_handle_is_pending(&table, handle);
+        larm_handle_finish_one(&table, handle.slot);
+        wrong += larm_handle_add(&table, &full) != handle.slot;
+        wrong += larm_handle_is_pending(&table, larm_handle_widen(larm_handle_shorten(full)));
+        larm_handle_finish_one(&table, full.slot);
+
+        const struct larm_handle next = add_short(&table, larm_handle_shorten(handle));
+
+        wrong += larm_handle_is_pending(&table, handle);
+        handle = next;
+    }
+    for (uint32_t slot = 2; slot <= MOST; slot++) {
+        handle = add_short(&table, 0);
+        wrong += handle.slot != slot || !larm_handle_is_pending(&table, handle);
+    }
+    CHECK_EQ(wrong, 0);
+    larm_handles_clear(&table);
+}
+
 static struct larm_span block_span(size_t i)
 {
     return (struct larm_span){(i + 1) * SPACING, BYTES};
@@ -154,6 +191,7 @@ int main(void)
 {
     state = tap_seed();
     TAP_RUN(handles_count_and_go_stale);
+    TAP_RUN(short_handles_name_only_their_own_kind);
     TAP_RUN(the_directory_finds_exactly_the_live_blocks);
     TAP_RUN(allocating_and_freeing_bring_no_new_search);
     TAP_RUN(a_new_block_hides_one_that_is_being_freed);

@@ -27,7 +27,10 @@ uint32_t larm_handle_add(struct larm_handles *handles, struct larm_handle *handl
             grow(handles);
         struct larm_handle_slot *slot = &handles->slots[handles->first_free];
 
-        *handle = (struct larm_handle){handles->first_free, ++slot->generation};
+        slot->generation = ++slot->uses;
+        if (handle->generation >= LARM_SHORT_HANDLE_MARK)
+            slot->generation |= LARM_SHORT_HANDLE_MARK;
+        *handle = (struct larm_handle){handles->first_free, slot->generation};
         handles->first_free = slot->next_free;
     }
     handles->slots[handle->slot].pending++;

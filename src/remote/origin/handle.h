@@ -8,6 +8,7 @@
 #include "remote/transfer.h"
 
 struct larm_handle_slot {
+    uint32_t uses;
     uint32_t generation;
     uint32_t pending;
     uint32_t next_free;
