@@ -68,6 +68,7 @@ include testing/fuzz/Makefile.inc
 include tools/bench/Makefile.inc
 include testing/bench/Makefile.inc
 include testing/ga/Makefile.inc
+include testing/comex/Makefile.inc
 include testing/faults/Makefile.inc
 include testing/install/Makefile.inc
 include testing/release-1.0/Makefile.inc

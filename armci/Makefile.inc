@@ -31,3 +31,21 @@ armci_libnative_la_SOURCES = \
 if HAVE_MPI
 armci_libnative_la_SOURCES += armci/native/with_mpi.c armci/with_mpi.c
 endif
+
+# A library with ComEx's ABI and soname, where no linker looks unless it is told to.
+comexdir = $(libdir)/longarm/comex
+if HAVE_COMEX_ABI
+comex_LTLIBRARIES = armci/comex/libarmci.la
+endif
+armci_comex_libarmci_la_SOURCES = \
+	$(common_front_end) \
+	armci/comex/api.h \
+	armci/comex/completion.c \
+	armci/comex/group.c \
+	armci/comex/lifecycle.c \
+	armci/with_mpi.c
+armci_comex_libarmci_la_CPPFLAGS = -I$(srcdir)/armci/comex $(AM_CPPFLAGS)
+armci_comex_libarmci_la_LIBADD = $(libarmci_core_la_OBJECTS) $(CORE_LIBS)
+armci_comex_libarmci_la_LDFLAGS = -shared -version-info 0:0:0 -Wl,-z,nodelete \
+	-Wl,--version-script=$(srcdir)/packaging/comex.map
+EXTRA_armci_comex_libarmci_la_DEPENDENCIES = $(libarmci_core_la_OBJECTS) packaging/comex.map

@@ -47,6 +47,7 @@ AS_IF([test $MPI_FLAVOR = none],
        AC_DEFINE_UNQUOTED([LARM_MPI_ORIGIN], ["$larm_mpi"], [Which MPI that is, for messages.])])
 LARM_SYSTEM_HEADERS([MPI_CFLAGS], [MPI_CPPFLAGS])
 AM_CONDITIONAL([HAVE_MPI], [test $MPI_FLAVOR != none])
+AM_CONDITIONAL([HAVE_COMEX_ABI], [test $MPI_FLAVOR != none && test "$enable_shared" = yes])
 AC_SUBST([LONGARM_HAVE_MPI])
 AC_SUBST([MPI_FLAVOR])
 AC_SUBST([MPI_CFLAGS])
