@@ -33,12 +33,13 @@ libarmci_core_la_LIBADD = $(CORE_LIBS)
 # What its own objects need, which are those of src/.
 CORE_LIBS = $(MPI_LIBS) $(PMIX_LIBS) $(HWLOC_LIBS) $(VERBS_LIBS) -lm
 
-lib_LTLIBRARIES = libarmci.la
+# packaging/Makefile.inc says under which name this is installed.
+lib_LTLIBRARIES =
 libarmci_la_SOURCES =
 libarmci_la_LIBADD = libarmci_core.la
 libarmci_la_LIBTOOLFLAGS =
 # nodelete: PMIx and MPI keep pointers to our functions until the process ends.
-libarmci_la_LDFLAGS = -version-info 1:0:0 -Wl,-z,nodelete \
+libarmci_la_LDFLAGS = -rpath $(libdir) -version-info 1:0:0 -Wl,-z,nodelete \
 	-Wl,--version-script=$(srcdir)/packaging/libarmci.map
 EXTRA_libarmci_la_DEPENDENCIES = packaging/libarmci.map
 

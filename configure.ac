@@ -33,6 +33,7 @@ LARM_CHECK_LAUNCHER
 LARM_CHECK_FORTRAN
 LARM_CHECK_GA
 LARM_KEEP_LINKER_FLAGS
+LARM_LIBRARY_NAME
 LARM_CLIENT_FLAGS
 
 AC_CONFIG_FILES([
@@ -50,7 +51,7 @@ $PACKAGE_STRING will be built like this:
 
   prefix      $prefix
   compiler    $CC $CFLAGS
-  libraries   shared: $enable_shared, static: $enable_static
+  libraries   lib$LIBRARY_NAME, shared: $enable_shared, static: $enable_static
   PMIx        $larm_pmix
   hwloc       $larm_hwloc
   verbs       $larm_verbs

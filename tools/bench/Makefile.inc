@@ -8,5 +8,5 @@ bench_sources = tools/bench/bench.h tools/bench/costs.c tools/bench/longarm.c \
 
 bin_PROGRAMS += armci-bench
 armci_bench_SOURCES = $(bench_sources)
-armci_bench_LDADD = libarmci.la
+armci_bench_LDADD = lib@LIBRARY_NAME@.la
 EXTRA_DIST += tools/bench/peer.c
