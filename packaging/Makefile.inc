@@ -3,6 +3,7 @@ pkgconfig_DATA = packaging/$(LIBRARY_NAME).pc
 
 cmakedir = $(libdir)/cmake/Longarm
 cmake_DATA = packaging/LongarmConfig.cmake packaging/LongarmConfigVersion.cmake
+dist_cmake_DATA = packaging/LongarmGlobalArrays.cmake
 
 EXTRA_DIST += packaging/comex-exports.txt packaging/comex.map
 EXTRA_DIST += packaging/exports.txt packaging/libarmci.map
