@@ -1,5 +1,8 @@
-EXTRA_DIST += testing/install/CMakeLists.txt testing/install/builds.sh \
-	testing/install/cross-aarch64 testing/install/installed testing/install/variants
+EXTRA_DIST += testing/install/CMakeLists.txt testing/install/builds.sh testing/install/client.sh \
+	testing/install/cross-aarch64 testing/install/ga-client testing/install/ga-cmake \
+	testing/install/installed testing/install/mock-ga testing/install/recipes \
+	testing/install/variants
 
 installcheck-local:
-	CC='$(CC)' MPIEXEC='$(MPIEXEC)' $(srcdir)/testing/install/installed '$(prefix)'
+	CC='$(CC)' MPICC='$(MPICC)' MPIEXEC='$(MPIEXEC)' \
+	    $(srcdir)/testing/install/installed '$(prefix)' $(LIBRARY_NAME)
