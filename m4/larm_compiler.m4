@@ -73,7 +73,11 @@ AC_DEFUN([LARM_CHECK_AVX2], [
 larm_avx2=no
 AS_IF([test "$host_cpu" = x86_64], [
     LARM_IF_FLAG([-mavx2], [
+        AVX2_CFLAGS=-mavx2
         larm_avx2="yes, where the processor has it"
         AC_DEFINE([HAVE_AVX2], [1], [Define if the kernels are built for AVX2 as well.])])])
+dnl A row's loop that happens to straddle a cache line makes a small patch a sixth slower.
+LARM_IF_FLAG([-falign-loops=64], [AVX2_CFLAGS="$AVX2_CFLAGS -falign-loops=64"])
+AC_SUBST([AVX2_CFLAGS])
 AM_CONDITIONAL([HAVE_AVX2], [test "$larm_avx2" != no])
 ])

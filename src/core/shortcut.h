@@ -91,14 +91,14 @@ LARM_INLINE bool larm_find_direct_rows(const struct larm_call *call, const void 
                       !(is_get ? dst : src)))
         return false;
     *rows = (struct larm_rows){.row = (size_t)count[0], .rows = 1};
-    if (strides->levels == 1) {
+    if (LARM_LIKELY(strides->levels == 1)) {
         if (LARM_UNLIKELY(!strides->src || !strides->dst || count[1] <= 0))
             return false;
         *rows = (struct larm_rows){*strides->dst, *strides->src, rows->row, (size_t)count[1]};
     }
     if (call->direction == LARM_ACC && !larm_is_plain_scale(call->type, call->scale, rows->row))
         return false;
-    if (rows->dst_stride == count[0] && rows->src_stride == count[0])
+    if (LARM_UNLIKELY(rows->dst_stride == count[0] && rows->src_stride == count[0]))
         *rows = (struct larm_rows){.row = rows->row * rows->rows, .rows = 1};
     return larm_is_direct(larm_rows_span(is_get ? src : dst,
                                          is_get ? rows->src_stride : rows->dst_stride, rows->row,

@@ -3,8 +3,9 @@
 #include "base/assert.h"
 #include "shape/segments.h"
 
-/* The most that one batch of rows spans, which bounds how long anyone waits for its locks. */
-#define BATCH_SPAN (64 * LARM_KIB)
+/* The most that one batch adds and spans, which bounds how long anyone waits for its locks. */
+#define BATCH_BYTES (64 * LARM_KIB)
+#define BATCH_SPAN (256 * LARM_KIB)
 #define BATCH_SEGMENTS ((size_t)1024)
 
 /* The locks of consecutive stripes, which may wrap round the table. */
@@ -110,16 +111,14 @@ static LARM_NOINLINE size_t add_in_batches(const struct larm_node *node, struct 
                                            char *dst, const char *src, const struct larm_rows *rows,
                                            enum patience patience)
 {
-    if (step_of(rows) * rows->rows <= BATCH_SPAN)
-        return add_batch(node, scale, dst, src, rows, patience) ? rows->rows * rows->row : 0;
-
-    const size_t most_rows = larm_max(BATCH_SPAN / step_of(rows), 1);
+    const size_t most_rows =
+        larm_max(larm_min(BATCH_SPAN / step_of(rows), BATCH_BYTES / rows->row), 1);
     struct larm_rows batch = *rows;
 
     for (size_t first = 0; first < rows->rows; first += most_rows) {
         batch.rows = larm_min(most_rows, rows->rows - first);
-        for (size_t done = 0; done < rows->row; done += BATCH_SPAN) {
-            batch.row = larm_min(BATCH_SPAN, rows->row - done);
+        for (size_t done = 0; done < rows->row; done += BATCH_BYTES) {
+            batch.row = larm_min(BATCH_BYTES, rows->row - done);
             if (!add_batch(node, scale, dst + (ptrdiff_t)first * rows->dst_stride + done,
                            src + (ptrdiff_t)first * rows->src_stride + done, &batch, patience))
                 return first * rows->row + done;
@@ -128,20 +127,36 @@ static LARM_NOINLINE size_t add_in_batches(const struct larm_node *node, struct 
     return rows->rows * rows->row;
 }
 
+/* For one batch whose stripes are consecutive in the table. */
+static LARM_NOINLINE bool add_under(const struct larm_node *node, struct larm_spinlock *first,
+                                    size_t count, struct larm_scale scale, char *dst,
+                                    const char *src, const struct larm_rows *rows,
+                                    enum patience patience)
+{
+    if (!lock_run(node, first, first + count, patience))
+        return false;
+    larm_kernels.add[scale.element](dst, src, rows, scale.value);
+    unlock_run(first, first + count);
+    return true;
+}
+
 LARM_INLINE size_t add_rows(const struct larm_node *node, struct larm_scale scale, char *dst,
                             const char *src, const struct larm_rows *rows, enum patience patience)
 {
-    const struct stripes stripes =
-        stripes_of(larm_rows_span(dst, rows->dst_stride, rows->row, rows->rows));
+    const struct larm_span span = larm_rows_span(dst, rows->dst_stride, rows->row, rows->rows);
+    const struct stripes stripes = stripes_of(span);
     struct larm_spinlock *lock = &node->segment->stripe_locks[stripes.first];
+    const size_t bytes = rows->row * rows->rows;
 
-    /* Most lie within one stripe, whose lock is free. */
-    if (LARM_UNLIKELY(stripes.count > 1 || rows->row * rows->rows > BATCH_SPAN ||
-                      !larm_spinlock_try(lock)))
+    if (LARM_UNLIKELY(bytes > BATCH_BYTES || span.bytes > BATCH_SPAN ||
+                      stripes.first + stripes.count > LARM_STRIPE_LOCKS))
         return add_in_batches(node, scale, dst, src, rows, patience);
+    /* Most lie within one stripe, whose lock is free. */
+    if (LARM_UNLIKELY(stripes.count > 1 || !larm_spinlock_try(lock)))
+        return add_under(node, lock, stripes.count, scale, dst, src, rows, patience) ? bytes : 0;
     larm_kernels.add[scale.element](dst, src, rows, scale.value);
     larm_spinlock_release(lock);
-    return rows->rows * rows->row;
+    return bytes;
 }
 
 void larm_accumulate_rows(const struct larm_node *node, struct larm_scale scale, char *dst,
@@ -161,12 +176,12 @@ LARM_INLINE size_t add_segments(const struct larm_node *node, struct larm_span s
                                 struct larm_scale scale, void *const *dst, void *const *src,
                                 size_t bytes, size_t count, enum patience patience)
 {
-    const size_t most = larm_max(larm_min(BATCH_SEGMENTS, BATCH_SPAN / bytes), 1);
+    const size_t most = larm_max(larm_min(BATCH_SEGMENTS, BATCH_BYTES / bytes), 1);
     const struct larm_rows one = {.row = bytes, .rows = 1};
     /* Otherwise each batch locks only its own part, which is worth finding. */
     const bool span_will_do = count <= most || span.bytes <= BATCH_SPAN;
 
-    LARM_ASSERT(patience == WAIT || bytes <= BATCH_SPAN);
+    LARM_ASSERT(patience == WAIT || bytes <= BATCH_BYTES);
     for (size_t first = 0; first < count; first += most) {
         const size_t batch = larm_min(most, count - first);
         const struct stripes stripes =

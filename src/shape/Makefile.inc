@@ -14,6 +14,6 @@ libarmci_core_la_SOURCES += \
 if HAVE_AVX2
 noinst_LTLIBRARIES += libarmci_avx2.la
 libarmci_avx2_la_SOURCES = src/shape/kernels.c
-libarmci_avx2_la_CFLAGS = $(AM_CFLAGS) -mavx2 -DLARM_KERNEL_SET=avx2
 CORE_LIBS += libarmci_avx2.la
+libarmci_avx2_la_CFLAGS = $(AM_CFLAGS) $(AVX2_CFLAGS) -DLARM_KERNEL_SET=avx2
 endif

@@ -14,6 +14,7 @@
 #define LONG_ROW ((size_t)1024)
 
 #define LOOSE_VECTOR __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias))
+#define LOOSE_HALF __attribute__((vector_size(VECTOR_BYTES / 2), aligned(1), may_alias))
 
 typedef char LOOSE_VECTOR byte_vector;
 
@@ -24,6 +25,14 @@ LARM_INLINE void copy_two_vectors(char *dst, const char *src, size_t bytes)
 
     *(byte_vector *)dst = head;
     *(byte_vector *)(dst + bytes - VECTOR_BYTES) = tail;
+}
+
+LARM_INLINE void copy_two_pairs(char *dst, const char *src, size_t bytes)
+{
+    const size_t pair = 2 * VECTOR_BYTES;
+
+    copy_two_vectors(dst, src, pair);
+    copy_two_vectors(dst + bytes - pair, src + bytes - pair, pair);
 }
 
 LARM_INLINE void copy_vectors(char *dst, const char *src, size_t bytes)
@@ -41,14 +50,23 @@ LARM_INLINE void copy_vectors(char *dst, const char *src, size_t bytes)
 
 #define FOR_EACH_ROW for (; rows > 0; rows--, dst += dst_stride, src += src_stride)
 
+/* Apart, so that the rows that need no call need no stack frame either. */
+static LARM_NOINLINE void copy_by_calls(char *dst, ptrdiff_t dst_stride, const char *src,
+                                        ptrdiff_t src_stride, size_t row, size_t rows)
+{
+    FOR_EACH_ROW memmove(dst, src, row);
+}
+
 /* Chooses by length once, so that each loop has no branch but its own. */
 static void copy(char *dst, ptrdiff_t dst_stride, const char *src, ptrdiff_t src_stride, size_t row,
                  size_t rows)
 {
-    if (row == 8)
-        FOR_EACH_ROW memmove(dst, src, 8);
-    else if (row - 32 <= 32)
+    if (row - 32 <= 32)
         FOR_EACH_ROW copy_two_vectors(dst, src, row);
+    else if (row == 8)
+        FOR_EACH_ROW memmove(dst, src, 8);
+    else if (row - 64 <= 64)
+        FOR_EACH_ROW copy_two_pairs(dst, src, row);
     else if (row - 64 < LONG_ROW - 64)
         FOR_EACH_ROW copy_vectors(dst, src, row);
     else if (row - 16 < 16)
@@ -58,7 +76,7 @@ static void copy(char *dst, ptrdiff_t dst_stride, const char *src, ptrdiff_t src
     else if (row - 4 < 4)
         FOR_EACH_ROW larm_move_ends(dst, src, row, 4);
     else
-        FOR_EACH_ROW memmove(dst, src, row);
+        copy_by_calls(dst, dst_stride, src, src_stride, row, rows);
 }
 
 typedef intptr_t LOOSE_VECTOR address_vector;
@@ -105,6 +123,10 @@ typedef uint32_t LOOSE_VECTOR int32_vector;
 typedef uint64_t LOOSE_VECTOR int64_vector;
 typedef float LOOSE_VECTOR float_vector;
 typedef double LOOSE_VECTOR double_vector;
+typedef uint32_t LOOSE_HALF int32_half;
+typedef uint64_t LOOSE_HALF int64_half;
+typedef float LOOSE_HALF float_half;
+typedef double LOOSE_HALF double_half;
 
 /* NAME_row adds one row. A factor that is the constant 1 folds away. */
 #define DEFINE_REAL_ROW(name)                                                                      \
@@ -131,6 +153,12 @@ typedef double LOOSE_VECTOR double_vector;
         if (bytes & VECTOR_BYTES) {                                                                \
             *(name##_vector *)(dst + at) += factor.real * *(const name##_vector *)(src + at);      \
             at += VECTOR_BYTES;                                                                    \
+        }                                                                                          \
+        if (at == bytes)                                                                           \
+            return;                                                                                \
+        if (bytes & VECTOR_BYTES / 2) {                                                            \
+            *(name##_half *)(dst + at) += factor.real * *(const name##_half *)(src + at);          \
+            at += VECTOR_BYTES / 2;                                                                \
         }                                                                                          \
         for (; at < bytes; at += sizeof factor)                                                    \
             *(name##_scalar *)(dst + at) += factor.real * *(const name##_scalar *)(src + at);      \
