@@ -92,7 +92,7 @@ static int slice_of(const struct larm_topology *t, int rank)
 {
     const struct larm_node_entry *entry = entry_of(t, rank);
 
-    return t->local_rank_of[rank] * entry->servers / entry->size;
+    return entry->servers == 1 ? 0 : t->local_rank_of[rank] * entry->servers / entry->size;
 }
 
 int larm_server_number(const struct larm_topology *t, int rank)
@@ -103,7 +103,8 @@ int larm_server_number(const struct larm_topology *t, int rank)
 int larm_server_rank(const struct larm_topology *t, int rank)
 {
     const struct larm_node_entry *entry = entry_of(t, rank);
-    const int first = (slice_of(t, rank) * entry->size + entry->servers - 1) / entry->servers;
+    const int slice = slice_of(t, rank);
+    const int first = slice == 0 ? 0 : (slice * entry->size + entry->servers - 1) / entry->servers;
 
     return t->by_node[entry->first + first];
 }

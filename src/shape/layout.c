@@ -60,6 +60,11 @@ struct larm_run larm_layout_run(const struct larm_layout *layout, size_t offset,
                                  1};
 
     const struct larm_axis *axes = layout->axes;
+
+    /* Most patches go whole, and then need none of the divisions. */
+    if (offset == 0 && limit >= layout->row * axes[0].count)
+        return (struct larm_run){layout->base, axes[0].stride, layout->row, axes[0].count};
+
     const size_t within_row = offset % layout->row;
     size_t index = offset / layout->row;
     const size_t rows_left = axes[0].count - index % axes[0].count;

@@ -16,6 +16,8 @@ static void release(struct larm_connection *connection, struct larm_request *req
         origin->endpoint.transport.ops->deregister_memory(request->region);
     if (request->handle_slot != 0)
         larm_handle_finish_one(&origin->handles, request->handle_slot);
+    if (origin->newest == request)
+        origin->newest = NULL;
     connection->unfinished -= larm_request_holds_buffer(request);
     origin->requests--;
     origin->changed = true;

@@ -73,6 +73,7 @@ struct larm_origin {
     struct larm_list dirty;
     atomic_bool is_dirty; /* that list is not empty; read without the lock */
 
+    struct larm_request *newest; /* the last submitted, until it finishes */
     size_t requests;
     size_t transfers;
     size_t answer_bytes;        /* on their way to us */

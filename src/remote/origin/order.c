@@ -152,14 +152,16 @@ enum larm_clearance larm_order_check(const struct larm_order *order,
     if (route == LARM_FENCE || request->head.kind == LARM_REQUEST_BYE)
         return has_unproved_rdma(order) ? LARM_MUST_WAIT : LARM_CLEAR;
 
-    const unsigned signalled = signalled_by(request);
     enum larm_clearance clearance = LARM_CLEAR;
 
     for (unsigned left = order->rules->overtakes[effect_of(request, route)]; left != 0;
          left &= left - 1) {
         const int effect = __builtin_ctz(left);
-        struct larm_list *item =
-            find_newest(&order->outstanding[effect], &request->footprint, signalled & BIT(effect));
+
+        if (larm_list_empty(&order->outstanding[effect].footprints))
+            continue;
+        struct larm_list *item = find_newest(&order->outstanding[effect], &request->footprint,
+                                             signalled_by(request) & BIT(effect));
 
         if (!item)
             continue;

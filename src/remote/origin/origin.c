@@ -154,18 +154,21 @@ struct larm_connection *larm_origin_connection(struct larm_origin *origin, int t
 bool larm_origin_submit(struct larm_connection *connection, struct larm_request *request,
                         struct larm_handle *handle)
 {
+    struct larm_origin *origin = larm_origin_of(connection);
     const enum larm_request_kind kind = request->head.kind;
     const bool is_first = larm_list_empty(&connection->queue);
     const bool brings_ack = larm_flush_before_submit(connection, request);
 
-    if (handle)
-        request->handle_slot = larm_handle_add(&larm_origin_of(connection)->handles, handle);
+    origin->newest = request;
     larm_request_begin(connection, request);
     larm_connection_note_dirty(connection);
     larm_list_append(&connection->queue, &request->entry);
     larm_link_use(connection);
     if (is_first)
         larm_issue_queue(connection);
+    /* A short write has finished by now, and leaves its handle nothing to wait for. */
+    if (handle && origin->newest)
+        request->handle_slot = larm_handle_add(&origin->handles, handle);
     if (!larm_list_empty(&connection->queue))
         return false;
     if (brings_ack && !larm_list_empty(&connection->in_held))
