@@ -12,7 +12,7 @@ void larm_core_barrier(const char *call, const struct larm_group *group)
     /* The barrier's own packets order the caller's stores. */
     if (!larm_remote_is_idle(&larm_access.remote))
         larm_remote_fence(&larm_access.remote, LARM_ALL_TARGETS);
-    larm_barrier((struct larm_collective){call, team, LARM_FOR_BARRIER});
+    larm_barrier(&(struct larm_collective){call, team, LARM_FOR_BARRIER});
     larm_stopwatch_stop(start, LARM_ACTIVITY_BARRIER, LARM_NO_PEER, 0);
 }
 
@@ -43,9 +43,9 @@ static void broadcast(const char *call, struct larm_team *team, void *buffer, in
         return;
     if (larm_members_index(team->members, root) == LARM_NOT_A_MEMBER)
         larm_fatal(call, "root is %d, but must be the world rank of a member in the scope", root);
-    larm_broadcast(
-        (struct larm_collective){call, team, larm_purpose_with(LARM_FOR_BROADCAST, (unsigned)root)},
-        buffer, (size_t)bytes, root);
+    larm_broadcast(&(struct larm_collective){call, team,
+                                             larm_purpose_with(LARM_FOR_BROADCAST, (unsigned)root)},
+                   buffer, (size_t)bytes, root);
     larm_stopwatch_stop(start, LARM_ACTIVITY_BROADCAST, LARM_NO_PEER, (size_t)bytes);
 }
 
@@ -83,6 +83,6 @@ void larm_core_exchange_addresses(const char *call, const struct larm_group *gro
 
     memset(table, 0, (size_t)n * sizeof *table);
     table[team->index] = own;
-    larm_allgather((struct larm_collective){call, team, LARM_FOR_REDUCTION}, table,
+    larm_allgather(&(struct larm_collective){call, team, LARM_FOR_REDUCTION}, table,
                    (size_t)n * sizeof *table);
 }

@@ -193,7 +193,7 @@ const struct larm_group *larm_core_split_group(const char *call, const struct la
     int *ranks = larm_calloc(size, sizeof *ranks);
 
     entries[parent->rank] = (struct split_entry){color, key, parent->rank};
-    larm_allgather((struct larm_collective){call, parent->team, LARM_FOR_GROUP}, entries,
+    larm_allgather(&(struct larm_collective){call, parent->team, LARM_FOR_GROUP}, entries,
                    size * sizeof *entries);
     qsort(entries, size, sizeof *entries, compare_split_entries);
     for (size_t i = 0; color >= 0 && i < size; i++)

@@ -83,8 +83,9 @@ void larm_core_reduce(const struct larm_party *party, void *x, int n, const char
     if (!team)
         return;
     larm_reduction_prepare(&reduction, x, bytes);
-    larm_allreduce((struct larm_collective){call, team, purpose_of(LARM_FOR_REDUCTION, &reduction)},
-                   x, bytes, &reduction);
+    larm_allreduce(
+        &(struct larm_collective){call, team, purpose_of(LARM_FOR_REDUCTION, &reduction)}, x, bytes,
+        &reduction);
     larm_stopwatch_stop(start, LARM_ACTIVITY_REDUCE, LARM_NO_PEER, bytes);
 }
 
@@ -110,8 +111,9 @@ void larm_core_select(const struct larm_party *party, void *record, int bytes, c
         memcpy(entry, record, (size_t)bytes);
         entry[bytes] = 1;
     }
-    larm_allreduce((struct larm_collective){call, team, purpose_of(LARM_FOR_SELECTION, &selection)},
-                   entry, selection.unit, &selection);
+    larm_allreduce(
+        &(struct larm_collective){call, team, purpose_of(LARM_FOR_SELECTION, &selection)}, entry,
+        selection.unit, &selection);
     if (entry[bytes])
         memcpy(record, entry, (size_t)bytes);
     free(entry);

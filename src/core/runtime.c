@@ -107,7 +107,7 @@ void larm_runtime_start(const void *comm)
     larm_waiting.hooks = &while_waiting;
     larm_access_start(larm_topology.nodes > 1 ? larm_network_start() : (struct larm_remote){0});
     /* Links the nodes' leaders too, so that the loss of any node is noticed from now on. */
-    larm_barrier((struct larm_collective){"ARMCI_Init", larm_world, LARM_FOR_BARRIER});
+    larm_barrier(&(struct larm_collective){"ARMCI_Init", larm_world, LARM_FOR_BARRIER});
     larm_node_end_start_up();
     if (larm_topology.rank == 0)
         describe_job();
@@ -117,7 +117,7 @@ void larm_runtime_start(const void *comm)
 void larm_runtime_quiesce(const char *call)
 {
     larm_access_fence(&larm_access, LARM_ALL_TARGETS);
-    larm_barrier((struct larm_collective){call, larm_world, LARM_FOR_FINALIZE});
+    larm_barrier(&(struct larm_collective){call, larm_world, LARM_FOR_FINALIZE});
 }
 
 void larm_runtime_stop(void)

@@ -96,8 +96,9 @@ LARM_INLINE bool deliver(struct larm_inbox *inbox, const struct larm_envelope *e
     }
     slot->envelope = *envelope;
     slot->data_end = data_at(end);
-    /* Publishes the packet, and is sequentially consistent for the eventcount. */
-    atomic_store(&slot->stamp, slots_at(end));
+    /* Release: the taker must see the packet. The fence is for the eventcount. */
+    atomic_store_explicit(&slot->stamp, slots_at(end), memory_order_release);
+    atomic_thread_fence(memory_order_seq_cst);
     larm_eventcount_signal(&inbox->event);
     return true;
 }

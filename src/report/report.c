@@ -38,7 +38,7 @@ static void gather(const struct larm_report *report)
 {
     const struct merger merger = {{.combine = merge, .unit = report->summary_bytes}, *report};
 
-    larm_allreduce((struct larm_collective){"ARMCI_Finalize", larm_world, LARM_FOR_FINALIZE},
+    larm_allreduce(&(struct larm_collective){"ARMCI_Finalize", larm_world, LARM_FOR_FINALIZE},
                    report->summary, report->summary_bytes, &merger.reduction);
 }
 

@@ -85,7 +85,7 @@ static int gather_on_one_node(struct request *request)
 
     memset(request->addresses, 0, bytes);
     request->addresses[team->index] = (void *)request->own.span.start;
-    larm_allgather(request->collective, request->addresses, bytes);
+    larm_allgather(&request->collective, request->addresses, bytes);
     for (int i = 0; i < team->members->size; i++)
         if ((uintptr_t)request->addresses[i] == FAILED)
             return i;
@@ -122,7 +122,7 @@ static int gather_over_nodes(struct request *request, struct shared_table **tabl
     blocks[team->index] = request->own;
     if (leads && !outcome.table)
         blocks[team->index].span.start = FAILED;
-    larm_gather_to_leaders(request->collective, blocks, bytes);
+    larm_gather_to_leaders(&request->collective, blocks, bytes);
     for (int i = size - 1; leads && i >= 0; i--)
         if (blocks[i].span.start == FAILED)
             outcome.failed = i;
@@ -131,7 +131,7 @@ static int gather_over_nodes(struct request *request, struct shared_table **tabl
     else if (outcome.table)
         memcpy(outcome.table->blocks, blocks, bytes);
     free(blocks);
-    larm_share_from_leader(request->collective, &outcome, sizeof outcome);
+    larm_share_from_leader(&request->collective, &outcome, sizeof outcome);
     *table = outcome.failed == LARM_NOT_A_MEMBER ? outcome.table : NULL;
     return (int)outcome.failed;
 }
@@ -142,7 +142,7 @@ static int map_on_all_members(struct request *request)
     const struct larm_reduction lowest = larm_reduction_of(LARM_MIN, LARM_INT32);
     int32_t failed = larm_view_update(request->why) ? INT32_MAX : request->collective.team->index;
 
-    larm_allreduce(request->collective, &failed, sizeof failed, &lowest);
+    larm_allreduce(&request->collective, &failed, sizeof failed, &lowest);
     return failed == INT32_MAX ? LARM_NOT_A_MEMBER : failed;
 }
 
@@ -271,7 +271,7 @@ static bool all_nodes_have_room(const char *call, struct larm_team *team, size_t
     char why[LARM_WHY_BYTES];
 
     needs[team->leaders.place] = (double)bytes;
-    larm_allreduce(collective, needs, (size_t)team->leaders.size * sizeof *needs, &sum);
+    larm_allreduce(&collective, needs, (size_t)team->leaders.size * sizeof *needs, &sum);
 
     const double wanted = needs[team->leaders.place];
     const bool is_countable = wanted < (double)UINT64_MAX;
@@ -281,7 +281,7 @@ static bool all_nodes_have_room(const char *call, struct larm_team *team, size_t
     int32_t first_short = has_room ? INT32_MAX : team->index;
 
     free(needs);
-    larm_allreduce(collective, &first_short, sizeof first_short, &lowest);
+    larm_allreduce(&collective, &first_short, sizeof first_short, &lowest);
     if (first_short == team->index && warn)
         larm_warn("%s: fails on every rank, since this node needs %s%s and %s", call,
                   is_countable ? "" : "at least ", larm_size_text(need).text, why);
@@ -298,7 +298,7 @@ static void give_back_idle_memory(void)
 }
 
 /* Waits until every member has given its memory back, and then unmaps that. */
-static void finish_together(struct larm_collective collective)
+static void finish_together(const struct larm_collective *collective)
 {
     larm_barrier(collective);
     larm_view_refresh(&larm_segment);
@@ -316,7 +316,7 @@ bool larm_allocate(const char *call, struct larm_team *team, size_t bytes, void 
         return true;
     /* Leaves nothing of the attempts behind. */
     give_back_idle_memory();
-    finish_together((struct larm_collective){call, team, LARM_FOR_MALLOC});
+    finish_together(&(struct larm_collective){call, team, LARM_FOR_MALLOC});
     return false;
 }
 
@@ -372,10 +372,10 @@ struct ballot {
 };
 
 /* Returns the allocation that the members name, if any does. It is also their barrier. */
-static struct allocation *agree_on(struct larm_collective collective, struct allocation *named,
-                                   bool *finishes_together)
+static struct allocation *agree_on(const struct larm_collective *collective,
+                                   struct allocation *named, bool *finishes_together)
 {
-    const char *call = collective.call;
+    const char *call = collective->call;
     const void *block = named ? (void *)named->own_block.start : NULL;
     const struct larm_reduction highest = larm_reduction_of(LARM_MAX, LARM_INT64);
     struct ballot ballot = {named ? named->id : 0, named ? ID_LIMIT - named->id : 0,
@@ -394,7 +394,7 @@ static struct allocation *agree_on(struct larm_collective collective, struct all
         named = take(&by_id, (uint64_t)ballot.id);
     if (!named)
         check_has_no_block(call, ballot.id);
-    if (!named || named->listing.members->size != collective.team->members->size)
+    if (!named || named->listing.members->size != collective->team->members->size)
         larm_fatal(call, "ptr is %p, of an allocation made in another group; free it in that one",
                    block);
     return named;
@@ -429,7 +429,7 @@ void larm_deallocate(const char *call, struct larm_team *team, void *block)
         named ? larm_bounds_begin_closing(&larm_node, named->own_block, (uint64_t)named->id) : NULL;
     bool finishes_together =
         named && (!closing || larm_arena_would_shrink(&larm_heap_arena, named->own_block));
-    struct allocation *allocation = agree_on(collective, named, &finishes_together);
+    struct allocation *allocation = agree_on(&collective, named, &finishes_together);
 
     if (!allocation)
         return;
@@ -441,7 +441,7 @@ void larm_deallocate(const char *call, struct larm_team *team, void *block)
         larm_heap_free(block);
     }
     if (finishes_together)
-        finish_together(collective);
+        finish_together(&collective);
 }
 
 static void drop_all(struct larm_map *map)

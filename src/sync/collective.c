@@ -20,12 +20,12 @@ struct step {
     const struct larm_reduction *reduction; /* may be NULL if there is no data */
 };
 
-static struct larm_label begin(struct larm_collective collective, size_t bytes)
+static struct larm_label begin(const struct larm_collective *collective, size_t bytes)
 {
     return (struct larm_label){
-        collective.call,          LARM_CLASS_COLLECTIVE,
-        collective.team->context, (int32_t)(collective.team->sequence++ & INT32_MAX),
-        collective.purpose,       bytes};
+        collective->call,          LARM_CLASS_COLLECTIVE,
+        collective->team->context, (int32_t)(collective->team->sequence++ & INT32_MAX),
+        collective->purpose,       bytes};
 }
 
 static bool is_shared_out(const struct step *step)
@@ -214,14 +214,14 @@ static void reduce_to_all(const struct step *step)
     }
 }
 
-static void reduce_in_rounds(struct larm_collective collective, char *data, size_t bytes,
+static void reduce_in_rounds(const struct larm_collective *collective, char *data, size_t bytes,
                              const struct larm_reduction *reduction,
                              void (*reduce)(const struct step *))
 {
     const size_t round =
         bytes <= ROUND_BYTES ? bytes : larm_max(ROUND_BYTES / reduction->unit, 1) * reduction->unit;
     char short_scratch[SHORT_DATA];
-    struct step step = {collective.team,
+    struct step step = {collective->team,
                         begin(collective, bytes),
                         data,
                         0,
@@ -238,15 +238,15 @@ static void reduce_in_rounds(struct larm_collective collective, char *data, size
         free(step.scratch);
 }
 
-void larm_barrier(struct larm_collective collective)
+void larm_barrier(const struct larm_collective *collective)
 {
     char nothing = 0;
 
     reduce_to_all(
-        &(struct step){collective.team, begin(collective, 0), &nothing, 0, &nothing, NULL});
+        &(struct step){collective->team, begin(collective, 0), &nothing, 0, &nothing, NULL});
 }
 
-void larm_allreduce(struct larm_collective collective, void *data, size_t bytes,
+void larm_allreduce(const struct larm_collective *collective, void *data, size_t bytes,
                     const struct larm_reduction *reduction)
 {
     if (bytes == 0)
@@ -255,27 +255,27 @@ void larm_allreduce(struct larm_collective collective, void *data, size_t bytes,
         reduce_in_rounds(collective, data, bytes, reduction, reduce_to_all);
 }
 
-void larm_allgather(struct larm_collective collective, void *data, size_t bytes)
+void larm_allgather(const struct larm_collective *collective, void *data, size_t bytes)
 {
     const struct larm_reduction merge = larm_reduction_of(LARM_BIT_OR, LARM_INT32);
 
     larm_allreduce(collective, data, bytes, &merge);
 }
 
-void larm_gather_to_leaders(struct larm_collective collective, void *data, size_t bytes)
+void larm_gather_to_leaders(const struct larm_collective *collective, void *data, size_t bytes)
 {
     const struct larm_reduction merge = larm_reduction_of(LARM_BIT_OR, LARM_INT32);
 
     reduce_in_rounds(collective, data, bytes, &merge, reduce_to_leaders);
 }
 
-void larm_share_from_leader(struct larm_collective collective, void *data, size_t bytes)
+void larm_share_from_leader(const struct larm_collective *collective, void *data, size_t bytes)
 {
-    fan_out_in_node(&(struct step){.team = collective.team,
+    fan_out_in_node(&(struct step){.team = collective->team,
                                    .label = begin(collective, bytes),
                                    .data = data,
                                    .bytes = bytes},
-                    collective.team->node, 0);
+                    collective->team->node, 0);
 }
 
 /* The place in the circle of root, or of a rank on its node; 0 if there is none. */
@@ -291,12 +291,12 @@ static int find_place(const struct larm_team *team, struct larm_circle circle, i
 }
 
 /* The root stands in for the leader of its own node. */
-void larm_broadcast(struct larm_collective collective, void *data, size_t bytes, int root)
+void larm_broadcast(const struct larm_collective *collective, void *data, size_t bytes, int root)
 {
-    const struct larm_team *team = collective.team;
+    const struct larm_team *team = collective->team;
     const int root_node = find_place(team, team->leaders, root, true);
     const int speaker = find_place(team, team->node, root, false);
-    struct step step = {.team = collective.team, .label = begin(collective, bytes), .data = data};
+    struct step step = {.team = collective->team, .label = begin(collective, bytes), .data = data};
 
     /* An empty one has a round too, or a member that expects data would not be told. */
     for (size_t left = bytes;; step.data += step.bytes) {
@@ -339,7 +339,7 @@ struct larm_team *larm_team_create(const char *call, const struct larm_team *par
                             (int64_t)order, ~(int64_t)order};
 
     /* Each member's number has risen since this parent's last such child, so the highest has. */
-    larm_allreduce((struct larm_collective){call, founders, LARM_FOR_GROUP}, words, sizeof words,
+    larm_allreduce(&(struct larm_collective){call, founders, LARM_FOR_GROUP}, words, sizeof words,
                    &highest);
     larm_team_destroy(founders);
     if (words[ORDER] != ~words[INVERSE_ORDER])

@@ -16,18 +16,18 @@ struct larm_collective {
 };
 
 /* Does not fence. */
-void larm_barrier(struct larm_collective collective);
+void larm_barrier(const struct larm_collective *collective);
 /* root is the world rank of a member. */
-void larm_broadcast(struct larm_collective collective, void *data, size_t bytes, int root);
+void larm_broadcast(const struct larm_collective *collective, void *data, size_t bytes, int root);
 /* In place. bytes is a multiple of the reduction's unit. */
-void larm_allreduce(struct larm_collective collective, void *data, size_t bytes,
+void larm_allreduce(const struct larm_collective *collective, void *data, size_t bytes,
                     const struct larm_reduction *reduction);
 /* Each member has filled its own part of data, a multiple of 4 bytes, and zeroed the rest. */
-void larm_allgather(struct larm_collective collective, void *data, size_t bytes);
+void larm_allgather(const struct larm_collective *collective, void *data, size_t bytes);
 
 /* The two halves of an allgather: the first leaves the result only in each node's leader. */
-void larm_gather_to_leaders(struct larm_collective collective, void *data, size_t bytes);
-void larm_share_from_leader(struct larm_collective collective, void *data, size_t bytes);
+void larm_gather_to_leaders(const struct larm_collective *collective, void *data, size_t bytes);
+void larm_share_from_leader(const struct larm_collective *collective, void *data, size_t bytes);
 
 /*
  * Collective over the members alone, who agree on a context that no other team of theirs has. Teams

@@ -45,7 +45,7 @@ static void collect_at(struct larm_packet_port *port)
     collect(LARM_CONTAINER_OF(port, struct larm_messenger, matcher.port));
 }
 
-static void send_packet(struct larm_messenger *messenger, struct larm_packet packet)
+static void send_packet(struct larm_messenger *messenger, const struct larm_packet *packet)
 {
     larm_packet_send(&messenger->matcher.port, packet, collect_at);
 }
@@ -166,7 +166,7 @@ static void send_by_rendezvous(struct larm_messenger *messenger, const struct la
     struct larm_envelope envelope =
         envelope_for(messenger, label, LARM_PACKET_RTS, sizeof rendezvous);
 
-    send_packet(messenger, (struct larm_packet){to, &envelope, &rendezvous, LARM_PACKET_BLOCKING});
+    send_packet(messenger, &(struct larm_packet){to, &envelope, &rendezvous, LARM_PACKET_BLOCKING});
     envelope.kind = LARM_PACKET_DATA;
     envelope.context = rendezvous.id;
     do {
@@ -175,8 +175,8 @@ static void send_by_rendezvous(struct larm_messenger *messenger, const struct la
             larm_min(bytes, atomic_load(&streaming.dispatch.granted)) - streaming.sent,
             larm_packet_longest(&messenger->matcher.port, to));
         send_packet(messenger,
-                    (struct larm_packet){to, &envelope, bytes > 0 ? data + streaming.sent : NULL,
-                                         LARM_PACKET_BLOCKING});
+                    &(struct larm_packet){to, &envelope, bytes > 0 ? data + streaming.sent : NULL,
+                                          LARM_PACKET_BLOCKING});
         streaming.sent += envelope.bytes;
     } while (streaming.sent < bytes);
     larm_lock(&messenger->lock);
@@ -205,7 +205,7 @@ static void send_and_unlock(struct larm_messenger *messenger, const struct larm_
         larm_unlock(&messenger->lock);
     } else if (take_credit_locked(messenger, label->message_class, to, bytes)) {
         larm_unlock(&messenger->lock);
-        send_packet(messenger, (struct larm_packet){to, &envelope, data, LARM_PACKET_BLOCKING});
+        send_packet(messenger, &(struct larm_packet){to, &envelope, data, LARM_PACKET_BLOCKING});
         larm_count(LARM_COUNTER_EAGER, 1);
     } else {
         larm_unlock(&messenger->lock);
@@ -298,7 +298,7 @@ void larm_send_signal(struct larm_messenger *messenger, const struct larm_label 
     }
     await(messenger, label, to, got_credit,
           &(struct credit_wish){messenger, label->message_class, to});
-    send_packet(messenger, (struct larm_packet){to, &envelope, &word, LARM_PACKET_SIGNAL});
+    send_packet(messenger, &(struct larm_packet){to, &envelope, &word, LARM_PACKET_SIGNAL});
 }
 
 struct inbox_goal {

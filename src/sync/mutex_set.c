@@ -40,7 +40,7 @@ struct larm_mutex_set *larm_mutex_set_create(const char *call, struct larm_team 
     set->blocks = larm_calloc(members, sizeof *set->blocks);
     set->counts = larm_calloc(members, sizeof *set->counts);
     set->counts[team->index] = count;
-    larm_allgather(collective, set->counts, members * sizeof *set->counts);
+    larm_allgather(&collective, set->counts, members * sizeof *set->counts);
     set->team =
         larm_team_form(team->messenger, team->members, larm_mix(~team->context, team->sequence));
     if (!larm_allocate(call, team, bytes, set->blocks)) {
@@ -49,7 +49,7 @@ struct larm_mutex_set *larm_mutex_set_create(const char *call, struct larm_team 
     }
     if (bytes > 0)
         memset(set->blocks[team->index], 0, bytes);
-    larm_barrier(collective);
+    larm_barrier(&collective);
     larm_lock(&lock);
     larm_map_insert(&live_sets, (uintptr_t)set)->pointer = set;
     larm_unlock(&lock);

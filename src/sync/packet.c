@@ -55,22 +55,22 @@ static bool try_delivery(void *argument)
     return larm_inbox_deliver(inbox_of(delivery->port, packet->to), packet->envelope, packet->body);
 }
 
-void larm_packet_send(struct larm_packet_port *port, struct larm_packet packet,
+void larm_packet_send(struct larm_packet_port *port, const struct larm_packet *packet,
                       void (*collect)(struct larm_packet_port *port))
 {
-    if (!is_near(port, packet.to)) {
-        larm_remote_packet(&port->access->remote, packet.to, packet.envelope, packet.body,
-                           packet.manner);
+    if (!is_near(port, packet->to)) {
+        larm_remote_packet(&port->access->remote, packet->to, packet->envelope, packet->body,
+                           packet->manner);
         return;
     }
-    struct larm_inbox *inbox = inbox_of(port, packet.to);
+    struct larm_inbox *inbox = inbox_of(port, packet->to);
 
-    if (LARM_UNLIKELY(!larm_inbox_deliver(inbox, packet.envelope, packet.body))) {
+    if (LARM_UNLIKELY(!larm_inbox_deliver(inbox, packet->envelope, packet->body))) {
         struct larm_wait wait =
-            larm_wait_for(port->access->node->waiting, "room to send a message", packet.to);
+            larm_wait_for(port->access->node->waiting, "room to send a message", packet->to);
 
         larm_wait_until(&wait, &inbox->room, try_delivery,
-                        &(struct delivery){port, &packet, collect});
+                        &(struct delivery){port, packet, collect});
     }
 }
 

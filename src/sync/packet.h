@@ -51,7 +51,7 @@ struct larm_packet {
 
 /* While it waits for room in a neighbour's inbox it calls collect, so as to make room in its own.
  */
-void larm_packet_send(struct larm_packet_port *port, struct larm_packet packet,
+void larm_packet_send(struct larm_packet_port *port, const struct larm_packet *packet,
                       void (*collect)(struct larm_packet_port *port));
 
 /* Whether collecting would find work. */

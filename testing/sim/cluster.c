@@ -365,5 +365,5 @@ uint64_t sim_fetch_add(struct sim_rank *rank, int target, void *word, uint64_t i
 void sim_barrier(struct sim_rank *rank)
 {
     larm_access_fence(&rank->access, LARM_ALL_TARGETS);
-    larm_barrier((struct larm_collective){"a barrier", rank->world, LARM_FOR_BARRIER});
+    larm_barrier(&(struct larm_collective){"a barrier", rank->world, LARM_FOR_BARRIER});
 }

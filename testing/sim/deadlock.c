@@ -41,7 +41,7 @@ static void watch_waits(struct sim_rank *rank)
 static void finalize(struct sim_rank *rank)
 {
     larm_remote_fence(&rank->access.remote, LARM_ALL_TARGETS);
-    larm_barrier((struct larm_collective){"finalize", rank->world, LARM_FOR_FINALIZE});
+    larm_barrier(&(struct larm_collective){"finalize", rank->world, LARM_FOR_FINALIZE});
 }
 
 static void pass(struct sim_rank *rank, const struct hop *hop, int tag)
@@ -273,12 +273,12 @@ static void take_part_in_collective(struct larm_team *team, const struct step *s
     if (team->index == step->hop.from % members->size)
         sim_compute(step->hop.pause);
     if (step->deed == BARRIER)
-        larm_barrier((struct larm_collective){"barrier", team, LARM_FOR_BARRIER});
+        larm_barrier(&(struct larm_collective){"barrier", team, LARM_FOR_BARRIER});
     else if (step->deed == BROADCAST)
-        larm_broadcast((struct larm_collective){"broadcast", team, LARM_FOR_BROADCAST}, data,
+        larm_broadcast(&(struct larm_collective){"broadcast", team, LARM_FOR_BROADCAST}, data,
                        step->bytes, members->ranks[step->hop.to % members->size]);
     else
-        larm_allgather((struct larm_collective){"reduction", team, LARM_FOR_REDUCTION}, data,
+        larm_allgather(&(struct larm_collective){"reduction", team, LARM_FOR_REDUCTION}, data,
                        step->bytes);
     free(data);
 }

@@ -131,10 +131,10 @@ static void run_collective(struct sim_rank *rank, uint64_t dice)
     for (size_t i = 0; i < words; i++)
         data[i] = i + (size_t)rank->rank;
     if (reduces)
-        larm_allreduce((struct larm_collective){"a reduction", rank->world, LARM_FOR_REDUCTION},
+        larm_allreduce(&(struct larm_collective){"a reduction", rank->world, LARM_FOR_REDUCTION},
                        data, words * sizeof *data, &sum);
     else
-        larm_broadcast((struct larm_collective){"a broadcast", rank->world, LARM_FOR_BROADCAST},
+        larm_broadcast(&(struct larm_collective){"a broadcast", rank->world, LARM_FOR_BROADCAST},
                        data, words * sizeof *data, root);
     for (size_t i = 0; i < words; i++)
         SIM_CHECK(data[i] == (reduces ? size * i + size * (size - 1) / 2 : i + (size_t)root),
