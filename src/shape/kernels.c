@@ -73,6 +73,8 @@ static void copy(char *dst, ptrdiff_t dst_stride, const char *src, ptrdiff_t src
         FOR_EACH_ROW larm_move_ends(dst, src, row, 16);
     else if (row - 8 < 8)
         FOR_EACH_ROW larm_move_ends(dst, src, row, 8);
+    else if (row == 4)
+        FOR_EACH_ROW memmove(dst, src, 4);
     else if (row - 4 < 4)
         FOR_EACH_ROW larm_move_ends(dst, src, row, 4);
     else

@@ -1,4 +1,10 @@
 /* Every set of kernels that this processor runs, and the walks of patches, against plain loops. */
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
 #include "shape/kernels.h"
 #include "shape/layout.h"
 #include "tap.h"
@@ -185,6 +191,55 @@ static void merged_patches_pack_in_any_pieces(void)
     }
 }
 
+#if defined(__x86_64__)
+
+#define PAGE 4096
+#define SINGLE_STEP 0x100
+
+static _Alignas(PAGE) char watched[PAGE];
+static volatile sig_atomic_t stores;
+
+/* A store faults, and is then let through for one instruction. */
+static void count_store(int signal, siginfo_t *info, void *context)
+{
+    greg_t *flags = &((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL];
+    const bool is_store = signal == SIGSEGV;
+
+    if ((is_store && (size_t)((char *)info->si_addr - watched) >= PAGE) ||
+        mprotect(watched, PAGE, is_store ? PROT_READ | PROT_WRITE : PROT_READ) != 0)
+        abort();
+    stores += is_store;
+    *flags = is_store ? *flags | SINGLE_STEP : *flags & ~SINGLE_STEP;
+}
+
+/* A flag's reader may clear it on seeing it, and a second store would set it again. */
+static void a_word_is_stored_once(void)
+{
+    const struct sigaction action = {.sa_sigaction = count_store, .sa_flags = SA_SIGINFO};
+    struct sigaction on_fault, on_trap;
+
+    CHECK(sigaction(SIGSEGV, &action, &on_fault) == 0);
+    CHECK(sigaction(SIGTRAP, &action, &on_trap) == 0);
+    CHECK(mprotect(watched, PAGE, PROT_READ) == 0);
+    for (volatile size_t width = 4; width <= 8; width += 4) {
+        for (size_t set = 0; set < COUNT_OF(sets); set++) {
+            stores = 0;
+            sets[set]->copy(watched, 0, source, 0, width, 1);
+            CHECK_EQ(stores, 1);
+        }
+        stores = 0;
+        atomic_signal_fence(memory_order_seq_cst);
+        larm_move(watched, source, width);
+        atomic_signal_fence(memory_order_seq_cst);
+        CHECK_EQ(stores, 1);
+    }
+    CHECK(mprotect(watched, PAGE, PROT_READ | PROT_WRITE) == 0);
+    CHECK(sigaction(SIGSEGV, &on_fault, NULL) == 0);
+    CHECK(sigaction(SIGTRAP, &on_trap, NULL) == 0);
+}
+
+#endif
+
 int main(void)
 {
     random_state = tap_seed();
@@ -193,5 +248,10 @@ int main(void)
     TAP_RUN(sums_match_for_every_type_and_scale);
     TAP_RUN(extremes_are_found_anywhere_in_a_list);
     TAP_RUN(merged_patches_pack_in_any_pieces);
+#if defined(__x86_64__)
+    TAP_RUN(a_word_is_stored_once);
+#else
+    tap_skip("a_word_is_stored_once", "needs x86-64, to step through the stores");
+#endif
     return tap_done();
 }

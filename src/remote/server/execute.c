@@ -135,11 +135,7 @@ static void answer_lookup(struct larm_client *client, const struct larm_request_
     larm_reply_with_value(client, &block, sizeof block);
 }
 
-/*
- * A put of one word may be a flag, which its reader clears on seeing it. The copy kernels store
- * some bytes twice, and would set it again. Release: that reader must see the origin's earlier
- * writes.
- */
+/* A put of one word may be a flag. Release: its reader must see the origin's earlier writes. */
 static void put(const struct larm_decoded_request *request)
 {
     void *const at = request->patch.base;
