@@ -55,6 +55,7 @@ include src/sync/Makefile.inc
 include src/report/Makefile.inc
 include src/core/Makefile.inc
 include armci/Makefile.inc
+include fortran/Makefile.inc
 include testing/Makefile.inc
 include testing/unit/Makefile.inc
 include testing/net/Makefile.inc
@@ -74,5 +75,6 @@ include testing/faults/Makefile.inc
 include testing/install/Makefile.inc
 include testing/release-1.0/Makefile.inc
 include testing/const/Makefile.inc
+include testing/fortran/Makefile.inc
 include testing/litmus/Makefile.inc
 include testing/api/Makefile.inc

@@ -31,6 +31,7 @@ LARM_CHECK_HWLOC
 LARM_CHECK_VERBS
 LARM_CHECK_LAUNCHER
 LARM_CHECK_FORTRAN
+LARM_CHECK_FORTRAN_MODULE
 LARM_CHECK_GA
 LARM_KEEP_LINKER_FLAGS
 LARM_LIBRARY_NAME
@@ -38,6 +39,7 @@ LARM_CLIENT_FLAGS
 
 AC_CONFIG_FILES([
     Makefile
+    fortran/build.f90
     include/armci_config.h
     packaging/armci.pc
     packaging/LongarmConfig.cmake
@@ -56,6 +58,7 @@ $PACKAGE_STRING will be built like this:
   hwloc       $larm_hwloc
   verbs       $larm_verbs
   MPI         $larm_mpi
+  use armci   $larm_module
   AVX2        $larm_avx2
   sanitizer   $enable_sanitizer
   assertions  $enable_assertions

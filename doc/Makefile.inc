@@ -1,7 +1,7 @@
 EXTRA_DIST += README.md
 dist_doc_DATA += ChangeLog doc/architecture.md doc/compatibility.md doc/contributing.md \
 	doc/existing-programs.md \
-	doc/global-arrays.md doc/install.md doc/launching.md doc/memory-model.md \
+	doc/fortran.md doc/global-arrays.md doc/install.md doc/launching.md doc/memory-model.md \
 	doc/performance.md doc/profile.png doc/profiling.md doc/protocol.md \
 	doc/race-one-node-leads.svg doc/race-two-nodes-leads.svg \
 	doc/security.md doc/settings.md doc/simulation.md doc/tcp.md \
@@ -9,7 +9,8 @@ dist_doc_DATA += ChangeLog doc/architecture.md doc/compatibility.md doc/contribu
 
 examplesdir = $(docdir)/examples
 dist_examples_DATA = doc/examples/ga_tasks.c doc/examples/ga_transpose.F90 doc/examples/halo.c \
-	doc/examples/ring.c doc/examples/task_counter.c doc/examples/transpose.c
+	doc/examples/power_method.f90 doc/examples/ring.c doc/examples/task_counter.c \
+	doc/examples/transpose.c
 
 check_PROGRAMS += doc/examples/halo doc/examples/ring doc/examples/task_counter \
 	doc/examples/transpose
