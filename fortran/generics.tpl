@@ -20,7 +20,7 @@ end subroutine
 @each describe ranks 1-7
 recursive subroutine @NAME@(x, array)
     @TYPE@, pointer, intent(in) :: x@SHAPE@
-    type(patch), intent(out) :: array
+    type(patch), target, intent(out) :: array
     integer(wide) :: lb(@RANK@), second(@RANK@)
 
     if (.not. associated(x)) then
@@ -81,7 +81,7 @@ end subroutine
 recursive subroutine @NAME@(a, rc)
     @TYPE@, pointer, intent(inout) :: a@SHAPE@
     integer, optional, intent(out) :: rc
-    type(patch) :: whole
+    type(patch), target :: whole
 
     call describe(a, whole)
     call free_array(whole, rc)
@@ -92,7 +92,7 @@ end subroutine
 recursive type(c_ptr) function @NAME@(element, proc) result(address)
     @TYPE@, pointer, intent(in) :: element
     integer, intent(in) :: proc
-    type(patch) :: own
+    type(patch), target :: own
 
     call describe(element, own)
     address = element_address('armci_address_fa', 'element', own, proc)
@@ -103,7 +103,7 @@ recursive function @NAME@(counter, increment, proc) result(old)
     @TYPE@, pointer, intent(in) :: counter
     integer, intent(in) :: increment, proc
     @TYPE@ :: old
-    type(patch) :: own
+    type(patch), target :: own
 
     call describe(counter, own)
     old = int(fetch_add(own, increment, proc), kind(old))
@@ -116,7 +116,7 @@ recursive subroutine @NAME@(src, dst, proc)
     @TYPE@, target, intent(in) :: src@SHAPE@
     @TYPE@, pointer, asynchronous, intent(in) :: dst@SHAPE@
     integer, intent(in) :: proc
-    type(patch) :: from, to
+    type(patch), target :: from, to
 
     call describe(src, from)
     call describe(dst, to)
@@ -128,7 +128,7 @@ recursive subroutine @NAME@(src, dst, proc)
     @TYPE@, pointer, asynchronous, intent(in) :: src@SHAPE@
     @TYPE@, target, intent(inout) :: dst@SHAPE@
     integer, intent(in) :: proc
-    type(patch) :: from, to
+    type(patch), target :: from, to
 
     call describe(src, from)
     call describe(dst, to)
@@ -141,7 +141,7 @@ recursive subroutine @NAME@(src, dst, proc, scale)
     @TYPE@, pointer, asynchronous, intent(in) :: dst@SHAPE@
     integer, intent(in) :: proc
     @TYPE@, target, optional, intent(in) :: scale
-    type(patch) :: from, to
+    type(patch), target :: from, to
     @TYPE@, target, save :: one = 1
     type(c_ptr) :: factor
 
@@ -157,7 +157,7 @@ recursive subroutine @NAME@(src, dst, proc, handle)
     @TYPE@, pointer, asynchronous, intent(in) :: src@SHAPE@, dst@SHAPE@
     integer, intent(in) :: proc
     type(armci_hdl_t), target, optional, intent(inout) :: handle
-    type(patch) :: from, to
+    type(patch), target :: from, to
 
     call describe_checked(name_of(nbput), src, from)
     call describe(dst, to)
@@ -169,7 +169,7 @@ recursive subroutine @NAME@(src, dst, proc, handle)
     @TYPE@, pointer, asynchronous, intent(in) :: src@SHAPE@, dst@SHAPE@
     integer, intent(in) :: proc
     type(armci_hdl_t), target, optional, intent(inout) :: handle
-    type(patch) :: from, to
+    type(patch), target :: from, to
 
     call describe(src, from)
     call describe_checked(name_of(nbget), dst, to)
@@ -182,7 +182,7 @@ recursive subroutine @NAME@(src, dst, proc, handle, scale)
     integer, intent(in) :: proc
     type(armci_hdl_t), target, optional, intent(inout) :: handle
     @TYPE@, target, optional, intent(in) :: scale
-    type(patch) :: from, to
+    type(patch), target :: from, to
     @TYPE@, target, save :: one = 1
     type(c_ptr) :: factor
 
@@ -201,7 +201,7 @@ recursive subroutine @NAME@(src, src_slice, dst, dst_slice, proc, rc)
     type(armci_slice), intent(in) :: src_slice, dst_slice
     integer, intent(in) :: proc
     integer, optional, intent(out) :: rc
-    type(patch) :: from, to
+    type(patch), target :: from, to
 
     call describe_checked(name_of(put), src, from)
     call describe(dst, to)
@@ -214,7 +214,7 @@ recursive subroutine @NAME@(src, src_slice, dst, dst_slice, proc, rc)
     type(armci_slice), intent(in) :: src_slice, dst_slice
     integer, intent(in) :: proc
     integer, optional, intent(out) :: rc
-    type(patch) :: from, to
+    type(patch), target :: from, to
 
     call describe(src, from)
     call describe_checked(name_of(get), dst, to)
@@ -228,7 +228,7 @@ recursive subroutine @NAME@(src, src_slice, dst, dst_slice, proc, rc, scale)
     integer, intent(in) :: proc
     integer, optional, intent(out) :: rc
     @TYPE@, target, optional, intent(in) :: scale
-    type(patch) :: from, to
+    type(patch), target :: from, to
     @TYPE@, target, save :: one = 1
     type(c_ptr) :: factor
 
@@ -246,7 +246,7 @@ recursive subroutine @NAME@(src, src_slice, dst, dst_slice, proc, rc, handle)
     integer, intent(in) :: proc
     integer, optional, intent(out) :: rc
     type(armci_hdl_t), target, optional, intent(inout) :: handle
-    type(patch) :: from, to
+    type(patch), target :: from, to
 
     call describe_checked(name_of(nbput), src, from)
     call describe(dst, to)
@@ -260,7 +260,7 @@ recursive subroutine @NAME@(src, src_slice, dst, dst_slice, proc, rc, handle)
     integer, intent(in) :: proc
     integer, optional, intent(out) :: rc
     type(armci_hdl_t), target, optional, intent(inout) :: handle
-    type(patch) :: from, to
+    type(patch), target :: from, to
 
     call describe(src, from)
     call describe_checked(name_of(nbget), dst, to)
@@ -275,7 +275,7 @@ recursive subroutine @NAME@(src, src_slice, dst, dst_slice, proc, rc, handle, sc
     integer, optional, intent(out) :: rc
     type(armci_hdl_t), target, optional, intent(inout) :: handle
     @TYPE@, target, optional, intent(in) :: scale
-    type(patch) :: from, to
+    type(patch), target :: from, to
     @TYPE@, target, save :: one = 1
     type(c_ptr) :: factor
 
@@ -293,7 +293,7 @@ recursive subroutine @NAME@(x, root, group)
     @TYPE@, target, @CONTIGUOUS@intent(inout) :: x@SHAPE@
     integer, intent(in) :: root
     type(ARMCI_Group), optional, intent(in) :: group
-    type(patch) :: whole
+    type(patch), target :: whole
 
     call describe(x, whole)
     call broadcast(whole, root, group)
@@ -304,7 +304,7 @@ recursive subroutine @NAME@(x, op, group)
     @TYPE@, target, @CONTIGUOUS@intent(inout) :: x@SHAPE@
     character(*), intent(in) :: op
     type(ARMCI_Group), optional, intent(in) :: group
-    type(patch) :: whole
+    type(patch), target :: whole
 
     call describe(x, whole)
     call combine(whole, op, group)

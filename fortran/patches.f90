@@ -222,7 +222,7 @@ recursive subroutine move(operation, src, dst, proc, scale, handle)
     integer, intent(in) :: operation, proc
     type(patch), target :: src, dst
     type(c_ptr), value :: scale, handle
-    type(request) :: r
+    type(request), target :: r
     integer(c_int) :: levels
     integer(wide) :: dim
 

@@ -45,6 +45,12 @@ AS_IF([test $MPI_FLAVOR = none],
       [LONGARM_HAVE_MPI=1
        AC_DEFINE([HAVE_MPI], [1], [Define if the library is built with MPI.])
        AC_DEFINE_UNQUOTED([LARM_MPI_ORIGIN], ["$larm_mpi"], [Which MPI that is, for messages.])])
+dnl Open MPI 5 has sessions, though its MPI_VERSION is 3.
+larm_sessions=0
+AS_IF([test $MPI_FLAVOR != none], [LARM_IF_LINKS([$MPI_CFLAGS], [$MPI_LIBS], [#include <mpi.h>],
+    [MPI_Session session; return MPI_Session_finalize(&session);], [larm_sessions=1])])
+AC_DEFINE_UNQUOTED([LARM_MPI_SESSIONS], [$larm_sessions], [1 if the MPI has sessions, else 0.])
+AM_CONDITIONAL([HAVE_MPI_SESSIONS], [test $larm_sessions = 1])
 LARM_SYSTEM_HEADERS([MPI_CFLAGS], [MPI_CPPFLAGS])
 AM_CONDITIONAL([HAVE_MPI], [test $MPI_FLAVOR != none])
 AM_CONDITIONAL([HAVE_COMEX_ABI], [test $MPI_FLAVOR != none && test "$enable_shared" = yes])

@@ -5,6 +5,7 @@ int PARMCI_Init_thread_comm(int level, MPI_Comm comm)
 {
     larm_check_thread_level("ARMCI_Init_thread_comm", level);
     larm_core_init("ARMCI_Init_thread_comm", &larm_abi, &comm);
+    larm_core_tell_thread_level(level);
     return 0;
 }
 LARM_PROFILED(ARMCI_Init_thread_comm);

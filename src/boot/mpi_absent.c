@@ -40,6 +40,11 @@ void larm_mpi_adopt_session(const void *comm)
     (void)comm;
 }
 
+void larm_mpi_tell_session_level(int level)
+{
+    (void)level;
+}
+
 void larm_mpi_init(int *argc, char ***argv)
 {
     (void)argc, (void)argv;

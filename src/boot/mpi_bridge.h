@@ -12,6 +12,8 @@
 bool larm_mpi_running(void);
 /* Before a start with comm. If only an MPI session can have made it, MPI counts as running. */
 void larm_mpi_adopt_session(const void *comm);
+/* The thread level that the program says its session has. Does nothing outside one. */
+void larm_mpi_tell_session_level(int level);
 /* Each does nothing if MPI is already in that state. */
 void larm_mpi_init(int *argc, char ***argv);
 void larm_mpi_finalize(void);

@@ -13,6 +13,11 @@ void larm_mpi_check(const char *call, int code);
 bool larm_mpi_in_session(void);
 void larm_mpi_leave_session(void);
 
+/* The number of processes that were started together, for a running MPI. */
+int larm_mpi_count_processes(void);
+/* As larm_mpi_abort, through MPI_COMM_WORLD if there is one. */
+void larm_mpi_abort_world(int status);
+
 /* Takes the threads that can only be MPI's for such, as larm_threads_excuse_all_but does. */
 void larm_mpi_excuse_threads(void);
 

@@ -76,9 +76,8 @@ static void check_launcher_suits_mpi(void)
     const struct larm_launch_trace trace = larm_launch_trace();
     /* PMIx's variables give no size, but one rank that knows is enough to end the job. */
     const int pmix_rank = larm_environment_count("PMIX_RANK", 0);
-    struct larm_place world;
 
-    if (!larm_mpi_world(&world) || world.size > 1 || (trace.size <= 1 && pmix_rank == 0))
+    if (job.place.size > 1 || (trace.size <= 1 && pmix_rank == 0) || larm_mpi_count_processes() > 1)
         return;
     larm_log_set_rank(trace.size > 1 ? trace.rank : pmix_rank);
     larm_fatal("ARMCI_Init",
@@ -92,8 +91,8 @@ static struct larm_place join(const void *comm)
 {
     MPI_Comm given = comm ? *(const MPI_Comm *)comm : MPI_COMM_WORLD;
 
-    check_launcher_suits_mpi();
     larm_mpi_comm_place(&given, &job.place.rank, &job.place.size);
+    check_launcher_suits_mpi();
     larm_log_set_rank(job.place.rank);
     duplicate(given, &job.comm);
     LARM_MPI(MPI_Comm_get_errhandler, job.comm, &job.program_handler);
@@ -147,6 +146,14 @@ uint64_t larm_mpi_progress(bool in_collective)
     if (!larm_mpi_may_enter(in_collective) || (larm_mpi_in_session() && !job.joined))
         return LARM_NEVER;
     return larm_mpi_probe_while_busy(job.joined ? job.comm : MPI_COMM_SELF);
+}
+
+void larm_mpi_abort(int status)
+{
+    if (!larm_mpi_in_session())
+        larm_mpi_abort_world(status);
+    else if (job.joined && job.place.size > 1 && larm_mpi_may_enter(false))
+        LARM_MPI(MPI_Abort, job.comm, status);
 }
 
 void larm_mpi_comm_null(void *comm)

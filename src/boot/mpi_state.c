@@ -20,13 +20,19 @@
 /* MPICH's MPI_MAX_LIBRARY_VERSION_STRING, which is the longest. The MPI that answers may be it. */
 #define VERSION_CAPACITY 8192
 
+#define LEVEL_UNKNOWN (-1)
+
 static struct larm_place world;
 /* Release: whoever sees this set may read world. */
 static atomic_bool world_known;
 /* Relaxed: it changes only in start and stop, while no other thread is in the library. */
 static atomic_bool in_session;
+/* Written only in Init, and of no meaning unless in_session is set. */
+static struct {
+    pthread_t thread; /* which called Init, and so may call MPI at every level */
+    int level;        /* or LEVEL_UNKNOWN */
+} session;
 static bool was_started_by_us;
-static _Thread_local bool adopted_session;
 static _Thread_local bool is_kept_out;
 
 void larm_mpi_check(const char *call, int code)
@@ -112,18 +118,28 @@ bool larm_mpi_running(void)
 void larm_mpi_adopt_session(const void *comm)
 {
     MPI_Comm given = *(const MPI_Comm *)comm;
+    int level;
 
     if (given == MPI_COMM_NULL || given == MPI_COMM_WORLD || given == MPI_COMM_SELF ||
-        MPI_VERSION < 4 || has_world() || has_ended())
+        !LARM_MPI_SESSIONS || has_world() || has_ended())
         return;
     check_mpi_is_ours();
-    adopted_session = true;
+    /* A communicator does not tell its session's level. MPICH answers for the whole process, but
+     * Open MPI says MPI_THREAD_SINGLE whatever it has granted. */
+    LARM_MPI(MPI_Query_thread, &level);
+    session.level = level == MPI_THREAD_MULTIPLE ? level : LEVEL_UNKNOWN;
+    session.thread = pthread_self();
     atomic_store_explicit(&in_session, true, memory_order_relaxed);
+}
+
+void larm_mpi_tell_session_level(int level)
+{
+    if (larm_mpi_in_session() && session.level == LEVEL_UNKNOWN)
+        session.level = level;
 }
 
 void larm_mpi_leave_session(void)
 {
-    adopted_session = false;
     atomic_store_explicit(&in_session, false, memory_order_relaxed);
 }
 
@@ -133,6 +149,25 @@ bool larm_mpi_world(struct larm_place *place)
         return false;
     *place = world;
     return true;
+}
+
+int larm_mpi_count_processes(void)
+{
+    int count = world.size;
+
+#if LARM_MPI_SESSIONS
+    if (larm_mpi_in_session()) {
+        MPI_Session own;
+        MPI_Group everyone;
+
+        LARM_MPI(MPI_Session_init, MPI_INFO_NULL, MPI_ERRORS_RETURN, &own);
+        LARM_MPI(MPI_Group_from_session_pset, own, "mpi://WORLD", &everyone);
+        LARM_MPI(MPI_Group_size, everyone, &count);
+        LARM_MPI(MPI_Group_free, &everyone);
+        LARM_MPI(MPI_Session_finalize, &own);
+    }
+#endif
+    return count;
 }
 
 static void start_mpi(int *argc, char ***argv)
@@ -214,22 +249,33 @@ __attribute__((destructor)) static void withdraw_from_mpi(void)
         LARM_MPI(MPI_Comm_delete_attr, MPI_COMM_SELF, at_finalize.key);
 }
 
-static bool thread_level_allows(bool in_collective)
+static bool is_main_thread(void)
 {
-    int level;
     int is_main;
 
-    /* A communicator does not tell its session's level, so we take the least. */
     if (larm_mpi_in_session())
-        return in_collective && adopted_session;
-    LARM_MPI(MPI_Query_thread, &level);
-    if (level == MPI_THREAD_MULTIPLE)
-        return true;
-    /* Only a collective call tells us that no other thread is inside MPI. */
-    if (level == MPI_THREAD_SERIALIZED)
-        return in_collective;
+        return pthread_equal(session.thread, pthread_self());
     LARM_MPI(MPI_Is_thread_main, &is_main);
     return is_main;
+}
+
+static bool thread_level_allows(bool in_collective)
+{
+    int level = session.level;
+
+    if (!larm_mpi_in_session())
+        LARM_MPI(MPI_Query_thread, &level);
+    switch (level) {
+    case MPI_THREAD_MULTIPLE:
+        return true;
+    /* Only a collective call tells us that no other thread is inside MPI. */
+    case MPI_THREAD_SERIALIZED:
+        return in_collective;
+    case LEVEL_UNKNOWN:
+        return in_collective && is_main_thread();
+    default:
+        return is_main_thread();
+    }
 }
 
 void larm_mpi_keep_thread_out(void)
@@ -243,7 +289,7 @@ bool larm_mpi_may_enter(bool in_collective)
 }
 
 /* Avoids larm_mpi_running, whose own complaint may be why the job is ending. */
-void larm_mpi_abort(int status)
+void larm_mpi_abort_world(int status)
 {
     char version[VERSION_CAPACITY];
     int size;

@@ -29,6 +29,8 @@ void larm_core_refuse_rival(const char *call, const struct larm_abi *abi);
 
 /* Counts one Init. If the library is not running it starts, on comm unless that is NULL. */
 void larm_core_init(const char *call, const struct larm_abi *abi, const void *comm);
+/* After an Init on a session's comm: MPI's thread level, which MPI itself may not tell. */
+void larm_core_tell_thread_level(int level);
 /* If an Init with no comm comes next it is not counted: Global Arrays makes one after its own. */
 void larm_core_excuse_next_init(void);
 /* Undoes one Init. The last stops the library. */

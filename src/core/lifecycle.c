@@ -82,6 +82,11 @@ void larm_core_init(const char *call, const struct larm_abi *abi, const void *co
     larm_unlock(&lock);
 }
 
+void larm_core_tell_thread_level(int level)
+{
+    larm_mpi_tell_session_level(level);
+}
+
 void larm_core_excuse_next_init(void)
 {
     larm_lock(&lock);

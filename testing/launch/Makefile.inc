@@ -13,6 +13,12 @@ check_PROGRAMS += testing/launch/plugin_host
 testing_launch_plugin_host_LDADD = testing/libtap.la $(MPI_LIBS)
 EXTRA_testing_launch_plugin_host_DEPENDENCIES = testing/launch/plugin.la
 
+if HAVE_MPI_SESSIONS
+check_PROGRAMS += testing/launch/session
+endif
+testing_launch_session_LDADD = testing/libtap.la libarmci.la $(MPI_LIBS)
+testing_launch_session_LDFLAGS = -no-install -export-dynamic
+
 TESTS += testing/launch/placement testing/launch/boot.test
 EXTRA_DIST += testing/launch/boot.test testing/launch/cases.sh \
 	testing/launch/open-mpi-5 testing/launch/slurm

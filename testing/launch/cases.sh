@@ -4,7 +4,10 @@
 # shellcheck disable=SC2154  # set by tap.sh and by the caller
 
 probe=$top_builddir/testing/launch/boot_probe
+session=$top_builddir/testing/launch/session
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_mpi_yield_when_idle=1
+
+have_sessions() { grep -q 'define LARM_MPI_SESSIONS 1' "$top_builddir/config.h"; }
 
 # launch RANKS COMMAND...
 launch() { timeout -k 10 120 "${launcher[@]}" -n "$@"; }
@@ -57,6 +60,23 @@ pmix_cases() {
         launch 2 "$probe" start exchange fail-in-thread
 }
 
+# session_cases LABEL: for an MPI that has sessions.
+session_cases() {
+    local path
+    for path in shm tcp; do
+        local job=(launch 4 env "TEST_PATH=$path")
+        [[ $path == shm ]] || job+=(ARMCI_RANKS_PER_NODE=2 ARMCI_TRANSPORT=tcp)
+        check "$1, $path: groups, parts of the job and Finalize work" "${job[@]}" "$session" works
+        check "$1, $path: waits let MPI advance" "${job[@]}" "$session" progress
+        check_fails "$1, $path: a mistake is reported" 'error: rank 3 .* ARMCI_Fence: proc is 4' \
+            "${job[@]}" "$session" fails
+    done
+    rm -f "$scratch/aborted"
+    launch 2 env "TEST_ABORTED=$scratch/aborted" "$session" fails &>/dev/null </dev/null
+    check "$1: after a mistake MPI is asked to end the job" test -e "$scratch/aborted"
+    check "$1: each process may be a job of its own" launch 2 "$session" alone
+}
+
 # mpi_cases LABEL: for a launcher that suits the build's MPI.
 mpi_cases() {
     check "$1: joins through MPI, again and again, and hands out communicators" \
@@ -64,8 +84,9 @@ mpi_cases() {
         start-halves exchange communicators stop use-mpi start stop-with-mpi stop-mpi
     check "$1: a plug-in is unloaded before MPI ends" hosts_plugin mpi
     check "$1: the program's own callback of MPI_Finalize may stop the library" hosts_plugin callback
-    if "$top_builddir/testing/launch/plugin_host" has-sessions; then
-        check "$1: a session's communicator will do" hosts_plugin session
+    if have_sessions; then
+        check "$1: a session's communicator will do for a plug-in" hosts_plugin session
+        session_cases "$1, a session"
     fi
     waiting_cases "$1, MPI" start-mpi
 }

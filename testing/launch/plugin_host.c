@@ -11,12 +11,6 @@
 #include "launch/plugin.h"
 #include "tap.h"
 
-#if LONGARM_HAVE_MPI && MPI_VERSION >= 4
-#define HAS_SESSIONS 1
-#else
-#define HAS_SESSIONS 0
-#endif
-
 static const char *path;
 static long ranks;
 static void *module;
@@ -84,7 +78,7 @@ static void stopped_by_a_callback(void)
 
 #endif
 
-#if HAS_SESSIONS
+#if LARM_MPI_SESSIONS
 static void in_a_session(void)
 {
     MPI_Session session;
@@ -110,7 +104,7 @@ static const struct {
     {"mpi", with_mpi},
     {"callback", stopped_by_a_callback},
 #endif
-#if HAS_SESSIONS
+#if LARM_MPI_SESSIONS
     {"session", in_a_session},
 #endif
 };
@@ -119,8 +113,6 @@ int main(int argc, char **argv)
 {
     size_t scene = 0;
 
-    if (argc == 2 && strcmp(argv[1], "has-sessions") == 0)
-        return HAS_SESSIONS ? EXIT_SUCCESS : EXIT_FAILURE;
     REQUIRE(argc == 4);
     path = argv[2];
     ranks = strtol(argv[3], NULL, 10);
