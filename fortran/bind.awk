@@ -58,6 +58,8 @@ function in_wrapper(argument, declaration) {
 
 function add_local(declaration) { locals = locals "    " declaration "\n" }
 
+function add_step(step) { before = before "    " step "\n" }
+
 # For the checks' messages.
 function naming(argument) { return "'" name "', '" argument "', " }
 
@@ -72,7 +74,8 @@ function add_scalar(type, argument,    declared, actual) {
     actual = argument
     if (kind[type] ~ /^c_int(32_t)?$/) {
         declared = "integer"
-        actual = "to_int(" naming(argument) "int(" argument ", wide))"
+        actual = "int(" argument ", c_int)"
+        add_step("if (kind(" argument ") /= c_int) call check_int(" naming(argument) "int(" argument ", wide))")
     } else if (type == "MPI_Comm") {
         actual = "comm_to_c(int(comm, mpi_fint))"
     } else if (takes_either_kind(type, argument)) {
@@ -90,15 +93,21 @@ function add_address(argument) {
     in_c(argument, "type(c_ptr), value :: " argument, argument)
 }
 
-function add_int_array(argument,    actual) {
-    if (argument in needed)
-        actual = "to_levels(" naming(argument) argument ", " needed[argument] ")"
-    else if (argument == "ranks")
-        actual = "to_ints(" naming(argument) "ranks, size)"
-    else
+# Strides and counts get room of a fixed size, which needs no allocation. C refuses too many levels.
+function add_int_array(argument,    room, entries) {
+    if (argument in needed) {
+        room = "ARMCI_MAX_STRIDE_LEVEL + 1"
+        entries = "min(" needed[argument] ", " room ")"
+    } else if (argument == "ranks") {
+        room = "ubound(ranks, 1)"
+        entries = "size"
+    } else {
         die("the length of " argument " is unknown")
+    }
     in_wrapper(argument, "integer, intent(in) :: " argument "(:)")
-    in_c(argument, "integer(c_int), intent(in) :: " argument "(*)", actual)
+    add_local("integer(c_int) :: c_" argument "(" room ")")
+    add_step("call narrow(" naming(argument) argument ", " entries ", c_" argument ")")
+    in_c(argument, "integer(c_int), intent(in) :: " argument "(*)", "c_" argument)
 }
 
 function add_int_result(argument,    is_optional) {
@@ -113,7 +122,7 @@ function add_table(    entries) {
     entries = name ~ /exchange/ ? "n" : name ~ /group/ ? "int(group%size)" : "armci_msg_nproc()"
     in_wrapper("table", "type(c_ptr), contiguous, intent(inout) :: table(:)")
     in_c("table", "type(c_ptr), intent(inout) :: table(*)", "table")
-    before = before "    call check_entries(" naming("table") "ubound(table, 1), " entries ")\n"
+    add_step("call check_entries(" naming("table") "ubound(table, 1), " entries ")")
 }
 
 function add_structure(type, argument, is_const,    declaration) {

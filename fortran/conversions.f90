@@ -56,20 +56,12 @@ elemental logical function fits_int(number)
     fits_int = number <= huge(0_c_int) .and. number >= -int(huge(0_c_int), wide) - 1
 end function
 
-recursive subroutine refuse_wide(caller, name, number)
+recursive subroutine check_int(caller, name, number)
     character(*), intent(in) :: caller, name
     integer(wide), value :: number
 
-    call fail(caller, name//' is #, but must fit in 32 bits', [number])
+    if (.not. fits_int(number)) call fail(caller, name//' is #, but must fit in 32 bits', [number])
 end subroutine
-
-recursive integer(c_int) function to_int(caller, name, number)
-    character(*), intent(in) :: caller, name
-    integer(wide), value :: number
-
-    if (.not. fits_int(number)) call refuse_wide(caller, name, number)
-    to_int = int(number, c_int)
-end function
 
 recursive subroutine check_entries(caller, name, entries, needed)
     character(*), intent(in) :: caller, name
@@ -86,28 +78,12 @@ recursive subroutine narrow(caller, name, numbers, needed, ints)
     integer(c_int), intent(out) :: ints(*)
     integer :: i
 
-    call check_entries(caller, name, size(numbers), needed)
+    if (size(numbers) < needed) call check_entries(caller, name, size(numbers), needed)
     do i = 1, needed
-        ints(i) = to_int(caller, name, int(numbers(i), wide))
+        if (kind(numbers) /= c_int) call check_int(caller, name, int(numbers(i), wide))
+        ints(i) = int(numbers(i), c_int)
     end do
 end subroutine
-
-recursive function to_ints(caller, name, numbers, needed) result(ints)
-    character(*), intent(in) :: caller, name
-    integer, intent(in) :: numbers(:), needed
-    integer(c_int) :: ints(size(numbers))
-
-    call narrow(caller, name, numbers, needed, ints)
-end function
-
-! For strides and counts: a result of fixed size needs no allocation. C refuses too many levels.
-recursive function to_levels(caller, name, numbers, needed) result(ints)
-    character(*), intent(in) :: caller, name
-    integer, intent(in) :: numbers(:), needed
-    integer(c_int) :: ints(ARMCI_MAX_STRIDE_LEVEL + 1)
-
-    call narrow(caller, name, numbers, min(needed, size(ints)), ints)
-end function
 
 recursive function to_text(string) result(text)
     type(c_ptr), value :: string
