@@ -1,4 +1,4 @@
-/* Nobody is held up for long by a lock that a neighbour keeps taking, or never gives back. */
+/* Nobody is held up for long by a lock or a link that another rank keeps taking, or holds. */
 #include "sim/cluster.h"
 #include "sim/declarations.h"
 #include "tap.h"
@@ -27,16 +27,19 @@ static struct larm_spinlock *first_lock(void)
     return &segment->stripe_locks[((uintptr_t)words() >> LARM_STRIPE_SHIFT) % LARM_STRIPE_LOCKS];
 }
 
-static void run_job_on(struct sim_fabric fabric, void (*program)(struct sim_rank *rank))
+static struct sim_machine usual_machine(void)
 {
-    const struct sim_machine machine = {.nodes = 2,
-                                        .ranks_per_node = 2,
-                                        .servers_per_node = 1,
-                                        .cores_per_node = 2,
-                                        .most_links = SIZE_MAX,
-                                        .heap_bytes = 2 * STRIPE,
-                                        .fabric = fabric};
+    return (struct sim_machine){.nodes = 2,
+                                .ranks_per_node = 2,
+                                .servers_per_node = 1,
+                                .cores_per_node = 2,
+                                .most_links = SIZE_MAX,
+                                .heap_bytes = 2 * STRIPE,
+                                .fabric = sim_steady_fabric(SIM_ADAPTIVE_ROUTING)};
+}
 
+static void run_job_on(struct sim_machine machine, void (*program)(struct sim_rank *rank))
+{
     longest_wait = 0;
     sim_start(tap_seed(), sim_steady_threads);
     sim_set_time_limit(sim_now() + 10 * LARM_SECOND);
@@ -50,7 +53,7 @@ static void run_job_on(struct sim_fabric fabric, void (*program)(struct sim_rank
 
 static void run_job(void (*program)(struct sim_rank *rank))
 {
-    run_job_on(sim_steady_fabric(SIM_ADAPTIVE_ROUTING), program);
+    run_job_on(usual_machine(), program);
 }
 
 static void accumulate(struct sim_rank *rank)
@@ -179,12 +182,40 @@ static void hold_the_lock_once(struct sim_rank *rank)
 
 static void a_server_catches_up_with_a_client_that_keeps_sending(void)
 {
-    struct sim_fabric fabric = sim_steady_fabric(SIM_ADAPTIVE_ROUTING);
+    struct sim_machine machine = usual_machine();
 
     /* So that each poll finds several messages. */
-    fabric.costs.poll = 50 * LARM_MICROSECOND;
+    machine.fabric.costs.poll = 50 * LARM_MICROSECOND;
     accumulates = 1000;
-    run_job_on(fabric, hold_the_lock_once);
+    run_job_on(machine, hold_the_lock_once);
+}
+
+/* Each computes while it holds the server's only slot, which the other then needs. */
+static void draw_in_turns(struct sim_rank *rank)
+{
+    const uint64_t started = sim_now();
+
+    for (int turn = 0; rank->rank != OWNER && turn < 10; turn++) {
+        sim_sleep_until(started + (uint64_t)(3 * turn + rank->rank) * 3 * LONG_TIME +
+                        LONG_TIME / 2);
+        if (turn < 2)
+            draw(rank);
+        else
+            time_call(rank, draw);
+    }
+}
+
+static void an_idle_rank_soon_gives_its_link_back(void)
+{
+    struct sim_machine machine = usual_machine();
+
+    machine.nodes = 3;
+    machine.ranks_per_node = 1;
+    machine.most_links = 1;
+    accumulates = 0;
+    run_job_on(machine, draw_in_turns);
+    CHECK_THAT(longest_wait > 0 && longest_wait < 5 * LARM_MILLISECOND, "it waits %llu modelled ns",
+               (unsigned long long)longest_wait);
 }
 
 int main(void)
@@ -194,5 +225,6 @@ int main(void)
     TAP_RUN(a_server_serves_others_while_a_holder_is_away);
     TAP_RUN(what_a_server_keeps_meanwhile_is_bounded);
     TAP_RUN(a_server_catches_up_with_a_client_that_keeps_sending);
+    TAP_RUN(an_idle_rank_soon_gives_its_link_back);
     return tap_done();
 }

@@ -1,8 +1,10 @@
 /* What the TCP transport does beyond the contract, over loopback. */
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/select.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -251,16 +253,63 @@ static void servers_keep_to_the_port_range(void)
     }
 }
 
-static void links_are_limited_by_the_descriptor_limit(void)
+static void a_refused_origin_is_there_when_a_link_ends(void)
 {
-    struct rlimit saved;
+    connect_pair(LONG_TIMEOUT);
+    refusals = INT_MAX;
 
-    REQUIRE(getrlimit(RLIMIT_NOFILE, &saved) == 0);
-    REQUIRE(setrlimit(RLIMIT_NOFILE, &(struct rlimit){256, saved.rlim_max}) == 0);
+    struct side *late = rig_open(LARM_NET_ORIGIN, 2);
+    const struct end *end = rig_dial(late, &server->address);
+
+    RUN_UNTIL(refusals < INT_MAX);
+    late->stopped = true;
+    refusals = 0;
+    net->disconnect(near->link);
+    RUN_UNTIL(admissions == 2);
+    late->stopped = false;
+    RUN_UNTIL(end->connects || end->closes);
+    CHECK_EQ(end->connects, 1);
+}
+
+static void set_limit(rlim_t soft, rlim_t hard)
+{
+    rig_end();
+    REQUIRE(setrlimit(RLIMIT_NOFILE, &(struct rlimit){soft, hard}) == 0);
+}
+
+static int lowest_free_descriptor(void)
+{
+    const int fd = dup(1);
+
+    REQUIRE(fd >= 0 && close(fd) == 0);
+    return fd;
+}
+
+/* This and the next lower the hard limit, and so come last. */
+static void a_large_job_raises_the_limit_and_leaves_select_its_numbers(void)
+{
+    int own[FD_SETSIZE / 2];
+
+    set_limit(FD_SETSIZE, 4 * FD_SETSIZE);
+    open_pair(LONG_TIMEOUT);
+    CHECK_EQ(origin->traits.max_links, RIG_RANKS);
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        REQUIRE((own[i] = dup(1)) >= 0);
+
+    const int lowest = lowest_free_descriptor();
+
+    rig_connect(origin, server);
+    CHECK_EQ(lowest_free_descriptor(), lowest);
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        CHECK(close(own[i]) == 0);
+}
+
+static void links_are_limited_by_the_hard_limit(void)
+{
+    set_limit(100, 256);
     open_pair(LONG_TIMEOUT);
     CHECK_EQ(origin->traits.max_links, 64);
     CHECK_EQ(server->traits.max_links, 96);
-    REQUIRE(setrlimit(RLIMIT_NOFILE, &saved) == 0);
 }
 
 static void descriptors_survive_neither_exec_nor_closing(void)
@@ -297,7 +346,9 @@ int main(void)
     TAP_RUN(a_stopped_peer_is_waited_for);
     TAP_RUN(an_origin_stopped_in_its_handshake_starts_again);
     TAP_RUN(servers_keep_to_the_port_range);
-    TAP_RUN(links_are_limited_by_the_descriptor_limit);
+    TAP_RUN(a_refused_origin_is_there_when_a_link_ends);
     TAP_RUN(descriptors_survive_neither_exec_nor_closing);
+    TAP_RUN(a_large_job_raises_the_limit_and_leaves_select_its_numbers);
+    TAP_RUN(links_are_limited_by_the_hard_limit);
     return tap_done();
 }

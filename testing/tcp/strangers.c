@@ -351,7 +351,7 @@ int main(void)
     struct rlimit limit;
 
     REQUIRE(getrlimit(RLIMIT_NOFILE, &limit) == 0);
-    limit.rlim_cur = DESCRIPTORS;
+    limit.rlim_cur = limit.rlim_max = DESCRIPTORS;
     REQUIRE(setrlimit(RLIMIT_NOFILE, &limit) == 0);
     TAP_RUN(garbage_is_dropped_without_an_answer);
     TAP_RUN(a_hello_is_bound_to_key_ranks_and_version);

@@ -3,6 +3,7 @@ libarmci_core_la_SOURCES += \
 	src/net/tcp/address.h \
 	src/net/tcp/buffers.c \
 	src/net/tcp/buffers.h \
+	src/net/tcp/descriptors.c \
 	src/net/tcp/dial.c \
 	src/net/tcp/endpoint.c \
 	src/net/tcp/frame.c \

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 
 #include "base/assert.h"
 #include "base/settings.h"
@@ -22,8 +21,6 @@
 #define LONGEST_TICK (500 * LARM_MILLISECOND)
 /* A longer gap between ticks means that this process was held up, which is not the peer's fault. */
 #define LONGEST_GAP LARM_SECOND
-#define MAX_DESCRIPTORS (1 << 24)
-#define MAX_ALLOWANCE 128
 
 static struct larm_tcp_endpoint *endpoint_of(struct larm_net_endpoint *handle)
 {
@@ -65,6 +62,7 @@ static struct larm_net_device *open_device(const struct larm_net_job *job, char 
     struct larm_net_device *handle = (struct larm_net_device *)device;
 
     device->job = *job;
+    larm_tcp_raise_limit(job->size);
     if (larm_tcp_survey(&device->host, why, capacity) &&
         larm_tcp_choose(&device->host, larm_settings.tcp_interface, job->one_host, &device->places,
                         why, capacity))
@@ -102,22 +100,6 @@ static void close_endpoint(struct larm_net_endpoint *handle)
     free(endpoint);
 }
 
-/*
- * Of the process's descriptors, an origin's links may take a quarter and a server's three eighths.
- * Probes and callers take at most another eighth, which leaves the program a quarter.
- */
-static void share_descriptors(struct larm_tcp_endpoint *endpoint, enum larm_net_role role,
-                              struct larm_net_traits *traits)
-{
-    struct rlimit limit;
-
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
-        larm_fatal_errno("getrlimit");
-    uint64_t total = larm_min(limit.rlim_cur, MAX_DESCRIPTORS);
-    traits->max_links = larm_max(role == LARM_NET_SERVER ? total * 3 / 8 : total / 4, 1);
-    endpoint->allowance = (int)larm_min(larm_max(total / 32, 1), MAX_ALLOWANCE);
-}
-
 static struct larm_net_endpoint *
 open_endpoint(struct larm_net_device *device, enum larm_net_role role,
               const struct larm_net_events *events, void *owner, struct larm_net_traits *traits,
@@ -136,7 +118,7 @@ open_endpoint(struct larm_net_device *device, enum larm_net_role role,
     endpoint->events = *events;
     endpoint->owner = owner;
     endpoint->epoll = epoll;
-    endpoint->dials_due = LARM_NEVER;
+    endpoint->dials_due = endpoint->offers_due = LARM_NEVER;
     endpoint->last_tick = larm_now();
     endpoint->tick = larm_min(larm_max(larm_settings.timeout / 40, SHORTEST_TICK), LONGEST_TICK);
     larm_list_init(&endpoint->links);
@@ -147,7 +129,7 @@ open_endpoint(struct larm_net_device *device, enum larm_net_role role,
                                        .can_sleep = true,
                                        .max_message = LARM_TCP_MAX_MESSAGE,
                                        .costs.send = 4 * LARM_MICROSECOND};
-    share_descriptors(endpoint, role, traits);
+    traits->max_links = larm_tcp_share_descriptors(endpoint, role);
     if (role == LARM_NET_SERVER && !larm_tcp_listen(endpoint, address, why, capacity)) {
         close_endpoint(handle);
         return NULL;
@@ -236,6 +218,8 @@ static bool progress(struct larm_net_endpoint *handle)
 
     if (LARM_UNLIKELY(worked))
         larm_tcp_dial_timers(endpoint, now);
+    if (LARM_UNLIKELY(now >= endpoint->offers_due))
+        larm_tcp_listen_offer(endpoint->listener, now);
     if (LARM_UNLIKELY(now - endpoint->last_tick >= endpoint->tick))
         keep_house(endpoint, now);
     worked |= receive(endpoint, now);
@@ -256,7 +240,7 @@ static int descriptor(const struct larm_net_endpoint *handle)
 
 static uint64_t arm(struct larm_net_endpoint *handle)
 {
-    return endpoint_of(handle)->dials_due;
+    return larm_min(endpoint_of(handle)->dials_due, endpoint_of(handle)->offers_due);
 }
 
 static void dump(const struct larm_net_endpoint *handle, enum larm_log_level level)

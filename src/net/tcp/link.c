@@ -244,8 +244,12 @@ static void destroy(struct larm_tcp_link *link)
 
 void larm_tcp_link_finish(struct larm_tcp_link *link, const char *failure)
 {
+    struct larm_tcp_endpoint *endpoint = link->socket.endpoint;
+
     destroy(link);
-    link->socket.endpoint->events.closed(link->context, failure);
+    if (endpoint->offers_due != LARM_NEVER)
+        endpoint->offers_due = 0;
+    endpoint->events.closed(link->context, failure);
 }
 
 void larm_tcp_link_drop(struct larm_tcp_link *link)

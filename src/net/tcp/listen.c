@@ -5,6 +5,9 @@
  * and callers are limited in number. Those that have signed a HELLO are counted apart from those
  * that have not, which therefore can only displace each other. An origin that is dropped at any
  * point before ACCEPT calls again.
+ *
+ * A member for which the server has no room is parked, so that it is there to take the next free
+ * slot. Only when too many are is it sent away, to call again after a pause.
  */
 #include <errno.h>
 #include <netinet/tcp.h>
@@ -16,12 +19,16 @@
 #include "base/settings.h"
 #include "base/standard_fds.h"
 #include "base/system.h"
+#include "net/common/backoff.h"
 #include "net/tcp/survey.h"
 #include "net/tcp/tcp.h"
 
 #define ACCEPTS_PER_PASS 8
 /* The kernel holds a connection back this long for its first bytes, so a HELLO comes with it. */
 #define DEFER_SECONDS 3
+/* Parked callers are offered again when a link ends, and otherwise after pauses like these. */
+#define FIRST_PAUSE LARM_MILLISECOND
+#define LONGEST_PAUSE (128 * LARM_MILLISECOND)
 #define BACKLOG 65535 /* the kernel reduces it to net.core.somaxconn */
 
 struct queue {
@@ -35,6 +42,8 @@ struct larm_tcp_listener {
     int count;
     struct queue unknown;
     struct queue challenged;
+    struct queue parked; /* at most half of the allowance that it shares with challenged */
+    struct larm_net_backoff backoff;
     int shortage;         /* the errno for which accepting is suspended until the next tick, or 0 */
     uint64_t starved_for; /* nanoseconds for which that has recurred */
 };
@@ -112,7 +121,7 @@ static void on_hello(struct caller *caller)
         expel(caller, "is meant for another job, rank or version");
         return;
     }
-    if (listener->challenged.count >= endpoint->allowance) {
+    if (listener->challenged.count + listener->parked.count >= endpoint->allowance) {
         answer(caller, LARM_TCP_BUSY);
         dismiss(caller);
         return;
@@ -124,26 +133,62 @@ static void on_hello(struct caller *caller)
         dismiss(caller);
 }
 
-static void on_proof(struct caller *caller)
+/* Turns the caller into a link, unless the server has no room. */
+static bool offer(struct caller *caller)
 {
     struct larm_tcp_endpoint *endpoint = caller->socket.endpoint;
+    struct larm_tcp_link *link = larm_tcp_link_create(endpoint, (int)caller->terms.origin);
+
+    link->context = endpoint->events.admit(endpoint->owner, larm_tcp_handle(link), link->rank);
+    if (!link->context) {
+        larm_tcp_link_drop(link);
+        return false;
+    }
+    if (answer(caller, LARM_TCP_ACCEPT))
+        larm_tcp_link_start(link, &caller->socket);
+    else
+        larm_tcp_link_finish(link, NULL);
+    dismiss(caller);
+    return true;
+}
+
+static void plan_next_offer(struct larm_tcp_listener *listener, uint64_t now)
+{
+    if (listener->parked.count == 0)
+        listener->backoff.interval = 0;
+    listener->endpoint->offers_due = listener->parked.count == 0
+                                         ? LARM_NEVER
+                                         : now + larm_net_back_off(&listener->backoff, FIRST_PAUSE);
+}
+
+void larm_tcp_listen_offer(struct larm_tcp_listener *listener, uint64_t now)
+{
+    LARM_LIST_FOREACH(item, &listener->parked.callers)
+        offer(LARM_CONTAINER_OF(item, struct caller, entry));
+    plan_next_offer(listener, now);
+}
+
+static void on_proof(struct caller *caller)
+{
+    struct larm_tcp_listener *listener = listener_of(caller);
+    struct larm_tcp_endpoint *endpoint = listener->endpoint;
 
     if (!larm_tcp_check_proof(&endpoint->device->job.key, &caller->incoming.greeting,
                               &caller->terms)) {
         expel(caller, "failed the challenge");
         return;
     }
-    struct larm_tcp_link *link = larm_tcp_link_create(endpoint, (int)caller->terms.origin);
-    link->context = endpoint->events.admit(endpoint->owner, larm_tcp_handle(link), link->rank);
-    if (!link->context) {
+    if (offer(caller))
+        return;
+    if (listener->parked.count >= endpoint->allowance / 2) {
         answer(caller, LARM_TCP_BUSY);
-        larm_tcp_link_drop(link);
-    } else if (answer(caller, LARM_TCP_ACCEPT)) {
-        larm_tcp_link_start(link, &caller->socket);
-    } else {
-        larm_tcp_link_finish(link, NULL);
+        dismiss(caller);
+        return;
     }
-    dismiss(caller);
+    dequeue(caller);
+    enqueue(caller, &listener->parked);
+    if (endpoint->offers_due == LARM_NEVER)
+        plan_next_offer(listener, larm_now());
 }
 
 static void on_caller_ready(struct larm_tcp_socket *socket, uint32_t events)
@@ -154,7 +199,9 @@ static void on_caller_ready(struct larm_tcp_socket *socket, uint32_t events)
     (void)events;
     if (error == EAGAIN)
         return;
-    if (error == 0 && is_challenged(caller))
+    if (caller->queue == &listener_of(caller)->parked)
+        dismiss(caller); /* it has withdrawn */
+    else if (error == 0 && is_challenged(caller))
         on_proof(caller);
     else if (error == 0)
         on_hello(caller);
@@ -319,6 +366,8 @@ bool larm_tcp_listen(struct larm_tcp_endpoint *endpoint, struct larm_net_address
     listener->endpoint = endpoint;
     larm_list_init(&listener->unknown.callers);
     larm_list_init(&listener->challenged.callers);
+    larm_list_init(&listener->parked.callers);
+    listener->backoff.longest = LONGEST_PAUSE;
     if (!choose_places(device, &chosen, why, capacity))
         return false;
 
@@ -351,6 +400,8 @@ void larm_tcp_listen_stop(struct larm_tcp_listener *listener)
         dismiss(oldest(&listener->unknown));
     while (listener->challenged.count > 0)
         dismiss(oldest(&listener->challenged));
+    while (listener->parked.count > 0)
+        dismiss(oldest(&listener->parked));
     for (int i = 0; i < listener->count; i++)
         larm_tcp_socket_close(&listener->sockets[i]);
     free(listener);

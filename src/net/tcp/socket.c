@@ -55,7 +55,7 @@ void larm_tcp_socket_init(struct larm_tcp_socket *socket, struct larm_tcp_endpoi
 
 void larm_tcp_socket_open(struct larm_tcp_socket *socket, int fd, uint32_t events)
 {
-    socket->fd = fd;
+    socket->fd = larm_tcp_move_up(fd);
     control(socket, EPOLL_CTL_ADD, events);
 }
 

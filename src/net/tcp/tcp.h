@@ -1,12 +1,13 @@
 /*
  * What the files of the TCP transport share.
  *
- *     endpoint.c  the operations table, and the event loop
- *     dial.c      an origin's side of the handshake, over each of a server's addresses
- *     listen.c    a server's side, and its defence against strangers
- *     link.c      messages on an established connection
- *     watch.c     telling a silent host from a slow process
- *     socket.c    system calls
+ *     endpoint.c     the operations table, and the event loop
+ *     dial.c         an origin's side of the handshake, over each of a server's addresses
+ *     listen.c       a server's side, and its defence against strangers
+ *     link.c         messages on an established connection
+ *     watch.c        telling a silent host from a slow process
+ *     descriptors.c  how many sockets there may be, and with which numbers
+ *     socket.c       system calls
  *
  * The other files have headers of their own.
  */
@@ -125,10 +126,20 @@ struct larm_tcp_endpoint {
     int lucky_place; /* which of a server's addresses last worked, since hosts tend to be alike */
 
     struct larm_tcp_listener *listener; /* NULL for an origin */
+    uint64_t offers_due;                /* of its parked callers; LARM_NEVER if it has none */
     struct larm_tcp_watch watch;
     uint64_t last_tick;
     uint64_t tick; /* nanoseconds between rounds of housekeeping */
 };
+
+/* descriptors.c */
+
+/* Raises the soft limit to what a job of so many ranks may need, as far as the hard one allows. */
+void larm_tcp_raise_limit(int ranks);
+/* Sets the endpoint's allowance, and returns how many links it may have. */
+size_t larm_tcp_share_descriptors(struct larm_tcp_endpoint *endpoint, enum larm_net_role role);
+/* Returns a descriptor to use in place of fd, out of the way of the program's. */
+int larm_tcp_move_up(int fd);
 
 /* socket.c */
 
@@ -140,7 +151,7 @@ void larm_tcp_abort(int *fd);
 
 void larm_tcp_socket_init(struct larm_tcp_socket *socket, struct larm_tcp_endpoint *endpoint,
                           const struct larm_tcp_handlers *handlers);
-/* Takes over fd, and waits for the given epoll events on it. */
+/* Takes over fd, whose number it may change, and waits for the given epoll events on it. */
 void larm_tcp_socket_open(struct larm_tcp_socket *socket, int fd, uint32_t events);
 void larm_tcp_socket_await(struct larm_tcp_socket *socket, uint32_t events);
 /* Hands a connection over, leaving from closed. to waits for input. */
@@ -210,6 +221,8 @@ void larm_tcp_dial_stop(struct larm_tcp_endpoint *endpoint);
 
 bool larm_tcp_listen(struct larm_tcp_endpoint *endpoint, struct larm_net_address *address,
                      char *why, size_t capacity);
+/* Call once offers_due has come. */
+void larm_tcp_listen_offer(struct larm_tcp_listener *listener, uint64_t now);
 void larm_tcp_listen_tick(struct larm_tcp_listener *listener, uint64_t now, uint64_t elapsed);
 void larm_tcp_listen_stop(struct larm_tcp_listener *listener);
 

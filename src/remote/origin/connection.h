@@ -78,6 +78,7 @@ struct larm_origin {
     size_t transfers;
     size_t answer_bytes;        /* on their way to us */
     size_t awaited_connections; /* that have answers coming */
+    uint64_t crowded_until;     /* a server has lately asked for a link back; else 0 */
     uint32_t last_cookie;
     bool changed; /* something finished, so sleepers should look */
 };

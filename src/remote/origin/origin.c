@@ -12,6 +12,16 @@
 /* More answers than this would fill the transport's buffers, and stall their servers. */
 #define UNATTENDED_BYTES (64 * LARM_KIB)
 #define UNATTENDED_CONNECTIONS 8
+/* For so long after one server has asked for a link back, others are likely to. */
+#define CROWDED_TIME (10 * LARM_SECOND)
+
+static void take_leave(struct larm_connection *connection)
+{
+    struct larm_origin *origin = larm_origin_of(connection);
+
+    origin->crowded_until = origin->endpoint.clock->now() + CROWDED_TIME;
+    larm_link_leave(connection);
+}
 
 static uint32_t read_replies(struct larm_channel *channel, const void *message, size_t bytes)
 {
@@ -30,7 +40,7 @@ static uint32_t read_replies(struct larm_channel *channel, const void *message, 
         else if (reply.head->kind == LARM_REPLY_LOCK)
             larm_answer_take_verdict(connection, reply.head);
         else if (reply.head->kind == LARM_REPLY_LEAVE)
-            larm_link_leave(connection);
+            take_leave(connection);
         else
             larm_terminate((int)reply.head->cookie);
     }
@@ -208,13 +218,20 @@ bool larm_origin_send(struct larm_origin *origin)
     return issued;
 }
 
+/* A rank that waits for a server's slot would otherwise wait for our thread's next tick too. */
+static bool may_be_asked_to_leave(const struct larm_origin *origin)
+{
+    return origin->crowded_until != 0 && origin->linked > 0 &&
+           origin->endpoint.clock->now() < origin->crowded_until;
+}
+
 bool larm_origin_needs_polling(const struct larm_origin *origin)
 {
     const struct larm_transport *transport = &origin->endpoint.transport;
 
     return !larm_list_empty(&origin->blocked) || origin->changing > 0 ||
            origin->answer_bytes > UNATTENDED_BYTES ||
-           origin->awaited_connections > UNATTENDED_CONNECTIONS ||
+           origin->awaited_connections > UNATTENDED_CONNECTIONS || may_be_asked_to_leave(origin) ||
            transport->ops->needs_progress(transport->endpoint);
 }
 
