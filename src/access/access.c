@@ -2,6 +2,7 @@
 
 #include "access/stopwatch.h"
 #include "base/log.h"
+#include "node/combiner.h"
 #include "shape/segments.h"
 
 struct larm_access larm_access = {.node = &larm_node};
@@ -170,6 +171,43 @@ void larm_access_check_word(const struct larm_access *access, const char *call,
                    argument, word, width);
 }
 
+struct fetch_add {
+    struct larm_far_add add;
+    const struct larm_remote *remote;
+    const struct larm_argument *argument;
+};
+
+static uint64_t send_total(const struct larm_far_add *add, uint64_t total)
+{
+    const struct fetch_add *call = LARM_CONTAINER_OF(add, struct fetch_add, add);
+
+    return larm_remote_word(call->remote, call->argument, add->target,
+                            (struct larm_word_update){LARM_FETCH_ADD, add->width, total, 0});
+}
+
+/* A fetch-and-add that has earlier operations to follow must take their link, and so goes alone. */
+static uint64_t update_far_word(const struct larm_access *access,
+                                const struct larm_argument *argument, int target,
+                                struct larm_word_update update)
+{
+    void *word = (void *)argument->value;
+    struct larm_standing standing = {0};
+
+    if (update.op == LARM_FETCH_ADD && access->node->topology->local_size > 1)
+        standing = larm_remote_check(&access->remote, argument, target,
+                                     (struct larm_span){(uintptr_t)word, update.width});
+    if (!standing.is_clean)
+        return larm_remote_word(&access->remote, argument, target, update);
+
+    const struct fetch_add call = {
+        {target, word, update.width, update.operand, standing.has_link, send_total},
+        &access->remote,
+        argument};
+    const uint64_t old = larm_combine(access->node, &call.add);
+
+    return update.width == sizeof(uint32_t) ? (uint32_t)old : old;
+}
+
 uint64_t larm_access_word(const struct larm_access *access, const char *call, const char *argument,
                           int target, void *word, struct larm_word_update update)
 {
@@ -181,9 +219,8 @@ uint64_t larm_access_word(const struct larm_access *access, const char *call, co
         larm_access_check_word(access, call, argument, target, word, update.width);
     const uint64_t old =
         near ? larm_word_apply(word, update)
-             : larm_remote_word(&access->remote,
-                                &(struct larm_argument){call, argument, SIZE_MAX, word}, target,
-                                update);
+             : update_far_word(access, &(struct larm_argument){call, argument, SIZE_MAX, word},
+                               target, update);
 
     larm_stopwatch_stop(start, LARM_ACTIVITY_RMW, target, update.width);
     return old;

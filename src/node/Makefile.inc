@@ -13,6 +13,8 @@ libarmci_core_la_SOURCES += \
 	src/node/capacity.h \
 	src/node/cgroup.c \
 	src/node/cgroup.h \
+	src/node/combiner.c \
+	src/node/combiner.h \
 	src/node/health.c \
 	src/node/health.h \
 	src/node/heap.c \

@@ -20,6 +20,7 @@
 #define LARM_PAGE ((size_t)1 << LARM_PAGE_SHIFT)
 #define LARM_CHUNK_UNIT (2 * LARM_MIB)
 #define LARM_STRIPE_LOCKS ((size_t)8192)
+#define LARM_COMBINERS 64
 #define LARM_CLOSING_BLOCKS 16 /* for each rank */
 
 struct larm_spinlock {
@@ -36,12 +37,28 @@ struct larm_rkey_request {
     struct larm_rkey rkey;
 };
 
+/* These two are for combiner.c. */
+struct larm_combiner {
+    _Alignas(LARM_CACHE_LINE) _Atomic uint64_t word;
+    _Atomic uintptr_t address;
+    _Atomic uint64_t owner_and_width;
+    struct larm_eventcount event;
+};
+
+struct larm_addend {
+    _Alignas(LARM_CACHE_LINE) _Atomic uint32_t state;
+    _Atomic uint32_t below;
+    _Atomic uint64_t value; /* the increment, and then the answer */
+    _Atomic bool has_link;
+};
+
 struct larm_neighbour {
     struct larm_inbox inbox;
     _Alignas(LARM_CACHE_LINE) _Atomic bool has_left; /* it finalised, so its exit is no loss */
     struct larm_local_socket_name local_socket;
     struct larm_rkey_request rkey_request;
     _Alignas(LARM_CACHE_LINE) _Atomic size_t extent; /* of its view: see view.h */
+    struct larm_addend addend;
 };
 
 /* See bounds.h. */
@@ -70,6 +87,8 @@ struct larm_node_state {
     struct larm_spinlock chunk_lock; /* guards changes to top_unit and to the maps of units */
     _Atomic size_t top_unit;         /* the end of the highest chunk so far, and of the file */
     _Atomic bool is_divided;         /* by a group, so that views are mapped ahead */
+
+    struct larm_combiner combiners[LARM_COMBINERS];
 };
 
 /* What decided a segment's size. */

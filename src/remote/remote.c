@@ -69,12 +69,20 @@ static const struct larm_block *locate(const struct larm_remote *remote,
     return LARM_LIKELY(block) ? block : ask_server(remote, argument, target, span);
 }
 
-void larm_remote_check(const struct larm_remote *remote, const struct larm_argument *argument,
-                       int target, struct larm_span span)
+struct larm_standing larm_remote_check(const struct larm_remote *remote,
+                                       const struct larm_argument *argument, int target,
+                                       struct larm_span span)
 {
-    enter(remote);
+    struct larm_origin *origin = enter(remote);
+
     locate(remote, argument, target, span);
+
+    const struct larm_connection *connection = larm_origin_connection(origin, target);
+    const struct larm_standing standing = {larm_list_empty(&connection->in_dirty),
+                                           connection->state == LARM_OPEN};
+
     leave(remote);
+    return standing;
 }
 
 /* Gives up the lock meanwhile, since registering is slow. */

@@ -25,8 +25,17 @@ struct larm_remote {
 /* Makes an allocation's blocks known, until it is removed. */
 void larm_remote_add_listing(const struct larm_remote *remote, struct larm_listing *listing);
 void larm_remote_remove_listing(const struct larm_remote *remote, struct larm_listing *listing);
-void larm_remote_check(const struct larm_remote *remote, const struct larm_argument *argument,
-                       int target, struct larm_span span);
+
+/* How the caller stood with a server a moment ago. */
+struct larm_standing {
+    bool is_clean; /* it had nothing outstanding there */
+    bool has_link;
+};
+
+/* Ends the job unless span lies in a block of target's. */
+struct larm_standing larm_remote_check(const struct larm_remote *remote,
+                                       const struct larm_argument *argument, int target,
+                                       struct larm_span span);
 
 /* All that the arguments point to is copied, except the data. A put of 8 bytes or less is too. */
 void larm_remote_patch(const struct larm_remote *remote, const struct larm_transfer *transfer,

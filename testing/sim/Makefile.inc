@@ -25,8 +25,8 @@ testing_sim_libcluster_la_SOURCES = \
 SIM_LIBS = testing/sim/libcluster.la testing/sim/libmachine.la testing/libtap.la libarmci_core.la
 SIM_FLAGS = -no-install -Wl,--wrap=larm_eventcount_wake
 
-SIM_TESTS = testing/sim/contract testing/sim/costs testing/sim/fairness testing/sim/model \
-	testing/sim/scale
+SIM_TESTS = testing/sim/contract testing/sim/costs testing/sim/counter testing/sim/fairness \
+	testing/sim/model testing/sim/scale
 check_PROGRAMS += $(SIM_TESTS)
 TESTS += $(SIM_TESTS)
 QUICK_TESTS += $(SIM_TESTS)
@@ -48,6 +48,9 @@ testing_sim_model_LDFLAGS = $(SIM_FLAGS)
 
 testing_sim_costs_LDADD = $(SIM_LIBS)
 testing_sim_costs_LDFLAGS = $(SIM_FLAGS)
+
+testing_sim_counter_LDADD = $(SIM_LIBS)
+testing_sim_counter_LDFLAGS = $(SIM_FLAGS)
 
 testing_sim_fairness_LDADD = $(SIM_LIBS)
 testing_sim_fairness_LDFLAGS = $(SIM_FLAGS)
