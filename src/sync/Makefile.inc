@@ -9,6 +9,8 @@ libarmci_core_la_SOURCES += \
 	src/sync/completion_queue.h \
 	src/sync/deadlock.c \
 	src/sync/deadlock.h \
+	src/sync/gather.c \
+	src/sync/gather.h \
 	src/sync/label.h \
 	src/sync/matching.c \
 	src/sync/matching.h \

@@ -10,7 +10,7 @@
 #include "node/heap.h"
 #include "node/view.h"
 #include "remote/origin/directory.h"
-#include "sync/collective.h"
+#include "sync/gather.h"
 
 /* Stands for the address of a block that could not be had. */
 #define FAILED ((uintptr_t)1)
@@ -107,32 +107,42 @@ static struct shared_table *create_table(struct request *request, size_t block_b
     return table;
 }
 
+struct outcome {
+    struct shared_table *table; /* NULL if a member failed */
+    int64_t failed;
+};
+
+/* A leader that has no room for the table fails as if it had none for its block. */
+static struct outcome gather_as_leader(struct request *request)
+{
+    const size_t size = (size_t)request->collective.team->members->size;
+    struct shared_table *table = create_table(request, size * sizeof(struct larm_block));
+    struct larm_block *blocks = table ? table->blocks : larm_calloc(size, sizeof *blocks);
+    size_t first = 0;
+
+    larm_gather_to_leaders(&request->collective,
+                           table ? &request->own : &(struct larm_block){.span.start = FAILED},
+                           sizeof *blocks, blocks);
+    while (first < size && blocks[first].span.start != FAILED)
+        first++;
+    if (!table)
+        free(blocks);
+    else if (first < size)
+        free_table(table);
+    return first < size ? (struct outcome){NULL, (int64_t)first}
+                        : (struct outcome){table, LARM_NOT_A_MEMBER};
+}
+
 static int gather_over_nodes(struct request *request, struct shared_table **table)
 {
-    const struct larm_team *team = request->collective.team;
-    const int size = team->members->size;
-    const bool leads = team->node.place == 0;
-    struct larm_block *blocks = larm_calloc((size_t)size, sizeof *blocks);
-    const size_t bytes = (size_t)size * sizeof *blocks;
-    struct {
-        struct shared_table *table;
-        int64_t failed;
-    } outcome = {leads ? create_table(request, bytes) : NULL, LARM_NOT_A_MEMBER};
+    struct outcome outcome = {0};
 
-    blocks[team->index] = request->own;
-    if (leads && !outcome.table)
-        blocks[team->index].span.start = FAILED;
-    larm_gather_to_leaders(&request->collective, blocks, bytes);
-    for (int i = size - 1; leads && i >= 0; i--)
-        if (blocks[i].span.start == FAILED)
-            outcome.failed = i;
-    if (outcome.table && outcome.failed != LARM_NOT_A_MEMBER)
-        free_table(outcome.table);
-    else if (outcome.table)
-        memcpy(outcome.table->blocks, blocks, bytes);
-    free(blocks);
+    if (request->collective.team->node.place == 0)
+        outcome = gather_as_leader(request);
+    else
+        larm_gather_to_leaders(&request->collective, &request->own, sizeof request->own, NULL);
     larm_share_from_leader(&request->collective, &outcome, sizeof outcome);
-    *table = outcome.failed == LARM_NOT_A_MEMBER ? outcome.table : NULL;
+    *table = outcome.table;
     return (int)outcome.failed;
 }
 

@@ -20,14 +20,6 @@ struct step {
     const struct larm_reduction *reduction; /* may be NULL if there is no data */
 };
 
-static struct larm_label begin(const struct larm_collective *collective, size_t bytes)
-{
-    return (struct larm_label){
-        collective->call,          LARM_CLASS_COLLECTIVE,
-        collective->team->context, (int32_t)(collective->team->sequence++ & INT32_MAX),
-        collective->purpose,       bytes};
-}
-
 static bool is_shared_out(const struct step *step)
 {
     return step->bytes >= SMALLEST_SHARED_OUT && step->reduction &&
@@ -164,7 +156,7 @@ static void reduce_by_shares(const struct step *step, struct larm_circle circle)
 /* Ranks beyond the largest power of two go through a partner within it. */
 static void reduce_among(const struct step *step, struct larm_circle circle)
 {
-    const int core = 1 << (31 - __builtin_clz((unsigned)circle.size));
+    const int core = larm_circle_core(circle);
     const bool has_guest = circle.place + core < circle.size;
     const struct larm_circle inner = {circle.ranks, core, circle.place};
 
@@ -215,14 +207,13 @@ static void reduce_to_all(const struct step *step)
 }
 
 static void reduce_in_rounds(const struct larm_collective *collective, char *data, size_t bytes,
-                             const struct larm_reduction *reduction,
-                             void (*reduce)(const struct step *))
+                             const struct larm_reduction *reduction)
 {
     const size_t round =
         bytes <= ROUND_BYTES ? bytes : larm_max(ROUND_BYTES / reduction->unit, 1) * reduction->unit;
     char short_scratch[SHORT_DATA];
     struct step step = {collective->team,
-                        begin(collective, bytes),
+                        larm_collective_begin(collective, bytes),
                         data,
                         0,
                         round <= SHORT_DATA ? short_scratch : larm_malloc(round),
@@ -231,7 +222,7 @@ static void reduce_in_rounds(const struct larm_collective *collective, char *dat
 
     do {
         left = begin_round(&step, left, round);
-        reduce(&step);
+        reduce_to_all(&step);
         step.data += step.bytes;
     } while (left > 0);
     if (round > SHORT_DATA)
@@ -242,8 +233,8 @@ void larm_barrier(const struct larm_collective *collective)
 {
     char nothing = 0;
 
-    reduce_to_all(
-        &(struct step){collective->team, begin(collective, 0), &nothing, 0, &nothing, NULL});
+    reduce_to_all(&(struct step){collective->team, larm_collective_begin(collective, 0), &nothing,
+                                 0, &nothing, NULL});
 }
 
 void larm_allreduce(const struct larm_collective *collective, void *data, size_t bytes,
@@ -252,7 +243,7 @@ void larm_allreduce(const struct larm_collective *collective, void *data, size_t
     if (bytes == 0)
         larm_barrier(collective);
     else
-        reduce_in_rounds(collective, data, bytes, reduction, reduce_to_all);
+        reduce_in_rounds(collective, data, bytes, reduction);
 }
 
 void larm_allgather(const struct larm_collective *collective, void *data, size_t bytes)
@@ -262,17 +253,10 @@ void larm_allgather(const struct larm_collective *collective, void *data, size_t
     larm_allreduce(collective, data, bytes, &merge);
 }
 
-void larm_gather_to_leaders(const struct larm_collective *collective, void *data, size_t bytes)
-{
-    const struct larm_reduction merge = larm_reduction_of(LARM_BIT_OR, LARM_INT32);
-
-    reduce_in_rounds(collective, data, bytes, &merge, reduce_to_leaders);
-}
-
 void larm_share_from_leader(const struct larm_collective *collective, void *data, size_t bytes)
 {
     fan_out_in_node(&(struct step){.team = collective->team,
-                                   .label = begin(collective, bytes),
+                                   .label = larm_collective_begin(collective, bytes),
                                    .data = data,
                                    .bytes = bytes},
                     collective->team->node, 0);
@@ -296,7 +280,8 @@ void larm_broadcast(const struct larm_collective *collective, void *data, size_t
     const struct larm_team *team = collective->team;
     const int root_node = find_place(team, team->leaders, root, true);
     const int speaker = find_place(team, team->node, root, false);
-    struct step step = {.team = collective->team, .label = begin(collective, bytes), .data = data};
+    struct step step = {
+        .team = collective->team, .label = larm_collective_begin(collective, bytes), .data = data};
 
     /* An empty one has a round too, or a member that expects data would not be told. */
     for (size_t left = bytes;; step.data += step.bytes) {

@@ -15,6 +15,16 @@ struct larm_collective {
     uint16_t purpose;
 };
 
+/* Takes the team's next number, and returns the label of that call's messages. */
+static inline struct larm_label larm_collective_begin(const struct larm_collective *collective,
+                                                      size_t bytes)
+{
+    return (struct larm_label){
+        collective->call,          LARM_CLASS_COLLECTIVE,
+        collective->team->context, (int32_t)(collective->team->sequence++ & INT32_MAX),
+        collective->purpose,       bytes};
+}
+
 /* Does not fence. */
 void larm_barrier(const struct larm_collective *collective);
 /* root is the world rank of a member. */
@@ -25,8 +35,7 @@ void larm_allreduce(const struct larm_collective *collective, void *data, size_t
 /* Each member has filled its own part of data, a multiple of 4 bytes, and zeroed the rest. */
 void larm_allgather(const struct larm_collective *collective, void *data, size_t bytes);
 
-/* The two halves of an allgather: the first leaves the result only in each node's leader. */
-void larm_gather_to_leaders(const struct larm_collective *collective, void *data, size_t bytes);
+/* A broadcast within each node, from its leader. */
 void larm_share_from_leader(const struct larm_collective *collective, void *data, size_t bytes);
 
 /*

@@ -12,6 +12,12 @@ struct larm_circle {
     int place;
 };
 
+/* The most of them that can pair off at every step: the largest power of two. */
+static inline int larm_circle_core(struct larm_circle circle)
+{
+    return 1 << (31 - __builtin_clz((unsigned)circle.size));
+}
+
 enum larm_scope { LARM_SCOPE_DOMAIN, LARM_SCOPE_MASTERS, LARM_SCOPE_COUNT };
 
 struct larm_team {

@@ -8,8 +8,8 @@
 
 #include "sim/background.h"
 #include "sim/fabric.h"
-#include "sync/collective.h"
 #include "sync/completion_queue.h"
+#include "sync/gather.h"
 #include "sync/notification.h"
 
 struct sim_machine {

@@ -142,6 +142,20 @@ static void run_collective(struct sim_rank *rank, uint64_t dice)
     free(data);
 }
 
+static void run_gather(struct sim_rank *rank, uint64_t dice)
+{
+    const bool leads = rank->world->node.place == 0;
+    const uint64_t own = larm_mix(dice, (uint64_t)rank->rank);
+    uint64_t *table = leads ? larm_calloc((size_t)job.size, sizeof *table) : NULL;
+
+    larm_gather_to_leaders(&(struct larm_collective){"a gather", rank->world, LARM_FOR_MALLOC},
+                           &own, sizeof own, table);
+    for (int i = 0; leads && i < job.size; i++)
+        SIM_CHECK(table[i] == larm_mix(dice, (uint64_t)i), "rank %d gathers a wrong entry",
+                  rank->rank);
+    free(table);
+}
+
 static void run_rank(struct sim_rank *rank)
 {
     struct sim_thread *threads[MOST_THREADS];
@@ -153,6 +167,7 @@ static void run_rank(struct sim_rank *rank)
         sim_compute(sim_below(200 * LARM_MICROSECOND));
         run_collective(rank, larm_mix(job.collective_seed, i));
     }
+    run_gather(rank, job.collective_seed);
     for (int i = 0; i < count; i++)
         sim_join(threads[i]);
     /* It completes what the other threads issued too. */

@@ -196,8 +196,34 @@ static bool every_task_was_done_once(size_t ranks)
            RUNS * TASKS_PER_RANK * ranks * PATCHES * PATCH_SIDE * PATCH_SIDE;
 }
 
+/* The exchange in ARMCI_Malloc. Each leader counts the right entries of its table. */
+static void gather_blocks(struct sim_rank *rank)
+{
+    const size_t ranks = (size_t)sim_cluster_size();
+    struct larm_block *table =
+        rank->world->node.place == 0 ? larm_calloc(ranks, sizeof *table) : NULL;
+
+    larm_gather_to_leaders(&(struct larm_collective){"an allocation", rank->world, LARM_FOR_MALLOC},
+                           &array->blocks[rank->rank], sizeof *table, table);
+    for (size_t i = 0; table && i < ranks; i++)
+        *words_at(rank->rank) += table[i].span.start == array->blocks[i].span.start;
+    free(table);
+}
+
+/* A node sends the table once, or twice if it has a guest, and headers for each step. */
+static bool each_node_got_one_table(size_t ranks)
+{
+    const size_t tables = (nodes & (nodes - 1)) == 0 ? 1 : 2;
+    const uint64_t sent = sim_fabric_traffic(0)->bytes;
+
+    tap_note("the first node sends %llu bytes", (unsigned long long)sent);
+    return sum_of_all(ranks, 0, 1) == RUNS * (size_t)nodes * ranks &&
+           sent < tables * ranks * sizeof(struct larm_block) * 21 / 20 + 2 * LARM_KIB;
+}
+
 static const struct pattern patterns[] = {
     {"barrier", one_word, meet, all_have_met},
+    {"malloc", one_word, gather_blocks, each_node_got_one_table},
     {"counter", one_word, draw_from_the_counter, each_value_was_drawn_once},
     {"incast", incast_words, accumulate_to_one, all_were_added},
     {"fock", matrix_words, build_fock_matrix, every_task_was_done_once},
