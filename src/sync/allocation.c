@@ -113,35 +113,37 @@ struct outcome {
 };
 
 /* A leader that has no room for the table fails as if it had none for its block. */
-static struct outcome gather_as_leader(struct request *request)
+static struct larm_label gather_as_leader(struct request *request, struct outcome *outcome)
 {
     const size_t size = (size_t)request->collective.team->members->size;
     struct shared_table *table = create_table(request, size * sizeof(struct larm_block));
     struct larm_block *blocks = table ? table->blocks : larm_calloc(size, sizeof *blocks);
+    const struct larm_label label = larm_gather_to_leaders(
+        &request->collective, table ? &request->own : &(struct larm_block){.span.start = FAILED},
+        sizeof *blocks, blocks);
     size_t first = 0;
 
-    larm_gather_to_leaders(&request->collective,
-                           table ? &request->own : &(struct larm_block){.span.start = FAILED},
-                           sizeof *blocks, blocks);
     while (first < size && blocks[first].span.start != FAILED)
         first++;
+    *outcome = first < size ? (struct outcome){NULL, (int64_t)first}
+                            : (struct outcome){table, LARM_NOT_A_MEMBER};
     if (!table)
         free(blocks);
     else if (first < size)
         free_table(table);
-    return first < size ? (struct outcome){NULL, (int64_t)first}
-                        : (struct outcome){table, LARM_NOT_A_MEMBER};
+    return label;
 }
 
 static int gather_over_nodes(struct request *request, struct shared_table **table)
 {
+    const struct larm_team *team = request->collective.team;
     struct outcome outcome = {0};
+    const struct larm_label label =
+        team->node.place == 0 ? gather_as_leader(request, &outcome)
+                              : larm_gather_to_leaders(&request->collective, &request->own,
+                                                       sizeof request->own, NULL);
 
-    if (request->collective.team->node.place == 0)
-        outcome = gather_as_leader(request);
-    else
-        larm_gather_to_leaders(&request->collective, &request->own, sizeof request->own, NULL);
-    larm_share_from_leader(&request->collective, &outcome, sizeof outcome);
+    larm_share_from_leader(team, &label, &outcome, sizeof outcome);
     *table = outcome.table;
     return (int)outcome.failed;
 }

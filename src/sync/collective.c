@@ -253,13 +253,11 @@ void larm_allgather(const struct larm_collective *collective, void *data, size_t
     larm_allreduce(collective, data, bytes, &merge);
 }
 
-void larm_share_from_leader(const struct larm_collective *collective, void *data, size_t bytes)
+void larm_share_from_leader(const struct larm_team *team, const struct larm_label *label,
+                            void *data, size_t bytes)
 {
-    fan_out_in_node(&(struct step){.team = collective->team,
-                                   .label = larm_collective_begin(collective, bytes),
-                                   .data = data,
-                                   .bytes = bytes},
-                    collective->team->node, 0);
+    fan_out_in_node(&(struct step){.team = team, .label = *label, .data = data, .bytes = bytes},
+                    team->node, 0);
 }
 
 /* The place in the circle of root, or of a rank on its node; 0 if there is none. */

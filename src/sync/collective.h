@@ -35,8 +35,12 @@ void larm_allreduce(const struct larm_collective *collective, void *data, size_t
 /* Each member has filled its own part of data, a multiple of 4 bytes, and zeroed the rest. */
 void larm_allgather(const struct larm_collective *collective, void *data, size_t bytes);
 
-/* A broadcast within each node, from its leader. */
-void larm_share_from_leader(const struct larm_collective *collective, void *data, size_t bytes);
+/*
+ * A broadcast within each node, from its leader, as the second half of the call with that label. A
+ * member that waits here can thus tell that its neighbour is in another call.
+ */
+void larm_share_from_leader(const struct larm_team *team, const struct larm_label *label,
+                            void *data, size_t bytes);
 
 /*
  * Collective over the members alone, who agree on a context that no other team of theirs has. Teams

@@ -121,8 +121,8 @@ static void unpack(const struct gathering *g, char *table)
     }
 }
 
-void larm_gather_to_leaders(const struct larm_collective *collective, const void *own, size_t bytes,
-                            void *table)
+struct larm_label larm_gather_to_leaders(const struct larm_collective *collective, const void *own,
+                                         size_t bytes, void *table)
 {
     const struct larm_team *team = collective->team;
     struct gathering g = {
@@ -130,7 +130,7 @@ void larm_gather_to_leaders(const struct larm_collective *collective, const void
 
     if (team->node.place != 0) {
         larm_send(team->messenger, &g.label, team->node.ranks[0], own, bytes);
-        return;
+        return g.label;
     }
     lay_out(&g);
     collect_node(&g, own);
@@ -142,4 +142,5 @@ void larm_gather_to_leaders(const struct larm_collective *collective, const void
     free(g.packed);
     free(g.starts);
     free(g.part_of_node);
+    return g.label;
 }

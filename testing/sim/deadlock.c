@@ -193,6 +193,47 @@ static void a_dropped_baton_is_reported(void)
     }
 }
 
+#define WIDE_NODE 8
+
+static int stray;
+
+/* With no witness, as in ranks that have other threads, so that no circle is looked for. */
+static void allocate_against_a_barrier(struct sim_rank *rank)
+{
+    uint64_t words[2 * WIDE_NODE] = {0};
+
+    if (rank->rank == stray) {
+        const struct larm_label label = larm_gather_to_leaders(
+            &(struct larm_collective){"allocate", rank->world, LARM_FOR_MALLOC}, &(uint64_t){0},
+            sizeof *words, rank->world->node.place == 0 ? words : NULL);
+
+        larm_share_from_leader(rank->world, &label, words, sizeof *words);
+    } else {
+        sim_barrier(rank);
+    }
+}
+
+static void run_stray_allocation(uint64_t rank)
+{
+    stray = (int)rank;
+    sim_start(1, sim_steady_threads);
+    start_job((struct sim_machine){
+        .nodes = 2, .ranks_per_node = WIDE_NODE, .fabric = sim_steady_fabric(SIM_IN_ORDER_RC)});
+    sim_cluster_run(allocate_against_a_barrier);
+}
+
+static void an_allocation_against_a_barrier_is_reported_from_any_place(void)
+{
+    char output[512];
+
+    for (uint64_t rank = 0; rank < WIDE_NODE; rank++) {
+        const int status = run_in_child(run_stray_allocation, rank, output, sizeof output);
+
+        CHECK_THAT(status != 0 && strstr(output, "mismatched calls"), "rank %llu: %s",
+                   (unsigned long long)rank, output);
+    }
+}
+
 /* ---- Many things at once. All ranks take their parts in one list's order, so all can end. ---- */
 
 #define MIXED_SEEDS 40
@@ -411,6 +452,7 @@ int main(void)
 {
     TAP_RUN(a_baton_on_its_way_is_waited_for);
     TAP_RUN(a_dropped_baton_is_reported);
+    TAP_RUN(an_allocation_against_a_barrier_is_reported_from_any_place);
     TAP_RUN(correct_programs_are_left_alone);
     TAP_RUN(probes_grow_with_the_logarithm_of_a_chain);
     TAP_RUN(waits_for_any_source_cost_next_to_nothing);
