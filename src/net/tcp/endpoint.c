@@ -118,7 +118,7 @@ open_endpoint(struct larm_net_device *device, enum larm_net_role role,
     endpoint->events = *events;
     endpoint->owner = owner;
     endpoint->epoll = epoll;
-    endpoint->dials_due = endpoint->offers_due = LARM_NEVER;
+    endpoint->dials_due = endpoint->admissions_due = LARM_NEVER;
     endpoint->last_tick = larm_now();
     endpoint->tick = larm_min(larm_max(larm_settings.timeout / 40, SHORTEST_TICK), LONGEST_TICK);
     larm_list_init(&endpoint->links);
@@ -218,8 +218,8 @@ static bool progress(struct larm_net_endpoint *handle)
 
     if (LARM_UNLIKELY(worked))
         larm_tcp_dial_timers(endpoint, now);
-    if (LARM_UNLIKELY(now >= endpoint->offers_due))
-        larm_tcp_listen_offer(endpoint->listener, now);
+    if (LARM_UNLIKELY(now >= endpoint->admissions_due))
+        larm_tcp_listen_admit(endpoint->listener, now);
     if (LARM_UNLIKELY(now - endpoint->last_tick >= endpoint->tick))
         keep_house(endpoint, now);
     worked |= receive(endpoint, now);
@@ -240,7 +240,7 @@ static int descriptor(const struct larm_net_endpoint *handle)
 
 static uint64_t arm(struct larm_net_endpoint *handle)
 {
-    return larm_min(endpoint_of(handle)->dials_due, endpoint_of(handle)->offers_due);
+    return larm_min(endpoint_of(handle)->dials_due, endpoint_of(handle)->admissions_due);
 }
 
 static void dump(const struct larm_net_endpoint *handle, enum larm_log_level level)

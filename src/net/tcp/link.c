@@ -247,8 +247,8 @@ void larm_tcp_link_finish(struct larm_tcp_link *link, const char *failure)
     struct larm_tcp_endpoint *endpoint = link->socket.endpoint;
 
     destroy(link);
-    if (endpoint->offers_due != LARM_NEVER)
-        endpoint->offers_due = 0;
+    if (endpoint->admissions_due != LARM_NEVER)
+        endpoint->admissions_due = 0;
     endpoint->events.closed(link->context, failure);
 }
 

@@ -26,7 +26,8 @@
 #define ACCEPTS_PER_PASS 8
 /* The kernel holds a connection back this long for its first bytes, so a HELLO comes with it. */
 #define DEFER_SECONDS 3
-/* Parked callers are offered again when a link ends, and otherwise after pauses like these. */
+/* Parked callers are tried again when a link begins or ends, and otherwise after pauses like these.
+ */
 #define FIRST_PAUSE LARM_MILLISECOND
 #define LONGEST_PAUSE (128 * LARM_MILLISECOND)
 #define BACKLOG 65535 /* the kernel reduces it to net.core.somaxconn */
@@ -134,7 +135,7 @@ static void on_hello(struct caller *caller)
 }
 
 /* Turns the caller into a link, unless the server has no room. */
-static bool offer(struct caller *caller)
+static bool try_to_admit(struct caller *caller)
 {
     struct larm_tcp_endpoint *endpoint = caller->socket.endpoint;
     struct larm_tcp_link *link = larm_tcp_link_create(endpoint, (int)caller->terms.origin);
@@ -149,23 +150,26 @@ static bool offer(struct caller *caller)
     else
         larm_tcp_link_finish(link, NULL);
     dismiss(caller);
+    /* It may have to make room in its turn, and only a refusal asks it to. */
+    endpoint->listener->backoff.interval = 0;
+    endpoint->admissions_due = endpoint->listener->parked.count > 0 ? 0 : LARM_NEVER;
     return true;
 }
 
-static void plan_next_offer(struct larm_tcp_listener *listener, uint64_t now)
+static void plan_next_try(struct larm_tcp_listener *listener, uint64_t now)
 {
     if (listener->parked.count == 0)
         listener->backoff.interval = 0;
-    listener->endpoint->offers_due = listener->parked.count == 0
-                                         ? LARM_NEVER
-                                         : now + larm_net_back_off(&listener->backoff, FIRST_PAUSE);
+    listener->endpoint->admissions_due =
+        listener->parked.count == 0 ? LARM_NEVER
+                                    : now + larm_net_back_off(&listener->backoff, FIRST_PAUSE);
 }
 
-void larm_tcp_listen_offer(struct larm_tcp_listener *listener, uint64_t now)
+void larm_tcp_listen_admit(struct larm_tcp_listener *listener, uint64_t now)
 {
+    plan_next_try(listener, now);
     LARM_LIST_FOREACH(item, &listener->parked.callers)
-        offer(LARM_CONTAINER_OF(item, struct caller, entry));
-    plan_next_offer(listener, now);
+        try_to_admit(LARM_CONTAINER_OF(item, struct caller, entry));
 }
 
 static void on_proof(struct caller *caller)
@@ -178,7 +182,7 @@ static void on_proof(struct caller *caller)
         expel(caller, "failed the challenge");
         return;
     }
-    if (offer(caller))
+    if (try_to_admit(caller))
         return;
     if (listener->parked.count >= endpoint->allowance / 2) {
         answer(caller, LARM_TCP_BUSY);
@@ -187,8 +191,8 @@ static void on_proof(struct caller *caller)
     }
     dequeue(caller);
     enqueue(caller, &listener->parked);
-    if (endpoint->offers_due == LARM_NEVER)
-        plan_next_offer(listener, larm_now());
+    if (endpoint->admissions_due == LARM_NEVER)
+        plan_next_try(listener, larm_now());
 }
 
 static void on_caller_ready(struct larm_tcp_socket *socket, uint32_t events)

@@ -126,7 +126,7 @@ struct larm_tcp_endpoint {
     int lucky_place; /* which of a server's addresses last worked, since hosts tend to be alike */
 
     struct larm_tcp_listener *listener; /* NULL for an origin */
-    uint64_t offers_due;                /* of its parked callers; LARM_NEVER if it has none */
+    uint64_t admissions_due;            /* of its parked callers; LARM_NEVER if it has none */
     struct larm_tcp_watch watch;
     uint64_t last_tick;
     uint64_t tick; /* nanoseconds between rounds of housekeeping */
@@ -221,8 +221,8 @@ void larm_tcp_dial_stop(struct larm_tcp_endpoint *endpoint);
 
 bool larm_tcp_listen(struct larm_tcp_endpoint *endpoint, struct larm_net_address *address,
                      char *why, size_t capacity);
-/* Call once offers_due has come. */
-void larm_tcp_listen_offer(struct larm_tcp_listener *listener, uint64_t now);
+/* Call once admissions_due has come. */
+void larm_tcp_listen_admit(struct larm_tcp_listener *listener, uint64_t now);
 void larm_tcp_listen_tick(struct larm_tcp_listener *listener, uint64_t now, uint64_t elapsed);
 void larm_tcp_listen_stop(struct larm_tcp_listener *listener);
 
