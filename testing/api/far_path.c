@@ -63,6 +63,8 @@ static void make_small_calls(long *remote)
     ARMCI_Rmw(ARMCI_FETCH_AND_ADD_LONG, local, remote, 1, TARGET);
     ARMCI_Put_flag(local, remote, 64, (int *)(remote + 8), 1, TARGET);
     ARMCI_Fence(TARGET);
+    /* With nothing outstanding, this one goes through the node's combiner. */
+    ARMCI_Rmw(ARMCI_FETCH_AND_ADD_LONG, local, remote, 1, TARGET);
 }
 
 /* The others stay outside the library, so that they send nothing, until the origin's flag comes. */

@@ -61,8 +61,8 @@ static struct usage cycle(void *local)
 static void cycles_leak_nothing(void)
 {
     const int cycles = 2 + scaled(18);
-    /* For other libraries: malloc fills its caches, and PMIx keeps what each Init published. */
-    const long allowance = 4L * KIB + (nproc > 1 ? 8L * KIB * nproc * cycles : 0);
+    /* Ours is held to the byte. PMIx keeps a few hundred for each Init. */
+    const long allowance = 4L * KIB + (nproc > 1 ? 1L * KIB * cycles : 0);
     void *local = ARMCI_Malloc_local(BYTES);
 
     REQUIRE(local);

@@ -64,7 +64,7 @@ testing_sim_deadlock_LDADD = $(SIM_LIBS)
 testing_sim_deadlock_LDFLAGS = $(SIM_FLAGS)
 
 TESTS += testing/sim/guards.test
-EXTRA_DIST += testing/sim/guards.test
+EXTRA_DIST += testing/sim/baseline.csv testing/sim/guards.test
 # Links the model test again, with one object that takes the place of the library's own.
 SIM_RELINK = $(CC) $(AM_CFLAGS) $(LDFLAGS) -Wl,--wrap=larm_eventcount_wake MUTANT \
 	$(testing_sim_model_OBJECTS) testing/sim/.libs/libcluster.a testing/sim/.libs/libmachine.a \

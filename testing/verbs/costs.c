@@ -198,7 +198,7 @@ static void all_to_all_needs_a_queue_pair_for_each_server(void)
     CHECK(counter("verbs.pinned_bytes") < (uint64_t)(clients ? 8 + 64 : 8) * MIB);
     /* A table's memory may await its last reader for one allocation more. */
     CHECK(me % PER_NODE == 0
-              ? tables >= 24 * (uint64_t)nproc && tables <= 2 * (24 * (uint64_t)nproc + 128)
+              ? tables >= 32 * (uint64_t)nproc && tables <= 2 * (32 * (uint64_t)nproc + 128)
               : tables == 0);
     if (me < PER_NODE)
         tap_note("%d queue pairs, %ld bytes pinned, %ld bytes of tables for one allocation",

@@ -22,7 +22,7 @@ enum larm_verbs_kind {
     LARM_VERBS_RING_RETURN  /* follows the last write to it */
 };
 
-/* Begins each message on either channel. The counts are running totals, modulo 2^16. */
+/* Begins each message in a ring or the shared queue. The counts are running totals, modulo 2^16. */
 struct larm_verbs_header {
     uint16_t sequence;
     uint16_t kind;

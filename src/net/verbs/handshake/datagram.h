@@ -32,7 +32,7 @@ struct larm_verbs_terms {
     uint8_t read_depth;
     uint16_t window; /* messages that the other side may have unconsumed */
     uint32_t max_transfer;
-    struct larm_verbs_ring ring; /* of no bytes unless it is the only channel */
+    struct larm_verbs_ring ring; /* of no bytes unless there is no shared queue */
 };
 
 struct larm_verbs_datagram {

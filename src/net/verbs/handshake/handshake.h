@@ -34,8 +34,7 @@ enum larm_handshake_event {
     LARM_HANDSHAKE_DRAINED,
     LARM_HANDSHAKE_TRAFFIC, /* something came on the connected queue pair */
     LARM_HANDSHAKE_FAULT,   /* that queue pair failed */
-    LARM_HANDSHAKE_TIMER,   /* due has come */
-    LARM_HANDSHAKE_EVENTS
+    LARM_HANDSHAKE_TIMER    /* due has come */
 };
 
 /* A step returns a set of these, to be done in this order. */

@@ -69,7 +69,8 @@ static void mark_told(struct larm_verbs_inbound *in)
     in->wants_update = false;
 }
 
-/* Numbers the message and picks its channel: the ring while it has room, else the shared queue. */
+/* Numbers the message and picks where it goes: the ring while it has room, else the shared queue.
+ */
 static void address_message(struct larm_verbs_link *link, const struct larm_verbs_work *work,
                             struct ibv_send_wr *request)
 {
