@@ -118,6 +118,7 @@ void larm_runtime_quiesce(const char *call)
 {
     larm_access_fence(&larm_access, LARM_ALL_TARGETS);
     larm_barrier(&(struct larm_collective){call, larm_world, LARM_FOR_FINALIZE});
+    larm_check_frees_matched(call);
 }
 
 void larm_runtime_stop(void)

@@ -31,6 +31,10 @@ struct allocation {
     struct larm_listing listing; /* in the directory only if there is a table */
     struct shared_table *table;  /* NULL if all members are on this node */
     bool owns_table;
+    bool has_empty_block;
+    bool is_deferred;
+    uint64_t context; /* of the team that is freeing it, if it is deferred */
+    struct allocation *next_deferred;
 };
 
 enum attempt { CAUTIOUSLY, FREELY, FINALLY };
@@ -48,6 +52,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct larm_map by_address;
 static struct larm_map by_id;
 static struct shared_table *retired; /* ours, and perhaps still read by a neighbour */
+/* Freed by this rank while others freed something else, and still whole. Also in by_address. */
+static struct allocation *deferred;
 
 static void free_table(struct shared_table *table)
 {
@@ -200,17 +206,19 @@ static void drop(struct allocation *allocation)
     free(allocation);
 }
 
-static bool is_empty(void *const *addresses, int size)
+static int count_blocks(void *const *addresses, int size)
 {
+    int blocks = 0;
+
     for (int i = 0; i < size; i++)
-        if (addresses[i])
-            return false;
-    return true;
+        blocks += addresses[i] != NULL;
+    return blocks;
 }
 
 static void record(const struct request *request, struct shared_table *table)
 {
     const struct larm_team *team = request->collective.team;
+    const int blocks = count_blocks(request->addresses, team->members->size);
     struct allocation *allocation = larm_malloc(sizeof *allocation);
 
     *allocation =
@@ -219,12 +227,13 @@ static void record(const struct request *request, struct shared_table *table)
                             .listing = {.members = larm_members_share(team->members),
                                         .blocks = table ? table->blocks : NULL},
                             .table = table,
-                            .owns_table = team->node.place == 0};
+                            .owns_table = team->node.place == 0,
+                            .has_empty_block = blocks < team->members->size};
     if (table)
         larm_remote_add_listing(&larm_access.remote, &allocation->listing);
     larm_lock(&lock);
     /* Nobody could name an allocation of nothing in order to free it. */
-    if (is_empty(request->addresses, team->members->size))
+    if (blocks == 0)
         drop(allocation);
     else if (allocation->own_block.bytes > 0)
         larm_map_insert(&by_address, allocation->own_block.start)->pointer = allocation;
@@ -383,33 +392,28 @@ struct ballot {
     int64_t finishes_together;
 };
 
-/* Returns the allocation that the members name, if any does. It is also their barrier. */
-static struct allocation *agree_on(const struct larm_collective *collective,
-                                   struct allocation *named, bool *finishes_together)
+/* id is 0 for no opinion. It is also the members' barrier. */
+static struct ballot vote(const struct larm_collective *collective, int64_t id,
+                          bool finishes_together)
 {
-    const char *call = collective->call;
-    const void *block = named ? (void *)named->own_block.start : NULL;
     const struct larm_reduction highest = larm_reduction_of(LARM_MAX, LARM_INT64);
-    struct ballot ballot = {named ? named->id : 0, named ? ID_LIMIT - named->id : 0,
-                            *finishes_together};
+    struct ballot ballot = {id, id ? ID_LIMIT - id : 0, finishes_together};
 
     larm_allreduce(collective, &ballot, sizeof ballot, &highest);
-    *finishes_together = ballot.finishes_together;
-    if (ballot.id == 0)
-        return NULL;
-    if (ballot.id != ID_LIMIT - ballot.mirrored_id)
-        larm_fatal(call,
-                   "ptr is %p here, and belongs to another allocation on some rank; all must "
-                   "free the same one",
-                   block);
-    if (!named)
-        named = take(&by_id, (uint64_t)ballot.id);
-    if (!named)
-        check_has_no_block(call, ballot.id);
+    return ballot;
+}
+
+static bool is_unanimous(struct ballot ballot)
+{
+    return ballot.id == ID_LIMIT - ballot.mirrored_id;
+}
+
+static void check_group(const struct larm_collective *collective, const struct allocation *named,
+                        const void *block)
+{
     if (!named || named->listing.members->size != collective->team->members->size)
-        larm_fatal(call, "ptr is %p, of an allocation made in another group; free it in that one",
-                   block);
-    return named;
+        larm_fatal(collective->call,
+                   "ptr is %p, of an allocation made in another group; free it in that one", block);
 }
 
 static void forget(struct allocation *allocation)
@@ -421,6 +425,74 @@ static void forget(struct allocation *allocation)
     larm_unlock(&lock);
 }
 
+/* Returns a digest of the team's deferred allocations, whatever their order. */
+static int64_t add_deferred(struct allocation *named, uint64_t context)
+{
+    uint64_t digest = 0;
+
+    larm_lock(&lock);
+    named->is_deferred = true;
+    named->context = context;
+    named->next_deferred = deferred;
+    deferred = named;
+    larm_map_insert(&by_address, named->own_block.start)->pointer = named;
+    for (const struct allocation *each = deferred; each; each = each->next_deferred)
+        if (each->context == context)
+            digest += (uint64_t)each->id;
+    larm_unlock(&lock);
+    return (int64_t)(digest % ID_LIMIT) | 1;
+}
+
+static struct allocation *take_deferred(uint64_t context)
+{
+    larm_lock(&lock);
+    struct allocation **place = &deferred;
+
+    while (*place && (*place)->context != context)
+        place = &(*place)->next_deferred;
+    struct allocation *allocation = *place;
+
+    if (allocation)
+        *place = allocation->next_deferred;
+    larm_unlock(&lock);
+    return allocation ? take(&by_address, allocation->own_block.start) : NULL;
+}
+
+/*
+ * The members named different allocations. ComEx lets them, and TAMM destroys its arrays in an
+ * order that differs between ranks. Each allocation stays whole until all members have named the
+ * same set, so that a rank which still uses one cannot reach memory that has been given out again.
+ */
+static void defer(const struct larm_collective *collective, struct allocation *named,
+                  struct larm_closing_block *closing)
+{
+    const uint64_t context = collective->team->context;
+    const void *block = named ? (void *)named->own_block.start : NULL;
+
+    /* NULL does not say which allocation it stands for. */
+    if (!named || named->has_empty_block)
+        larm_fatal(collective->call,
+                   "ptr is %p here, and belongs to another allocation on some rank; if a rank has "
+                   "no block in an allocation, all must free it in the same call",
+                   block);
+    check_group(collective, named, block);
+    larm_bounds_add(&larm_node, block, named->own_block.bytes);
+
+    const struct ballot ballot = vote(collective, add_deferred(named, context), false);
+
+    if (closing)
+        larm_bounds_end_closing(closing);
+    if (!is_unanimous(ballot))
+        return;
+    for (struct allocation *allocation; (allocation = take_deferred(context));) {
+        void *own = (void *)allocation->own_block.start;
+
+        forget(allocation);
+        larm_heap_free(own);
+    }
+    finish_together(collective);
+}
+
 /*
  * The block starts closing before the members meet, so a member that leaves finds every block
  * closing or gone. A second round is then needed only if memory goes back to the system.
@@ -430,7 +502,7 @@ void larm_deallocate(const char *call, struct larm_team *team, void *block)
     const struct larm_collective collective = {call, team, LARM_FOR_FREE};
     struct allocation *named = block ? take(&by_address, (uintptr_t)block) : NULL;
 
-    if (block && !named)
+    if (block && (!named || named->is_deferred))
         larm_fatal(call,
                    "ptr is %p, which is not this rank's entry in the table of a live ARMCI_Malloc; "
                    "it may have been freed already",
@@ -439,21 +511,43 @@ void larm_deallocate(const char *call, struct larm_team *team, void *block)
 
     struct larm_closing_block *closing =
         named ? larm_bounds_begin_closing(&larm_node, named->own_block, (uint64_t)named->id) : NULL;
-    bool finishes_together =
-        named && (!closing || larm_arena_would_shrink(&larm_heap_arena, named->own_block));
-    struct allocation *allocation = agree_on(&collective, named, &finishes_together);
+    const struct ballot ballot =
+        vote(&collective, named ? named->id : 0,
+             named && (!closing || larm_arena_would_shrink(&larm_heap_arena, named->own_block)));
 
-    if (!allocation)
+    if (ballot.id == 0)
         return;
-    forget(allocation);
+    if (!is_unanimous(ballot)) {
+        defer(&collective, named, closing);
+        return;
+    }
+    if (!named)
+        named = take(&by_id, (uint64_t)ballot.id);
+    if (!named)
+        check_has_no_block(call, ballot.id);
+    check_group(&collective, named, block);
+    forget(named);
     if (closing) {
         larm_bounds_end_closing(closing);
         larm_arena_free(&larm_heap_arena, block);
     } else if (block) {
         larm_heap_free(block);
     }
-    if (finishes_together)
+    if (ballot.finishes_together)
         finish_together(&collective);
+}
+
+void larm_check_frees_matched(const char *call)
+{
+    larm_lock(&lock);
+    const uintptr_t block = deferred ? deferred->own_block.start : 0;
+
+    larm_unlock(&lock);
+    if (block != 0)
+        larm_fatal(call,
+                   "this rank freed %p while others freed another allocation, and they have not "
+                   "caught up; all ranks must free the same allocations",
+                   (void *)block);
 }
 
 static void drop_all(struct larm_map *map)

@@ -90,6 +90,30 @@ static void frees_of_different_allocations(void)
     ARMCI_Free(tables[is_last()][me]);
 }
 
+static void frees_out_of_turn_with_an_empty_block(void)
+{
+    void **tables[] = {allocate(is_last() ? 0 : 8), allocate(8)};
+
+    ARMCI_Free(tables[is_last()][me]);
+}
+
+static void second_free_out_of_turn(void)
+{
+    void **tables[] = {allocate(8), allocate(8)};
+
+    ARMCI_Free(tables[is_last()][me]);
+    ARMCI_Free(tables[is_last()][me]);
+}
+
+static void get_after_frees_out_of_turn(void)
+{
+    void **tables[] = {allocate(8), allocate(8)};
+
+    ARMCI_Free(tables[is_last()][me]);
+    ARMCI_Free(tables[!is_last()][me]);
+    ARMCI_GetValueInt(tables[0][0], 0);
+}
+
 static void free_of_null_in_place_of_a_block(void)
 {
     void **blocks = allocate(8);
@@ -314,6 +338,9 @@ static const struct test_case endings[] = {
     CASE(gops_with_different_operators, 0),
     CASE(broadcasts_of_different_lengths, 0),
     CASE(frees_of_different_allocations, 0),
+    CASE(frees_out_of_turn_with_an_empty_block, 0),
+    CASE(second_free_out_of_turn, 0),
+    CASE(get_after_frees_out_of_turn, 0),
     CASE(free_of_null_in_place_of_a_block, 0),
     CASE(free_on_the_wrong_group, 0),
     CASE(address_of_another_rank, 0),

@@ -68,6 +68,46 @@ static void allocations_are_freed_in_any_order(void)
         release(tables[slot]);
 }
 
+/* As TAMM destroys its arrays. An allocation serves each rank until that rank has freed it. */
+static void each_rank_frees_in_its_own_order(void)
+{
+    enum { LIVE = 6, BYTES = 40 * KIB };
+    ARMCI_Group reversed = ring_group(-1, -1, nproc);
+    void **in_group[] = {zeroed((size_t)nproc, sizeof(void *)),
+                         zeroed((size_t)nproc, sizeof(void *))};
+    const int place = rank_in(&reversed), proc = far_partner();
+    uint64_t state = tap_seed() + (uint64_t)me;
+
+    for (int round = 0; round < 3 + scaled(10); round++) {
+        void **tables[LIVE];
+        int order[LIVE];
+
+        for (int i = 0; i < LIVE; i++) {
+            const int other = (int)random_below(&state, (size_t)i + 1);
+
+            tables[i] = allocate(BYTES);
+            fill(tables[i][me], BYTES, i);
+            order[i] = i;
+            order[i] = order[other];
+            order[other] = i;
+        }
+        for (int i = 0; i < 2; i++)
+            REQUIRE(ARMCI_Malloc_group(in_group[i], BYTES, &reversed) == 0);
+        ARMCI_Barrier();
+        /* Frees in another group, and frees in step, come between. */
+        CHECK_EQ(ARMCI_Free_group(in_group[me % 2][place], &reversed), 0);
+        for (int i = 0; i < LIVE; i++) {
+            release(allocate(BYTES));
+            CHECK(holds_pattern(tables[order[i]][proc], BYTES, proc, order[i]));
+            release(tables[order[i]]);
+        }
+        CHECK_EQ(ARMCI_Free_group(in_group[1 - me % 2][place], &reversed), 0);
+    }
+    free(in_group[0]);
+    free(in_group[1]);
+    ARMCI_Group_free(&reversed);
+}
+
 /* A write that is still on its way must not land in whatever takes the block's place. */
 static void free_waits_for_writes_in_flight(void)
 {
@@ -272,6 +312,7 @@ static void failure_is_returned_on_every_rank(void)
 
 FAMILY(memory, CASE(sizes_differ_and_may_be_zero, ANY_JOB),
        CASE(allocations_are_freed_in_any_order, ANY_JOB),
+       CASE(each_rank_frees_in_its_own_order, ANY_JOB),
        CASE(free_waits_for_writes_in_flight, ANY_JOB), CASE(large_blocks_come_and_go, ANY_JOB),
        CASE(group_tables_are_indexed_by_group_rank, ANY_JOB),
        CASE(memdev_and_access_calls, ANY_JOB), CASE(size_hints_change_nothing, ANY_JOB),
