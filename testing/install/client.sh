@@ -40,7 +40,7 @@ printed() {
         /^```/ { inside = !inside; listings += inside; next }
         !inside && /^#/ { sub(/^#+ /, ""); here = $0 == heading; listings = 0 }
         inside && here && listings == wanted' "$top_srcdir/doc/$1" |
-        sed -E "s/(--libs |-l|lib)armci\b/\1$library_name/g; s/openmpi/$flavor/g" | grep .
+        sed -E "s/(--libs |-l|-l:lib)armci\b/\1$library_name/g; s/openmpi/$flavor/g" | grep .
 }
 
 # follow PAGE HEADING [NUMBER]: runs that listing, and then the commands in $afterwards. The user's
