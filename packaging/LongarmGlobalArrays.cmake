@@ -5,11 +5,12 @@
 # GA has no option for another ARMCI: it always compiles ComEx into libga. So this waits until GA
 # has described its targets, and then changes them.
 
-if(CMAKE_VERSION VERSION_LESS 3.19)
-  message(FATAL_ERROR "Longarm: building Global Arrays on Longarm takes CMake 3.19 or later, and "
+# 3.19 can defer a call, but installs a directory that is excluded after it has been read.
+if(CMAKE_VERSION VERSION_LESS 3.20)
+  message(FATAL_ERROR "Longarm: building Global Arrays on Longarm takes CMake 3.20 or later, and "
     "this is ${CMAKE_VERSION}.")
 endif()
-cmake_policy(VERSION 3.19)
+cmake_policy(VERSION 3.20)
 
 include("${CMAKE_CURRENT_LIST_DIR}/LongarmConfig.cmake")
 # GA includes this only after ComEx has used it, which leaves ComEx's destination uncertain.
