@@ -99,11 +99,12 @@ LARM_INLINE bool add_batch(const struct larm_node *node, struct larm_scale scale
     return true;
 }
 
-/* How far each row moves the batch on. At least a row, so that overlapping rows count in full. */
+/* How many of a batch's bytes each row stands for: its own, or more if the span runs out first. */
 static size_t step_of(const struct larm_rows *rows)
 {
-    return larm_max(rows->row,
-                    (size_t)(rows->dst_stride < 0 ? -rows->dst_stride : rows->dst_stride));
+    const size_t stride = (size_t)(rows->dst_stride < 0 ? -rows->dst_stride : rows->dst_stride);
+
+    return larm_max(rows->row, stride / (BATCH_SPAN / BATCH_BYTES) + 1);
 }
 
 /* A batch is whole rows or part of one, so what is done is always the start of the packed order. */
@@ -111,8 +112,7 @@ static LARM_NOINLINE size_t add_in_batches(const struct larm_node *node, struct 
                                            char *dst, const char *src, const struct larm_rows *rows,
                                            enum patience patience)
 {
-    const size_t most_rows =
-        larm_max(larm_min(BATCH_SPAN / step_of(rows), BATCH_BYTES / rows->row), 1);
+    const size_t most_rows = larm_max(BATCH_BYTES / step_of(rows), 1);
     struct larm_rows batch = *rows;
 
     for (size_t first = 0; first < rows->rows; first += most_rows) {

@@ -169,7 +169,7 @@ static void reduce_among(const struct step *step, struct larm_circle circle)
     }
     if (has_guest)
         absorb(step, circle.ranks[circle.place + core]);
-    if (step->label.purpose & LARM_SHARED_OUT)
+    if (is_shared_out(step))
         reduce_by_shares(step, inner);
     else
         reduce_by_doubling(step, inner);

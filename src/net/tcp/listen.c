@@ -203,9 +203,11 @@ static void on_caller_ready(struct larm_tcp_socket *socket, uint32_t events)
     (void)events;
     if (error == EAGAIN)
         return;
-    if (caller->queue == &listener_of(caller)->parked)
+    if (caller->queue == &listener_of(caller)->parked) {
         dismiss(caller); /* it has withdrawn */
-    else if (error == 0 && is_challenged(caller))
+        return;
+    }
+    if (error == 0 && is_challenged(caller))
         on_proof(caller);
     else if (error == 0)
         on_hello(caller);
