@@ -5,6 +5,7 @@ const struct larm_abi larm_abi = {.name = LARM_COMEX_ABI,
                                   .rival_name = LARM_NATIVE_ABI,
                                   .rival_symbol = "ARMCIX_Group_split",
                                   .has_short_handles = true,
+                                  .frees_in_any_order = true,
                                   .swaps_vector_sizes = true};
 
 /* Global Arrays declares this for itself. */

@@ -39,6 +39,10 @@ const struct larm_setting larm_setting_table[] = {
      "The most that the shared heap of a node may grow to, and so the most that it adds to the "
      "virtual size of each rank. With auto, twice the memory of the node plus 4 GiB.",
      MEMBER(heap_size), .type = LARM_SETTING_SIZE, .least = 16 * LARM_MIB, .most = 4095 * LARM_GIB},
+    {"ARMCI_FREE_IN_ANY_ORDER", "no",
+     "Let ranks free their allocations in different orders, as TAMM does. Otherwise that is an "
+     "error.",
+     MEMBER(frees_in_any_order), .type = LARM_SETTING_SWITCH, .must_agree = true},
     {"ARMCI_STATS", "no",
      "Have rank 0 print calls, bytes and time by operation and path when the job ends.",
      MEMBER(stats), .type = LARM_SETTING_SWITCH, .must_agree = true},

@@ -21,6 +21,7 @@ struct larm_abi {
     const char *rival_name;   /* of the ABI that has the same functions with other meanings */
     const char *rival_symbol; /* which every library of that one defines, and none of this */
     bool has_short_handles;   /* of LARM_SHORT_HANDLE_BYTES, not LARM_HANDLE_BYTES */
+    bool frees_in_any_order;  /* whatever ARMCI_FREE_IN_ANY_ORDER says */
     bool swaps_vector_sizes;  /* count precedes bytes in a struct larm_segments */
 };
 

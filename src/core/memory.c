@@ -1,5 +1,7 @@
 /* Collective, private and single-owner allocation. */
 #include "access/stopwatch.h"
+#include "base/settings.h"
+#include "core/abi.h"
 #include "core/state.h"
 #include "node/heap.h"
 #include "node/private_heap.h"
@@ -23,7 +25,8 @@ void larm_core_free(const char *call, const struct larm_group *group, void *bloc
 {
     const uint64_t start = larm_stopwatch_start();
 
-    larm_deallocate(call, larm_team_of(call, group), block);
+    larm_deallocate(call, larm_team_of(call, group), block,
+                    larm_served_abi.frees_in_any_order || larm_settings.frees_in_any_order);
     larm_stopwatch_stop(start, LARM_ACTIVITY_FREE, LARM_NO_PEER, 0);
 }
 

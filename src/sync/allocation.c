@@ -497,7 +497,7 @@ static void defer(const struct larm_collective *collective, struct allocation *n
  * The block starts closing before the members meet, so a member that leaves finds every block
  * closing or gone. A second round is then needed only if memory goes back to the system.
  */
-void larm_deallocate(const char *call, struct larm_team *team, void *block)
+void larm_deallocate(const char *call, struct larm_team *team, void *block, bool in_any_order)
 {
     const struct larm_collective collective = {call, team, LARM_FOR_FREE};
     struct allocation *named = block ? take(&by_address, (uintptr_t)block) : NULL;
@@ -518,6 +518,11 @@ void larm_deallocate(const char *call, struct larm_team *team, void *block)
     if (ballot.id == 0)
         return;
     if (!is_unanimous(ballot)) {
+        if (!in_any_order)
+            larm_fatal(call,
+                       "ptr is %p here, and belongs to another allocation on some rank; all must "
+                       "free the same one, unless ARMCI_FREE_IN_ANY_ORDER is set",
+                       block);
         defer(&collective, named, closing);
         return;
     }

@@ -8,9 +8,10 @@
 bool larm_allocate(const char *call, struct larm_team *team, size_t bytes, void **table);
 /*
  * block is the caller's entry, which is NULL if it asked for nothing. Fences first. If the members
- * name different allocations, those last until each member has named them all.
+ * name different allocations the job ends, or with in_any_order those last until each member has
+ * named them all.
  */
-void larm_deallocate(const char *call, struct larm_team *team, void *block);
+void larm_deallocate(const char *call, struct larm_team *team, void *block, bool in_any_order);
 /* Ends the job if such allocations are left. */
 void larm_check_frees_matched(const char *call);
 

@@ -81,7 +81,7 @@ static void forget_holds_locked(const struct larm_mutex_set *set)
 
 void larm_mutex_set_destroy(const char *call, struct larm_mutex_set *set)
 {
-    larm_deallocate(call, set->team, set->blocks[set->team->index]);
+    larm_deallocate(call, set->team, set->blocks[set->team->index], false);
     larm_lock(&lock);
     larm_map_remove(&live_sets, larm_map_find(&live_sets, (uintptr_t)set));
     forget_holds_locked(set);

@@ -312,7 +312,7 @@ static void failure_is_returned_on_every_rank(void)
 
 FAMILY(memory, CASE(sizes_differ_and_may_be_zero, ANY_JOB),
        CASE(allocations_are_freed_in_any_order, ANY_JOB),
-       CASE(each_rank_frees_in_its_own_order, ANY_JOB),
+       CASE(each_rank_frees_in_its_own_order, BY_NAME),
        CASE(free_waits_for_writes_in_flight, ANY_JOB), CASE(large_blocks_come_and_go, ANY_JOB),
        CASE(group_tables_are_indexed_by_group_rank, ANY_JOB),
        CASE(memdev_and_access_calls, ANY_JOB), CASE(size_hints_change_nothing, ANY_JOB),

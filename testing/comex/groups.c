@@ -115,6 +115,14 @@ static void calls_that_name_no_group_use_the_default(void)
     CHECK(found == WORLD && ARMCI_Default_Proc_Group == WORLD);
 }
 
+static void ranks_free_in_different_orders(void)
+{
+    const struct blocks blocks[] = {allocate(8), allocate(8)};
+
+    CHECK_EQ(ARMCI_Free(blocks[me % 2].of[me]), 0);
+    CHECK_EQ(ARMCI_Free(blocks[1 - me % 2].of[me]), 0);
+}
+
 static void a_block_is_freed_under_any_default(void)
 {
     const struct blocks of_world = allocate(8);
@@ -203,6 +211,7 @@ void run_groups(void)
     RUN(a_group_is_an_int_that_outsiders_may_ask_about);
     RUN(a_named_group_takes_a_world_rank_for_root);
     RUN(calls_that_name_no_group_use_the_default);
+    RUN(ranks_free_in_different_orders);
     RUN(a_block_is_freed_under_any_default);
     RUN(every_type_is_reduced_as_itself);
     RUN(scopes_mean_what_they_do_in_comex);
