@@ -8,18 +8,17 @@
 #define BATCH_SPAN (256 * LARM_KIB)
 #define BATCH_SEGMENTS ((size_t)1024)
 
-/* The locks of consecutive stripes, which may wrap round the table. */
+/* The locks of consecutive stripes. */
 struct stripes {
-    size_t first;
+    struct larm_spinlock *first;
     size_t count;
 };
 
-LARM_INLINE struct stripes stripes_of(struct larm_span span)
+/* A segment starts on a stripe. */
+LARM_INLINE struct stripes stripes_of(const struct larm_node *node, struct larm_span span)
 {
-    const size_t first = span.start >> LARM_STRIPE_SHIFT;
-
-    return (struct stripes){first % LARM_STRIPE_LOCKS,
-                            ((span.start + span.bytes - 1) >> LARM_STRIPE_SHIFT) - first + 1};
+    return (struct stripes){larm_stripe_lock(node->segment, span.start),
+                            (span.start % LARM_STRIPE + span.bytes - 1) / LARM_STRIPE + 1};
 }
 
 enum patience { WAIT, GIVE_UP };
@@ -33,69 +32,35 @@ static LARM_NOINLINE bool lock_contended(const struct larm_node *node, struct la
     return true;
 }
 
-LARM_INLINE void unlock_run(struct larm_spinlock *lock, const struct larm_spinlock *end)
+LARM_INLINE void unlock_stripes(struct stripes stripes)
 {
-    for (; lock < end; lock++)
-        larm_spinlock_release(lock);
+    for (size_t i = 0; i < stripes.count; i++)
+        larm_spinlock_release(&stripes.first[i]);
 }
 
-/* Takes all of those locks, or none. */
-LARM_INLINE bool lock_run(const struct larm_node *node, struct larm_spinlock *first,
-                          const struct larm_spinlock *end, enum patience patience)
+/* Takes all or none, in the order of addresses, so that no two holders wait for each other. */
+LARM_INLINE bool lock_stripes(const struct larm_node *node, struct stripes stripes,
+                              enum patience patience)
 {
-    for (struct larm_spinlock *lock = first; lock < end; lock++) {
+    for (size_t i = 0; i < stripes.count; i++) {
+        struct larm_spinlock *lock = &stripes.first[i];
+
         if (LARM_UNLIKELY(!larm_spinlock_try(lock)) && !lock_contended(node, lock, patience)) {
-            unlock_run(first, lock);
+            unlock_stripes((struct stripes){stripes.first, i});
             return false;
         }
     }
     return true;
 }
 
-/* Always in the order of the table, so that no two holders wait for each other. */
-static LARM_NOINLINE bool lock_wrapped(const struct larm_node *node, struct stripes stripes,
-                                       enum patience patience)
+static LARM_NOINLINE bool add_batch(const struct larm_node *node, struct stripes stripes,
+                                    struct larm_scale scale, char *dst, const char *src,
+                                    const struct larm_rows *rows, enum patience patience)
 {
-    struct larm_spinlock *locks = node->segment->stripe_locks;
-    const struct larm_spinlock *wrapped =
-        locks + (stripes.first + stripes.count - LARM_STRIPE_LOCKS);
-
-    if (!lock_run(node, locks, wrapped, patience))
-        return false;
-    if (lock_run(node, locks + stripes.first, locks + LARM_STRIPE_LOCKS, patience))
-        return true;
-    unlock_run(locks, wrapped);
-    return false;
-}
-
-LARM_INLINE bool lock_stripes(const struct larm_node *node, struct stripes stripes,
-                              enum patience patience)
-{
-    struct larm_spinlock *first = node->segment->stripe_locks + stripes.first;
-
-    if (LARM_UNLIKELY(stripes.first + stripes.count > LARM_STRIPE_LOCKS))
-        return lock_wrapped(node, stripes, patience);
-    return lock_run(node, first, first + stripes.count, patience);
-}
-
-LARM_INLINE void unlock_stripes(const struct larm_node *node, struct stripes stripes)
-{
-    struct larm_spinlock *locks = node->segment->stripe_locks;
-
-    for (size_t i = 0; i < stripes.count; i++)
-        larm_spinlock_release(&locks[(stripes.first + i) % LARM_STRIPE_LOCKS]);
-}
-
-LARM_INLINE bool add_batch(const struct larm_node *node, struct larm_scale scale, char *dst,
-                           const char *src, const struct larm_rows *rows, enum patience patience)
-{
-    const struct stripes stripes =
-        stripes_of(larm_rows_span(dst, rows->dst_stride, rows->row, rows->rows));
-
     if (!lock_stripes(node, stripes, patience))
         return false;
     larm_kernels.add[scale.element](dst, src, rows, scale.value);
-    unlock_stripes(node, stripes);
+    unlock_stripes(stripes);
     return true;
 }
 
@@ -118,8 +83,14 @@ static LARM_NOINLINE size_t add_in_batches(const struct larm_node *node, struct 
     for (size_t first = 0; first < rows->rows; first += most_rows) {
         batch.rows = larm_min(most_rows, rows->rows - first);
         for (size_t done = 0; done < rows->row; done += BATCH_BYTES) {
+            char *const at = dst + (ptrdiff_t)first * rows->dst_stride + done;
+
             batch.row = larm_min(BATCH_BYTES, rows->row - done);
-            if (!add_batch(node, scale, dst + (ptrdiff_t)first * rows->dst_stride + done,
+
+            const struct larm_span span =
+                larm_rows_span(at, batch.dst_stride, batch.row, batch.rows);
+
+            if (!add_batch(node, stripes_of(node, span), scale, at,
                            src + (ptrdiff_t)first * rows->src_stride + done, &batch, patience))
                 return first * rows->row + done;
         }
@@ -127,35 +98,20 @@ static LARM_NOINLINE size_t add_in_batches(const struct larm_node *node, struct 
     return rows->rows * rows->row;
 }
 
-/* For one batch whose stripes are consecutive in the table. */
-static LARM_NOINLINE bool add_under(const struct larm_node *node, struct larm_spinlock *first,
-                                    size_t count, struct larm_scale scale, char *dst,
-                                    const char *src, const struct larm_rows *rows,
-                                    enum patience patience)
-{
-    if (!lock_run(node, first, first + count, patience))
-        return false;
-    larm_kernels.add[scale.element](dst, src, rows, scale.value);
-    unlock_run(first, first + count);
-    return true;
-}
-
 LARM_INLINE size_t add_rows(const struct larm_node *node, struct larm_scale scale, char *dst,
                             const char *src, const struct larm_rows *rows, enum patience patience)
 {
     const struct larm_span span = larm_rows_span(dst, rows->dst_stride, rows->row, rows->rows);
-    const struct stripes stripes = stripes_of(span);
-    struct larm_spinlock *lock = &node->segment->stripe_locks[stripes.first];
+    const struct stripes stripes = stripes_of(node, span);
     const size_t bytes = rows->row * rows->rows;
 
-    if (LARM_UNLIKELY(bytes > BATCH_BYTES || span.bytes > BATCH_SPAN ||
-                      stripes.first + stripes.count > LARM_STRIPE_LOCKS))
+    if (LARM_UNLIKELY(bytes > BATCH_BYTES || span.bytes > BATCH_SPAN))
         return add_in_batches(node, scale, dst, src, rows, patience);
     /* Most lie within one stripe, whose lock is free. */
-    if (LARM_UNLIKELY(stripes.count > 1 || !larm_spinlock_try(lock)))
-        return add_under(node, lock, stripes.count, scale, dst, src, rows, patience) ? bytes : 0;
+    if (LARM_UNLIKELY(stripes.count > 1 || !larm_spinlock_try(stripes.first)))
+        return add_batch(node, stripes, scale, dst, src, rows, patience) ? bytes : 0;
     larm_kernels.add[scale.element](dst, src, rows, scale.value);
-    larm_spinlock_release(lock);
+    larm_spinlock_release(stripes.first);
     return bytes;
 }
 
@@ -185,7 +141,7 @@ LARM_INLINE size_t add_segments(const struct larm_node *node, struct larm_span s
     for (size_t first = 0; first < count; first += most) {
         const size_t batch = larm_min(most, count - first);
         const struct stripes stripes =
-            stripes_of(span_will_do ? span : larm_segments_span(dst + first, bytes, batch));
+            stripes_of(node, span_will_do ? span : larm_segments_span(dst + first, bytes, batch));
 
         /* Locking all that lies between the segments pays if it takes fewer locks than they do. */
         if (stripes.count > batch / 2) {
@@ -195,7 +151,7 @@ LARM_INLINE size_t add_segments(const struct larm_node *node, struct larm_span s
         } else if (lock_stripes(node, stripes, patience)) {
             larm_kernels.scatter_add[scale.element](dst + first, src + first, bytes, batch,
                                                     scale.value);
-            unlock_stripes(node, stripes);
+            unlock_stripes(stripes);
         } else {
             return first;
         }

@@ -1,6 +1,7 @@
 /*
  * Accumulates into the heap, atomically for each element. Origins on the node and the server all
- * come here. Locks cover stripes of addresses, so distant parts of a block proceed in parallel.
+ * come here. Each stripe of addresses has a lock of its own, so only accumulates that lie close
+ * together ever wait for each other.
  */
 #ifndef LARM_NODE_ACCUMULATE_H
 #define LARM_NODE_ACCUMULATE_H
@@ -10,7 +11,12 @@
 #include "shape/kernels.h"
 #include "shape/layout.h"
 
-#define LARM_STRIPE_SHIFT 15
+/* address has been checked, which maps its lock. */
+LARM_INLINE struct larm_spinlock *larm_stripe_lock(const struct larm_segment *segment,
+                                                   uintptr_t address)
+{
+    return &segment->stripe_locks[(address - (uintptr_t)segment->base) / LARM_STRIPE];
+}
 
 /* The destinations have been checked, and lengths are multiples of the element. */
 void larm_accumulate_rows(const struct larm_node *node, struct larm_scale scale, char *dst,
@@ -31,8 +37,7 @@ size_t larm_try_accumulate_segments(const struct larm_node *node, struct larm_sp
 LARM_INLINE bool larm_accumulate_double(const struct larm_segment *segment, const void *scale,
                                         double *dst, const void *src)
 {
-    struct larm_spinlock *lock =
-        &segment->stripe_locks[((uintptr_t)dst >> LARM_STRIPE_SHIFT) % LARM_STRIPE_LOCKS];
+    struct larm_spinlock *lock = larm_stripe_lock(segment, (uintptr_t)dst);
     double factor;
     double term;
 

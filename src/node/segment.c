@@ -171,11 +171,11 @@ static void lay_out(struct larm_segment *s)
     const size_t neighbours = (size_t)larm_topology.local_size;
     const size_t unit_map_bytes =
         larm_bitmap_words(s->bytes / LARM_CHUNK_UNIT) * sizeof(larm_bitmap);
+    const size_t table_bytes = larm_round_up(larm_page_map_bytes(s->bytes), LARM_LARGEST_PAGE);
     size_t offset = 0;
 
     s->state = carve(&offset, sizeof *s->state);
     s->neighbours = carve(&offset, neighbours * sizeof *s->neighbours);
-    s->stripe_locks = carve(&offset, LARM_STRIPE_LOCKS * sizeof *s->stripe_locks);
     s->notifications =
         carve(&offset, neighbours * (size_t)larm_topology.size * sizeof *s->notifications);
     s->closing_blocks =
@@ -185,7 +185,8 @@ static void lay_out(struct larm_segment *s)
     s->live_units = carve(&offset, unit_map_bytes);
     s->extent = &s->neighbours[larm_topology.local_rank].extent;
     offset = larm_round_up(offset, LARM_CHUNK_UNIT);
-    s->pages = carve(&offset, s->bytes / LARM_PAGE * sizeof *s->pages);
+    s->pages = carve(&offset, table_bytes);
+    s->stripe_locks = carve(&offset, table_bytes);
     offset = larm_round_up(offset, LARM_CHUNK_UNIT);
     if (offset >= s->bytes)
         reject_size(s->bytes, s->size_limit, offset + LARM_CHUNK_UNIT);

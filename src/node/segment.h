@@ -1,7 +1,7 @@
 /*
  * The node's shared segment: one anonymous file, each part of which has the same address in all its
  * ranks. It begins with control structures, all valid as zeroes and always mapped. Then come the
- * page map and the heap, of which view.h maps what is in use.
+ * page map, the stripes' locks and the heap, of which view.h maps what is in use.
  */
 #ifndef LARM_NODE_SEGMENT_H
 #define LARM_NODE_SEGMENT_H
@@ -19,7 +19,8 @@
 #define LARM_PAGE_SHIFT 12
 #define LARM_PAGE ((size_t)1 << LARM_PAGE_SHIFT)
 #define LARM_CHUNK_UNIT (2 * LARM_MIB)
-#define LARM_STRIPE_LOCKS ((size_t)8192)
+#define LARM_STRIPE (32 * LARM_KIB)
+#define LARM_LARGEST_PAGE (64 * LARM_KIB) /* of the system's ordinary ones */
 #define LARM_COMBINERS 64
 #define LARM_CLOSING_BLOCKS 16 /* for each rank */
 
@@ -109,14 +110,14 @@ struct larm_segment {
     struct larm_node_state *state;
     struct larm_neighbour *neighbours; /* by local rank */
     _Atomic size_t *extent;            /* the caller's */
-    struct larm_spinlock *stripe_locks;
-    _Atomic uint32_t *notifications; /* by local rank of the target, then by rank of the origin */
+    _Atomic uint32_t *notifications;   /* by local rank of the target, then by rank of the origin */
     struct larm_closing_block *closing_blocks;
     struct larm_budget *binding_budgets;
     /* By LARM_CHUNK_UNIT of the segment. A chunk is taken first, and live once it has its pages. */
     larm_bitmap *taken_units;
     larm_bitmap *live_units;
-    _Atomic uint64_t *pages; /* by page of the segment: see bounds.h */
+    _Atomic uint64_t *pages;            /* by page of the segment: see bounds.h */
+    struct larm_spinlock *stripe_locks; /* by stripe of the segment */
     char *heap;
 };
 
@@ -139,10 +140,18 @@ int larm_segment_create(void);
 void larm_segment_map(int fd, struct larm_segment_proposal agreed);
 void larm_segment_unmap(void);
 
-/* Maps a part of the segment, a multiple of LARM_CHUNK_UNIT, at its address. */
+/* Maps a part of the segment, a multiple of LARM_LARGEST_PAGE, at its address. */
 bool larm_segment_map_part(char *part, size_t bytes, int protection, char why[LARM_WHY_BYTES]);
 /* Why the segment has no more than that much room left. */
 void larm_segment_explain_size(size_t left, char why[LARM_WHY_BYTES]);
+
+/* How much of the page map describes that many bytes. Their stripes' locks take as much. */
+static inline size_t larm_page_map_bytes(size_t described)
+{
+    _Static_assert(sizeof(struct larm_spinlock) == LARM_STRIPE / LARM_PAGE * sizeof(uint64_t),
+                   "the two tables grow in step");
+    return described / LARM_PAGE * sizeof(uint64_t);
+}
 
 /* The units that hold span, which lies in the segment. */
 static inline struct larm_range larm_units_of(struct larm_span span)

@@ -12,8 +12,8 @@
 #define MOST_RUNS 1024
 /* Under ulimit -v, mapping ahead takes this part of what is left. */
 #define AHEAD_SHARE 8
-/* The page map is mapped in steps of LARM_CHUNK_UNIT, each of which describes this much. */
-#define PAGE_MAP_STEP (LARM_CHUNK_UNIT / sizeof(uint64_t) * LARM_PAGE)
+/* The page map and the stripes' locks are mapped for this much of the segment at a time. */
+#define TABLE_STEP LARM_GIB
 
 /*
  * Linux lets a process read what it may write, but Valgrind's search for leaks passes such memory
@@ -30,7 +30,7 @@ static larm_bitmap *changes;
 /* Units below this that are not in use are mapped ahead. */
 static size_t ahead_end;
 static bool has_mapped_ahead;
-static size_t extent; /* of the segment, that the mapped part of the page map describes */
+static size_t extent; /* of the segment, for which the page map and the stripes' locks are mapped */
 
 static size_t bytes_of(struct larm_range units)
 {
@@ -92,28 +92,42 @@ static void end_use(struct larm_range units)
     larm_bitmap_fill(in_use, units, false);
 }
 
-static size_t page_map_bytes(size_t described)
+static size_t table_bytes(size_t described)
 {
-    return described / PAGE_MAP_STEP * LARM_CHUNK_UNIT;
+    return larm_round_up(larm_page_map_bytes(described), LARM_LARGEST_PAGE);
 }
 
-/* It never shrinks, since another thread may be looking up a wrong address. */
-static bool extend_page_map(size_t end_unit, char why[LARM_WHY_BYTES])
+static void unmap_table(void *part, size_t bytes)
 {
-    const size_t needed = larm_round_up(end_unit * LARM_CHUNK_UNIT, PAGE_MAP_STEP);
+    if (munmap(part, bytes) != 0)
+        larm_fatal_errno("munmap");
+}
+
+/* They never shrink, since another thread may be looking up a wrong address. */
+static bool extend_tables(size_t end_unit, char why[LARM_WHY_BYTES])
+{
+    const size_t needed =
+        larm_min(larm_round_up(end_unit * LARM_CHUNK_UNIT, TABLE_STEP), larm_segment.bytes);
 
     if (needed <= extent)
         return true;
-    if (!larm_segment_map_part((char *)larm_segment.pages + page_map_bytes(extent),
-                               page_map_bytes(needed - extent), IN_USE, why))
+    const size_t mapped = table_bytes(extent);
+    const size_t more = table_bytes(needed) - mapped;
+    char *const entries = (char *)larm_segment.pages + mapped;
+
+    if (!larm_segment_map_part(entries, more, IN_USE, why))
         return false;
+    if (!larm_segment_map_part((char *)larm_segment.stripe_locks + mapped, more, IN_USE, why)) {
+        unmap_table(entries, more);
+        return false;
+    }
     extent = needed;
     return true;
 }
 
 static bool include(struct larm_range units, char why[LARM_WHY_BYTES])
 {
-    if (!extend_page_map(units.end, why))
+    if (!extend_tables(units.end, why))
         return false;
     for (struct larm_range run; larm_bitmap_next_run(in_use, &units, false, &run);)
         if (!begin_use(run, why))
@@ -306,7 +320,7 @@ void larm_view_start(void)
     wanted = larm_calloc(words, sizeof *wanted);
     changes = larm_calloc(words, sizeof *changes);
     /* A check may read the first entry at any time. */
-    if (!extend_page_map(1, why))
+    if (!extend_tables(1, why))
         larm_fatal("mmap", "cannot map the node's heap, since %s", why);
 }
 
@@ -318,8 +332,8 @@ void larm_view_stop(void)
     unmap(part_ahead(larm_heap_units()));
     for (struct larm_range run; larm_bitmap_next_run(in_use, &rest, true, &run);)
         unmap(run);
-    if (munmap((void *)larm_segment.pages, page_map_bytes(extent)) != 0)
-        larm_fatal_errno("munmap");
+    unmap_table((void *)larm_segment.pages, table_bytes(extent));
+    unmap_table(larm_segment.stripe_locks, table_bytes(extent));
     free(in_use);
     free(wanted);
     free(changes);

@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#define STRIPE_BYTES ((size_t)1 << LARM_STRIPE_SHIFT)
-
 static struct {
     struct sim_machine machine;
     int size;
@@ -63,24 +61,24 @@ static size_t lay_out(struct larm_segment *s)
     s->extent = &cluster.extent;
     s->state = carve(s, &offset, sizeof *s->state);
     s->neighbours = carve(s, &offset, neighbours * sizeof *s->neighbours);
-    s->stripe_locks = carve(s, &offset, LARM_STRIPE_LOCKS * sizeof *s->stripe_locks);
     s->notifications = carve(s, &offset, neighbours * (size_t)cluster.size * sizeof(uint32_t));
     s->heap = carve(s, &offset, neighbours * cluster.machine.heap_bytes);
     cluster.extent = offset;
-    s->pages = carve(s, &offset, offset / LARM_PAGE * sizeof *s->pages);
+    s->pages = carve(s, &offset, larm_page_map_bytes(cluster.extent));
+    s->stripe_locks = carve(s, &offset, larm_page_map_bytes(cluster.extent + LARM_STRIPE));
     return offset;
 }
 
 /* A segment starts on a stripe, so that stripes fall alike in every run. Returns the mapping. */
 static void *map_segment(struct larm_segment *segment)
 {
-    segment->bytes = lay_out(segment) + STRIPE_BYTES;
+    segment->bytes = lay_out(segment) + LARM_STRIPE;
 
     void *mapping = mmap(NULL, segment->bytes, PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
     SIM_CHECK(mapping != MAP_FAILED, "no memory for a node");
-    segment->base = (char *)larm_round_up((uintptr_t)mapping, STRIPE_BYTES);
+    segment->base = (char *)larm_round_up((uintptr_t)mapping, LARM_STRIPE);
     lay_out(segment);
     return mapping;
 }

@@ -267,8 +267,7 @@ static void write_ahead(struct sim_rank *rank, const struct step *step,
 static void hold_stripe(struct sim_rank *rank, const struct hop *hop)
 {
     const uintptr_t part = (uintptr_t)sim_block(array, hop->to) + (size_t)hop->from * ARRAY_BYTES;
-    struct larm_spinlock *lock =
-        &rank->node.segment->stripe_locks[(part >> LARM_STRIPE_SHIFT) % LARM_STRIPE_LOCKS];
+    struct larm_spinlock *lock = larm_stripe_lock(rank->node.segment, part);
 
     if (!larm_spinlock_try(lock))
         return;

@@ -3,8 +3,7 @@
 #include "sim/declarations.h"
 #include "tap.h"
 
-#define STRIPE ((size_t)1 << LARM_STRIPE_SHIFT)
-#define WORDS (STRIPE / sizeof(uint64_t))
+#define WORDS (LARM_STRIPE / sizeof(uint64_t))
 #define SECTION (3 * LARM_MICROSECOND)
 #define LONG_TIME (50 * LARM_MILLISECOND)
 
@@ -22,9 +21,7 @@ static uint64_t *words(void)
 
 static struct larm_spinlock *first_lock(void)
 {
-    const struct larm_segment *segment = sim_cluster_rank(OWNER)->node.segment;
-
-    return &segment->stripe_locks[((uintptr_t)words() >> LARM_STRIPE_SHIFT) % LARM_STRIPE_LOCKS];
+    return larm_stripe_lock(sim_cluster_rank(OWNER)->node.segment, (uintptr_t)words());
 }
 
 static struct sim_machine usual_machine(void)
@@ -34,7 +31,7 @@ static struct sim_machine usual_machine(void)
                                 .servers_per_node = 1,
                                 .cores_per_node = 2,
                                 .most_links = SIZE_MAX,
-                                .heap_bytes = 2 * STRIPE,
+                                .heap_bytes = 2 * LARM_STRIPE,
                                 .fabric = sim_steady_fabric(SIM_ADAPTIVE_ROUTING)};
 }
 
@@ -44,7 +41,7 @@ static void run_job_on(struct sim_machine machine, void (*program)(struct sim_ra
     sim_start(tap_seed(), sim_steady_threads);
     sim_set_time_limit(sim_now() + 10 * LARM_SECOND);
     sim_cluster_start(&machine);
-    array = sim_cluster_allocate(2 * STRIPE, true);
+    array = sim_cluster_allocate(2 * LARM_STRIPE, true);
     sim_cluster_run(program);
     CHECK_EQ(words()[WORDS - 1], accumulates);
     sim_cluster_stop();
@@ -150,7 +147,7 @@ static void a_server_serves_others_while_a_holder_is_away(void)
 
 static void what_a_server_keeps_meanwhile_is_bounded(void)
 {
-    accumulates = LARM_MOST_DEFERRED_BYTES / STRIPE * 5 / 4;
+    accumulates = LARM_MOST_DEFERRED_BYTES / LARM_STRIPE * 5 / 4;
     run_job(stop_while_holding_the_lock);
 }
 

@@ -321,8 +321,7 @@ static void hold_a_stripe(void *argument)
     const struct range *range = argument;
     const struct larm_node *node = &sim_cluster_rank(range->target)->node;
     const uintptr_t address = (uintptr_t)range->remote + sim_below(range->bytes);
-    struct larm_spinlock *lock =
-        &node->segment->stripe_locks[(address >> LARM_STRIPE_SHIFT) % LARM_STRIPE_LOCKS];
+    struct larm_spinlock *lock = larm_stripe_lock(node->segment, address);
 
     larm_spinlock_await(node->waiting, lock);
     sim_compute(UINT64_C(1) << (10 + sim_below(9)));

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "node/accumulate.h"
 #include "node/view.h"
 #include "tap.h"
 
@@ -138,11 +139,28 @@ static void the_programs_own_mapping_is_left_alone(void)
     REQUIRE(munmap(intruder, LARM_CHUNK_UNIT) == 0);
 }
 
+/* All can be held at once, over far more addresses than any table of shared locks would cover. */
+static void every_stripe_has_a_lock_of_its_own(void)
+{
+    size_t taken = 0;
+
+    start();
+    for (size_t i = 0; i < UNITS; i++)
+        announce(i, true);
+    larm_view_refresh(&larm_segment);
+    for (uintptr_t at = unit(0).start; at < unit(UNITS).start; at += LARM_STRIPE)
+        taken += larm_spinlock_try(larm_stripe_lock(&larm_segment, at));
+    CHECK_EQ(taken, UNITS * LARM_CHUNK_UNIT / LARM_STRIPE);
+    CHECK(!larm_spinlock_try(larm_stripe_lock(&larm_segment, unit(UNITS).start - 1)));
+    stop();
+}
+
 int main(void)
 {
     random_state = tap_seed();
     TAP_RUN(exactly_the_live_chunks_can_be_read);
     TAP_RUN(many_holes_take_few_mappings);
     TAP_RUN(the_programs_own_mapping_is_left_alone);
+    TAP_RUN(every_stripe_has_a_lock_of_its_own);
     return tap_done();
 }
