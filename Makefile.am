@@ -62,6 +62,7 @@ include testing/net/Makefile.inc
 include testing/sim/Makefile.inc
 include testing/tcp/Makefile.inc
 include testing/verbs/Makefile.inc
+include testing/ofi/Makefile.inc
 include testing/launch/Makefile.inc
 include tools/info/Makefile.inc
 include doc/Makefile.inc

@@ -29,6 +29,7 @@ LARM_PREFER_MPI_MODULES
 LARM_CHECK_PMIX
 LARM_CHECK_HWLOC
 LARM_CHECK_VERBS
+LARM_CHECK_OFI
 LARM_CHECK_LAUNCHER
 LARM_CHECK_FORTRAN
 LARM_CHECK_FORTRAN_MODULE
@@ -57,6 +58,7 @@ $PACKAGE_STRING will be built like this:
   PMIx        $larm_pmix
   hwloc       $larm_hwloc
   verbs       $larm_verbs
+  libfabric   $larm_ofi
   MPI         $larm_mpi
   use armci   $larm_module
   AVX2        $larm_avx2

@@ -63,7 +63,7 @@ int ARMCIX_Wait_completion(int queue, armcix_completion_t *completion);
 
 /* The running library's version, as "MAJOR.MINOR.PATCH". Needs no ARMCI_Init. */
 const char *ARMCIX_Version(void);
-/* How the caller reaches proc: "shm", "verbs" or "tcp". */
+/* How the caller reaches proc: "shm", "ofi", "verbs" or "tcp". */
 const char *ARMCIX_Path(int proc);
 /* Reads one of the caller's counters. Returns non-zero if there is none of that name. */
 int ARMCIX_Counter(const char *name, uint64_t *value);

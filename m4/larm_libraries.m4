@@ -75,6 +75,34 @@ AS_IF([test $larm_have_verbs = yes], [
 AM_CONDITIONAL([HAVE_VERBS], [test $larm_have_verbs = yes])
 ])
 
+dnl Only the headers are needed: the library is loaded at run time, by a job that wants it.
+AC_DEFUN([LARM_CHECK_OFI], [
+AC_ARG_WITH([libfabric],
+    [AS_HELP_STRING([--without-libfabric],
+                    [leave out Slingshot, EFA and Omni-Path (default: use if found)])],
+    [], [with_libfabric=auto])
+AS_CASE([$with_libfabric], [yes|no|auto], [],
+    [AC_MSG_ERROR([--with-libfabric takes no path; add that of libfabric.pc to PKG_CONFIG_PATH])])
+
+larm_have_ofi=no
+larm_ofi="no"
+AS_IF([test $with_libfabric != no], [
+    PKG_CHECK_EXISTS([libfabric >= 1.12], [larm_have_ofi=yes], [
+        AS_IF([test $with_libfabric = yes],
+              [LARM_MISSING([libfabric 1.12 or later], [libfabric-dev], [libfabric-devel],
+                            [configure --without-libfabric])])
+        larm_ofi="no (for Slingshot, EFA or Omni-Path, install libfabric-dev or libfabric-devel)"])])
+
+AS_IF([test $larm_have_ofi = yes], [
+    larm_ofi="headers of LARM_MODULE_VERSION([libfabric])"
+    larm_ofi_flags=`$PKG_CONFIG --cflags libfabric`
+    AC_DEFINE([HAVE_OFI], [1], [Define if the libfabric transport is built.])
+    LARM_SYSTEM_HEADERS([larm_ofi_flags], [DEPENDENCY_CPPFLAGS])
+    dnl For the tests' own provider.
+    AC_SUBST([OFI_LIBS], [`$PKG_CONFIG --libs libfabric`])])
+AM_CONDITIONAL([HAVE_OFI], [test $larm_have_ofi = yes])
+])
+
 dnl Libtool passes on a convenience library's -L and -l flags but not its -Wl ones. Without their
 dnl rpaths, a private MPI or PMIx would silently give way to the system's at run time.
 AC_DEFUN([LARM_KEEP_LINKER_FLAGS], [

@@ -27,6 +27,8 @@
     X(RING_MESSAGES, "verbs.ring_messages", "messages sent through a ring")                        \
     X(RESENDS, "verbs.resends", "handshake datagrams sent again")                                  \
     X(PINNED_BYTES, "verbs.pinned_bytes", "bytes of buffers now registered")                       \
+    X(OFI_OPERATIONS, "ofi.operations", "sends, reads and writes handed to libfabric for data")    \
+    X(OFI_BUFFER_BYTES, "ofi.buffer_bytes", "bytes of buffers now held for libfabric")             \
     X(HEAP_BYTES, "heap.bytes", "bytes of the node's heap that this rank holds")                   \
     X(TABLE_BYTES, "heap.table_bytes", "bytes of those that describe other nodes' allocations")    \
     X(EAGER, "message.eager", "two-sided and collective messages sent at once")                    \

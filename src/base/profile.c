@@ -107,7 +107,7 @@ uint64_t larm_profile_elapsed(void)
 
 const char *larm_path_name(enum larm_path path)
 {
-    static const char *const names[LARM_PATH_COUNT] = {"shm", "verbs", "tcp"};
+    static const char *const names[LARM_PATH_COUNT] = {"shm", "verbs", "tcp", "ofi"};
 
     return names[path];
 }

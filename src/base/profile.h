@@ -7,7 +7,7 @@
 
 #define LARM_NO_PEER (-1)
 
-enum larm_path { LARM_PATH_SHM, LARM_PATH_VERBS, LARM_PATH_TCP, LARM_PATH_COUNT };
+enum larm_path { LARM_PATH_SHM, LARM_PATH_VERBS, LARM_PATH_TCP, LARM_PATH_OFI, LARM_PATH_COUNT };
 
 enum larm_activity {
     LARM_ACTIVITY_PUT,

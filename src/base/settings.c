@@ -12,14 +12,15 @@
 #define INTEGER(low, high) .type = LARM_SETTING_INTEGER, .least = (low), .most = (high)
 #define DAY (86400 * LARM_SECOND)
 
-static const char *const transports[] = {"auto", "verbs", "tcp", NULL};
+static const char *const transports[] = {"auto", "verbs", "tcp", "ofi", NULL};
 static const char *const log_levels[] = {"error", "warning", "info", "debug", NULL};
 
 /* doc/settings.md and the manual page are generated from this table. */
 const struct larm_setting larm_setting_table[] = {
     {"ARMCI_TRANSPORT", "auto",
-     "How nodes reach each other. With auto, verbs if every node has a usable device, and "
-     "otherwise TCP. A named transport that cannot be used is an error.",
+     "How nodes reach each other. With auto, ofi (libfabric) if every node has Slingshot, EFA or "
+     "Omni-Path, else verbs if every node has a usable device, and otherwise TCP. A named "
+     "transport that cannot be used is an error.",
      MEMBER(transport), .type = LARM_SETTING_CHOICE, .choices = transports, .must_agree = true},
     {"ARMCI_RANKS_PER_NODE", "auto",
      "Treat each block of this many of a host's ranks as a node of its own, to try the network "
@@ -68,6 +69,16 @@ const struct larm_setting larm_setting_table[] = {
      "The ports on which servers may listen, one for each server of a host. With auto, the kernel "
      "chooses.",
      MEMBER(tcp_ports), .type = LARM_SETTING_PORTS, .least = 1, .most = UINT16_MAX},
+    {"ARMCI_OFI_PROVIDER", "auto",
+     "The libfabric provider to use, as in cxi or tcp;ofi_rxm. With auto, cxi, efa or opx, or "
+     "under "
+     "ARMCI_TRANSPORT=ofi any other that FI_PROVIDER allows.",
+     MEMBER(ofi_provider), .type = LARM_SETTING_TEXT},
+    {"ARMCI_OFI_DOMAIN", "auto",
+     "The provider's domains that may be used, as in cxi0,cxi2 or eth1. With auto, ranks spread "
+     "over "
+     "the nearest adapters, or take the first interface.",
+     MEMBER(ofi_domain), .type = LARM_SETTING_TEXT},
     {"ARMCI_VERBS_DEVICE", "auto",
      "The RDMA devices that may be used, each perhaps with a port, as in mlx5_0,mlx5_2:1. With "
      "auto, ranks spread over the nearest usable ones.",

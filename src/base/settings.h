@@ -6,7 +6,12 @@
 
 #define LARM_AUTO (-1)
 
-enum larm_transport_choice { LARM_TRANSPORT_AUTO, LARM_TRANSPORT_VERBS, LARM_TRANSPORT_TCP };
+enum larm_transport_choice {
+    LARM_TRANSPORT_AUTO,
+    LARM_TRANSPORT_VERBS,
+    LARM_TRANSPORT_TCP,
+    LARM_TRANSPORT_OFI
+};
 
 struct larm_port_range {
     uint16_t first; /* 0 lets the kernel choose */
@@ -28,6 +33,8 @@ struct larm_settings {
     uint64_t stall_time; /* nanoseconds of waiting before a rank says so; 0 for never */
     char tcp_interface[256];
     struct larm_port_range tcp_ports;
+    char ofi_provider[64];
+    char ofi_domain[256];
     char verbs_device[256];
     int verbs_port;      /* or LARM_AUTO */
     int verbs_gid_index; /* or LARM_AUTO */

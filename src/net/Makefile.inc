@@ -7,5 +7,6 @@ libarmci_core_la_SOURCES += \
 	src/net/registry.c \
 	src/net/registry.h
 
+include src/net/ofi/Makefile.inc
 include src/net/tcp/Makefile.inc
 include src/net/verbs/Makefile.inc

@@ -97,6 +97,7 @@ static void only_far_operations_use_the_network(void)
         const uint64_t requests = counter("origin.requests");
         const uint64_t traffic = network_traffic();
         const uint64_t posted = counter("verbs.work_requests");
+        const uint64_t handed_over = counter("ofi.operations");
         const uint64_t reads = counter("origin.rdma_reads");
 
         use_each_operation(at(blocks[proc], (size_t)me * 64), proc);
@@ -105,6 +106,8 @@ static void only_far_operations_use_the_network(void)
             CHECK(network_traffic() > traffic);
         if (strcmp(ARMCIX_Path(proc), "verbs") == 0) {
             CHECK(counter("verbs.work_requests") > posted);
+        } else if (strcmp(ARMCIX_Path(proc), "ofi") == 0) {
+            CHECK(counter("ofi.operations") > handed_over);
         } else if (!is_near(proc)) {
             CHECK_EQ(counter("verbs.work_requests"), 0);
             CHECK_EQ(counter("origin.rdma_reads"), reads);
@@ -124,7 +127,7 @@ static uint64_t statistic(const char *path, const char *activity, const char *un
 /* Needs ARMCI_STATS=1. */
 static void statistics_name_the_path(void)
 {
-    static const char *const paths[] = {"shm", "tcp", "verbs"};
+    static const char *const paths[] = {"shm", "tcp", "verbs", "ofi"};
     static const struct {
         const char *name;
         int bytes;

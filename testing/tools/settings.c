@@ -251,7 +251,7 @@ static void a_bad_value_names_what_is_allowed(void)
 
     CHECK(outcome.status != 0);
     CHECK(strstr(outcome.errors,
-                 "ARMCI_TRANSPORT: \"pigeon\" is not allowed; use auto, verbs or tcp"));
+                 "ARMCI_TRANSPORT: \"pigeon\" is not allowed; use auto, verbs, tcp or ofi"));
 }
 
 static void warn_twice(void)

@@ -11,6 +11,7 @@ tools_info_libinfo_la_SOURCES = \
 	tools/info/limits.c \
 	tools/info/problems.c \
 	tools/info/problems.h \
+	tools/info/providers.c \
 	tools/info/settings.c \
 	tools/info/text.c \
 	tools/info/text.h

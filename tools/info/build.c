@@ -25,6 +25,11 @@ static const struct {
 #else
     {"verbs", "no"},
 #endif
+#ifdef HAVE_OFI
+    {"libfabric", "yes"},
+#else
+    {"libfabric", "no"},
+#endif
 #ifdef HAVE_AVX2
     {"avx2", "yes"},
 #else

@@ -154,10 +154,17 @@ static void examine_node(struct problems *problems)
 {
     const struct larm_topology *t = &larm_topology;
     const char *transport = transport_name();
+    const bool uses_ofi = transport && strcmp(transport, "ofi") == 0;
     const bool uses_verbs = transport && strcmp(transport, "verbs") == 0;
-    const bool has_device = transport && examine_devices(problems) > 0;
+    const bool has_provider = transport && examine_providers(problems);
+    const bool has_device = transport && !uses_ofi && examine_devices(problems) > 0;
 
     examine_limits(problems, has_device);
+    if (has_provider && !uses_ofi)
+        add_problem(problems, WARNING,
+                    "set ARMCI_TRANSPORT=ofi to learn which node cannot use libfabric, and why",
+                    "libfabric has a provider for this host's adapter, but the job uses %s",
+                    transport);
     if (has_device && !uses_verbs && larm_settings.transport == LARM_TRANSPORT_AUTO)
         add_problem(problems, WARNING,
                     "set ARMCI_TRANSPORT=verbs to learn which node cannot use verbs, and why",

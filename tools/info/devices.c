@@ -127,7 +127,8 @@ void examine_interfaces(struct problems *problems)
 {
     char why[512] = "";
 
-    if (larm_settings.transport != LARM_TRANSPORT_VERBS &&
+    if ((larm_settings.transport == LARM_TRANSPORT_AUTO ||
+         larm_settings.transport == LARM_TRANSPORT_TCP) &&
         larm_transport_named("tcp")->count_devices(why, sizeof why) == 0)
         add_problem(problems, larm_settings.transport == LARM_TRANSPORT_TCP ? ERROR : WARNING, NULL,
                     "TCP cannot be used: %s", why);

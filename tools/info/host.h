@@ -14,6 +14,11 @@ void write_devices(struct larm_json *json);
 int examine_devices(struct problems *problems);
 void examine_interfaces(struct problems *problems);
 
+void print_providers(void);
+void write_providers(struct larm_json *json);
+/* Returns whether a job would try libfabric. */
+bool examine_providers(struct problems *problems);
+
 void print_limits(void);
 void write_limits(struct larm_json *json);
 /* Locked memory matters only if verbs is asked for, or could be chosen for a usable device. */

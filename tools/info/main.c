@@ -18,8 +18,8 @@ static const char usage[] =
     "usage: armci-info [--json]\n"
     "       LAUNCHER armci-info --check [--mpi] [--json]\n"
     "\n"
-    "Shows Longarm's version and build options, this host's RDMA devices and limits, and\n"
-    "every setting, then any problems with their remedies.\n"
+    "Shows Longarm's version and build options, this host's RDMA devices, libfabric providers\n"
+    "and limits, and every setting, then any problems with their remedies.\n"
     "\n"
     "  --check    join the job instead: show its nodes, servers, bindings and transport,\n"
     "             and move verified data between every pair of nodes\n"
@@ -78,7 +78,7 @@ static bool describe_host(bool as_json)
 
     examine_settings(&problems);
     examine_variables(&problems);
-    const int devices = examine_devices(&problems);
+    const int devices = examine_providers(&problems) ? 0 : examine_devices(&problems);
 
     examine_interfaces(&problems);
     examine_limits(&problems, devices > 0);
@@ -86,6 +86,7 @@ static bool describe_host(bool as_json)
         begin_json(&json, "longarm-info");
         write_build(&json);
         write_devices(&json);
+        write_providers(&json);
         write_limits(&json);
         write_settings(&json);
         write_problems(&problems, &json);
@@ -93,6 +94,7 @@ static bool describe_host(bool as_json)
     } else {
         print_build();
         print_devices();
+        print_providers();
         print_limits();
         print_settings();
         print_problems(&problems);

@@ -1,0 +1,40 @@
+/* Stands in for this folder in a build without libfabric's headers. */
+#include <stdio.h>
+
+#include "net/ofi/describe.h"
+#include "net/ofi/ops.h"
+
+static int count_devices(char *why, size_t capacity)
+{
+    snprintf(why, capacity,
+             "this build of Longarm has no libfabric; rebuild it with that library's headers");
+    return 0;
+}
+
+static struct larm_net_device *open_device(const struct larm_net_job *job, char *why,
+                                           size_t capacity)
+{
+    (void)job;
+    count_devices(why, capacity);
+    return NULL;
+}
+
+const struct larm_net_ops larm_ofi_ops = {
+    .name = "ofi",
+    .title = "libfabric",
+    .path = LARM_PATH_OFI,
+    .count_devices = count_devices,
+    .open_device = open_device,
+};
+
+bool larm_ofi_version(char *text, size_t capacity)
+{
+    return count_devices(text, capacity) > 0;
+}
+
+void larm_ofi_describe(void (*visit)(void *context, const struct larm_ofi_description *provider),
+                       void *context)
+{
+    (void)visit;
+    (void)context;
+}

@@ -1,0 +1,36 @@
+/* What fi_info does not tell about a provider. Needs no libfabric. */
+#ifndef LARM_NET_OFI_PROVIDER_H
+#define LARM_NET_OFI_PROVIDER_H
+
+#include "base/util.h"
+
+/* As libfabric's own. */
+#define LARM_OFI_VERSION(major, minor) ((uint32_t)(major) << 16 | (minor))
+
+struct larm_ofi_provider {
+    const char *name;
+    const char *sign; /* a pattern for files that show its adapter; NULL if auto never takes it */
+    bool has_adapter; /* as opposed to running on the kernel's sockets */
+    bool adapter_serves_rma; /* the target's process takes no part */
+    uint32_t sleeps_since;   /* the first libfabric in which its descriptor can be trusted */
+    uint32_t lean_protocol;  /* one that takes less memory than its default, or 0 */
+    int patience_option;     /* for fi_set_val: how long that protocol tries a busy receiver */
+    int emulation_option;    /* for fi_getopt: whether this adapter leaves RMA to software */
+    /* Remedies, for when it refuses a domain and for when it runs out of something. */
+    const char *if_refused;
+    const char *if_exhausted;
+};
+
+/* Those that auto may take, best first. The entry after the last has no sign. */
+extern LARM_HIDDEN const struct larm_ofi_provider larm_ofi_providers[];
+
+/* name may have layers, as in "verbs;ofi_rxm". Never NULL: an unknown one is taken for software. */
+const struct larm_ofi_provider *larm_ofi_provider_named(const char *name);
+
+/* Whether this host has its adapter, or a setting names it. */
+bool larm_ofi_provider_is_likely(const struct larm_ofi_provider *provider);
+
+/* Whether a list that is separated by commas has this item, in any case. */
+bool larm_ofi_list_has(const char *list, const char *item);
+
+#endif
