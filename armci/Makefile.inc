@@ -23,10 +23,12 @@ armci_libnative_la_SOURCES = \
 	$(common_front_end) \
 	armci/native/api.h \
 	armci/native/completion.c \
+	armci/native/gather.c \
 	armci/native/group.c \
 	armci/native/inquiry.c \
 	armci/native/lifecycle.c \
 	armci/native/mutex.c \
+	armci/native/operation.c \
 	armci/native/transfer.c
 if HAVE_MPI
 armci_libnative_la_SOURCES += armci/native/with_mpi.c armci/with_mpi.c

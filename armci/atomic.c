@@ -5,7 +5,7 @@
 enum { FIRST_OP = ARMCI_SWAP < ARMCI_FETCH_AND_ADD ? ARMCI_SWAP : ARMCI_FETCH_AND_ADD };
 
 /* op and width are constants. *local need not be aligned. */
-LARM_INLINE void read_modify_write(enum larm_word_op op, size_t width, void *local, void *remote,
+LARM_INLINE void read_modify_write(enum larm_op op, size_t width, void *local, void *remote,
                                    int increment, int proc)
 {
     uint64_t value = (uint64_t)(int64_t)increment;

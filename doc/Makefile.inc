@@ -20,7 +20,11 @@ doc_examples_task_counter_LDADD = libarmci.la
 doc_examples_transpose_LDADD = libarmci.la
 
 manual_pages = \
+	doc/man/ARMCIX_AccOp.3 \
+	doc/man/ARMCIX_Allgather.3 \
+	doc/man/ARMCIX_Atomic.3 \
 	doc/man/ARMCIX_Put_completion.3 \
+	doc/man/ARMCIX_Put_signal.3 \
 	doc/man/ARMCIX_Version.3 \
 	doc/man/ARMCI_Fence.3 \
 	doc/man/ARMCI_Group_create.3 \

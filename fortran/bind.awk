@@ -16,7 +16,8 @@ BEGIN {
 
     # What a result of type int means. These match the name without its prefix.
     STATUS = "^(Init(_args|_thread.*)?|Finalize|Malloc.*|Free.*|(Nb)?(Put|Acc).*|(Nb)?Get[SV]?|" \
-             "Get_completion|Wait.*|Rmw|(Create|Destroy)_mutexes.*|Group_(split|dup)|Counter)$"
+             "Get_completion|Wait.*|Rmw|(Nb)?Atomic.*|All(gather|toall)|" \
+             "(Create|Destroy)_mutexes.*|Group_(split|dup)|Counter)$"
     PREDICATE = "^(Initialized|Uses_shm.*|Same_node|sameclusnode|domain_same_id|" \
                 "stride_info_has_more|Probe_completion)$"
     NUMBER = "^(GetValueInt|Test|Trylock_hdl|Absolute_id|domain_.*|msg_(me|nproc|rcvany)|" \
@@ -127,7 +128,7 @@ function add_table(    entries) {
 
 function add_structure(type, argument, is_const,    declaration) {
     declaration = "type(" type "), target, intent(" (is_const ? "in" : "inout") ") :: " argument
-    if (argument == "iov")
+    if (argument ~ /^(iov|remotes)$/)
         declaration = declaration "(*)"
     in_wrapper(argument, declaration)
     in_c(argument, declaration, argument)
@@ -138,6 +139,8 @@ function add_pointer(type, argument, is_const) {
         in_c(argument, "type(c_ptr), value :: " argument, "c_null_ptr")
     } else if (argument == "table") {
         add_table()
+    } else if (argument == "remotes") {
+        add_structure("c_ptr", argument, 1)
     } else if (type == "void" || argument ~ /^(buffer|flag|remote)$/) {
         add_address(argument)
     } else if (type == "char") {

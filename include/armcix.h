@@ -39,6 +39,67 @@ int32_t ARMCIX_Compare_swap32(int32_t *remote, int32_t expected, int32_t desired
 int64_t ARMCIX_Compare_swap64(int64_t *remote, int64_t expected, int64_t desired, int proc);
 int64_t ARMCIX_Fetch_add64(int64_t *remote, int64_t increment, int proc);
 
+/* What an atomic or an accumulate leaves at its target. ARMCIX_OP_FETCH changes nothing. */
+enum armcix_op_e {
+    ARMCIX_OP_ADD,
+    ARMCIX_OP_SET,
+    ARMCIX_OP_COMPARE_SWAP,
+    ARMCIX_OP_FETCH,
+    ARMCIX_OP_MIN,
+    ARMCIX_OP_MAX,
+    ARMCIX_OP_AND,
+    ARMCIX_OP_OR,
+    ARMCIX_OP_XOR
+};
+
+/*
+ * Atomics with any operation, on words of the type ARMCI_ACC_INT or ARMCI_ACC_LNG. The first
+ * returns the old value; the others store it in old, unless that is NULL. Only
+ * ARMCIX_OP_COMPARE_SWAP uses expected. In the vector forms, all three are arrays of the type.
+ */
+int64_t ARMCIX_Atomic(int op, int type, void *remote, int64_t operand, int64_t expected, int proc);
+int ARMCIX_NbAtomic(int op, int type, void *remote, int64_t operand, int64_t expected, void *old,
+                    int proc, armci_hdl_t *handle);
+int ARMCIX_AtomicV(int op, int type, void *const remotes[], const void *operands,
+                   const void *expected, void *old, int count, int proc);
+int ARMCIX_NbAtomicV(int op, int type, void *const remotes[], const void *operands,
+                     const void *expected, void *old, int count, int proc, armci_hdl_t *handle);
+
+/* Accumulates with an operation and no scale. old receives the old values, packed, unless NULL. */
+int ARMCIX_AccOp(int op, int type, const void *src, void *dst, size_t bytes, void *old, int proc);
+int ARMCIX_AccOpS(int op, int type, const void *src, const int src_stride[], void *dst,
+                  const int dst_stride[], const int count[], int levels, void *old, int proc);
+int ARMCIX_AccOpV(int op, int type, const armci_giov_t *iov, int iov_len, void *old, int proc);
+int ARMCIX_NbAccOp(int op, int type, const void *src, void *dst, size_t bytes, void *old, int proc,
+                   armci_hdl_t *handle);
+int ARMCIX_NbAccOpS(int op, int type, const void *src, const int src_stride[], void *dst,
+                    const int dst_stride[], const int count[], int levels, void *old, int proc,
+                    armci_hdl_t *handle);
+int ARMCIX_NbAccOpV(int op, int type, const armci_giov_t *iov, int iov_len, void *old, int proc,
+                    armci_hdl_t *handle);
+
+/* A put, and after it ARMCIX_OP_SET or ARMCIX_OP_ADD of value on proc's *flag. */
+int ARMCIX_Put_signal(const void *src, void *dst, size_t bytes, int64_t *flag, int op,
+                      int64_t value, int proc);
+int ARMCIX_NbPut_signal(const void *src, void *dst, size_t bytes, int64_t *flag, int op,
+                        int64_t value, int proc, armci_hdl_t *handle);
+
+enum armcix_comparison_e {
+    ARMCIX_CMP_EQ,
+    ARMCIX_CMP_NE,
+    ARMCIX_CMP_LT,
+    ARMCIX_CMP_LE,
+    ARMCIX_CMP_GT,
+    ARMCIX_CMP_GE
+};
+
+/* Waits until a word in the caller's own block compares so with value, and returns the word. */
+int64_t ARMCIX_Wait_until(int type, const void *word, int comparison, int64_t value);
+
+/* Collective. dst gets bytes from each member: all of its src, or the caller's part of that. */
+int ARMCIX_Allgather(const void *src, void *dst, size_t bytes, const ARMCI_Group *group);
+int ARMCIX_Alltoall(const void *src, void *dst, size_t bytes, const ARMCI_Group *group);
+
 /*
  * Non-blocking transfers that report through queues. origin_id enters the caller's origin queue
  * when the local buffer is free (put) or filled (get). target_id enters proc's target queue when

@@ -1,5 +1,7 @@
 #include "access/access.h"
 
+#include <stdio.h>
+
 #include "access/stopwatch.h"
 #include "base/log.h"
 #include "node/combiner.h"
@@ -116,23 +118,31 @@ static struct larm_argument remote_array_of(const struct larm_transfer *transfer
                                                                           : "dst_ptr_array"};
 }
 
-static void move_near_segments(const struct larm_node *node, const struct larm_transfer *transfer,
-                               void *const *local, void *const *remote, size_t bytes, size_t count)
+/* Returns their span. */
+LARM_INLINE struct larm_span check_near_segments(const struct larm_segment *segment,
+                                                 struct larm_argument argument, int target,
+                                                 void *const *remote, size_t bytes, size_t count)
 {
-    const struct larm_segment *segment = node->segment;
     const struct larm_bounds bounds = larm_bounds(segment);
     const struct larm_span span = larm_segments_span(remote, bytes, count);
 
     /* Segments mostly share one block, and then a single check covers them all. */
-    if (!larm_bounds_hold(&bounds, span, transfer->target)) {
-        struct larm_argument argument = remote_array_of(transfer);
-
-        for (argument.index = 0; argument.index < count; argument.index++) {
-            argument.value = remote[argument.index];
-            check_near(segment, &argument, transfer->target,
-                       (struct larm_span){(uintptr_t)argument.value, bytes});
-        }
+    if (larm_bounds_hold(&bounds, span, target))
+        return span;
+    for (size_t i = 0; i < count; i++) {
+        argument.index = argument.index == SIZE_MAX ? SIZE_MAX : i;
+        argument.value = remote[i];
+        check_near(segment, &argument, target, (struct larm_span){(uintptr_t)remote[i], bytes});
     }
+    return span;
+}
+
+static void move_near_segments(const struct larm_node *node, const struct larm_transfer *transfer,
+                               void *const *local, void *const *remote, size_t bytes, size_t count)
+{
+    const struct larm_span span = check_near_segments(node->segment, remote_array_of(transfer),
+                                                      transfer->target, remote, bytes, count);
+
     larm_begin_direct(transfer->direction);
     if (transfer->direction == LARM_GET)
         larm_segments_copy(local, remote, bytes, count);
@@ -156,6 +166,22 @@ void larm_access_segments(const struct larm_access *access, const struct larm_tr
     account(start, transfer, bytes * count);
 }
 
+static void check_alignment(struct larm_argument argument, void *const *words, size_t width,
+                            size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        char index[32] = "";
+
+        if (LARM_LIKELY(((uintptr_t)words[i] & (width - 1)) == 0))
+            continue;
+        if (argument.index != SIZE_MAX)
+            snprintf(index, sizeof index, "[%zu]", i);
+        larm_fatal(argument.call,
+                   "%s%s is %p, but must be a multiple of %zu to be updated atomically",
+                   argument.name, index, words[i], width);
+    }
+}
+
 void larm_access_check_word(const struct larm_access *access, const char *call,
                             const char *argument, int target, const void *word, size_t width)
 {
@@ -166,9 +192,7 @@ void larm_access_check_word(const struct larm_access *access, const char *call,
         check_near(access->node->segment, &named, target, span);
     else
         larm_remote_check(&access->remote, &named, target, span);
-    if ((uintptr_t)word % width != 0)
-        larm_fatal(call, "%s is %p, but must be a multiple of %zu to be updated atomically",
-                   argument, word, width);
+    check_alignment(named, &(void *){(void *)word}, width, 1);
 }
 
 struct fetch_add {
@@ -218,7 +242,7 @@ uint64_t larm_access_word(const struct larm_access *access, const char *call, co
     if (near || (uintptr_t)word % update.width != 0)
         larm_access_check_word(access, call, argument, target, word, update.width);
     const uint64_t old =
-        near ? larm_word_apply(word, update)
+        near ? larm_word_apply_and_wake(larm_neighbour(access->node, target), word, update)
              : update_far_word(access, &(struct larm_argument){call, argument, SIZE_MAX, word},
                                target, update);
 
@@ -226,13 +250,32 @@ uint64_t larm_access_word(const struct larm_access *access, const char *call, co
     return old;
 }
 
-void larm_access_flag(const struct larm_access *access, int target, int32_t *flag, int32_t value)
+void larm_access_words(const struct larm_access *access, struct larm_argument argument, int target,
+                       const struct larm_word_list *list, bool blocking, struct larm_handle *handle)
+{
+    const uint64_t start = larm_stopwatch_start();
+    struct larm_handle own = {0};
+
+    check_alignment(argument, list->words, list->width, list->count);
+    if (is_near(access, target)) {
+        check_near_segments(access->node->segment, argument, target, list->words, list->width,
+                            list->count);
+        larm_word_apply_list(larm_neighbour(access->node, target), list);
+    } else {
+        larm_remote_words(&access->remote, argument, target, list, blocking ? &own : handle);
+        if (own.slot != 0)
+            larm_remote_wait(&access->remote, own);
+    }
+    larm_stopwatch_stop(start, LARM_ACTIVITY_RMW, target, list->width * list->count);
+}
+
+void larm_access_flag(const struct larm_access *access, int target, void *flag,
+                      struct larm_word_update update, bool blocking)
 {
     if (is_near(access, target))
-        larm_word_apply(flag,
-                        (struct larm_word_update){LARM_SWAP, sizeof value, (uint32_t)value, 0});
+        larm_word_apply_and_wake(larm_neighbour(access->node, target), flag, update);
     else
-        larm_remote_flag(&access->remote, target, flag, value);
+        larm_remote_flag(&access->remote, target, flag, update, blocking);
 }
 
 void larm_access_fence(const struct larm_access *access, int target)

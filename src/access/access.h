@@ -85,8 +85,14 @@ void larm_access_segments(const struct larm_access *access, const struct larm_tr
 /* argument is the word's name in call. */
 uint64_t larm_access_word(const struct larm_access *access, const char *call, const char *argument,
                           int target, void *word, struct larm_word_update update);
-/* Stores value in a checked word once earlier writes to target are visible there. */
-void larm_access_flag(const struct larm_access *access, int target, int32_t *flag, int32_t value);
+/* At least one. argument names the array of words, or with an index of SIZE_MAX the only one. */
+void larm_access_words(const struct larm_access *access, struct larm_argument argument, int target,
+                       const struct larm_word_list *list, bool blocking,
+                       struct larm_handle *handle);
+/* Updates a checked word after all earlier operations on target. If blocking, waits to send that.
+ */
+void larm_access_flag(const struct larm_access *access, int target, void *flag,
+                      struct larm_word_update update, bool blocking);
 /* Ends the job unless word is an aligned word of target's. */
 void larm_access_check_word(const struct larm_access *access, const char *call,
                             const char *argument, int target, const void *word, size_t width);

@@ -1,6 +1,7 @@
 libarmci_core_la_SOURCES += \
 	src/core/abi.c \
 	src/core/abi.h \
+	src/core/atomic.c \
 	src/core/check.h \
 	src/core/collective.c \
 	src/core/completion.c \

@@ -1,8 +1,9 @@
-/* Barriers, broadcasts and the exchange of addresses. */
+/* Barriers, broadcasts, gathers and the exchange of addresses. */
 #include "sync/collective.h"
 
 #include "access/stopwatch.h"
 #include "core/state.h"
+#include "sync/all_to_all.h"
 
 void larm_core_barrier(const char *call, const struct larm_group *group)
 {
@@ -85,4 +86,29 @@ void larm_core_exchange_addresses(const char *call, const struct larm_group *gro
     table[team->index] = own;
     larm_allgather(&(struct larm_collective){call, team, LARM_FOR_REDUCTION}, table,
                    (size_t)n * sizeof *table);
+}
+
+void larm_core_gather(const char *call, const struct larm_group *group, const void *src, void *dst,
+                      size_t bytes, bool each)
+{
+    const uint64_t start = larm_stopwatch_start();
+    struct larm_team *team = larm_team_of(call, group);
+    const size_t members = (size_t)team->members->size;
+    char nothing = 0;
+
+    larm_check_range(call, "bytes", (int64_t)bytes, 0, (int64_t)(LARM_MAX_BYTES / members));
+    larm_check_buffer(call, "src", src, bytes);
+    larm_check_buffer(call, "dst", dst, bytes);
+    if (bytes == 0)
+        src = dst = &nothing;
+    if (each && larm_spans_overlap((struct larm_span){(uintptr_t)src, members * bytes},
+                                   (struct larm_span){(uintptr_t)dst, members * bytes}))
+        larm_fatal(call, "src is %p and dst is %p, but their %zu bytes must not overlap", src, dst,
+                   members * bytes);
+    if (each)
+        larm_all_to_all(&(struct larm_collective){call, team, LARM_FOR_ALL_TO_ALL}, src, dst,
+                        bytes);
+    else
+        larm_gather_to_all(&(struct larm_collective){call, team, LARM_FOR_GATHER}, src, dst, bytes);
+    larm_stopwatch_stop(start, LARM_ACTIVITY_BROADCAST, LARM_NO_PEER, members * bytes);
 }

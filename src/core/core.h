@@ -176,6 +176,21 @@ LARM_INLINE int larm_core_strided(struct larm_call call, const void *src, void *
 /* The entries of iov are laid out as struct larm_segments is, but see struct larm_abi. */
 int larm_core_vector(const struct larm_call *call, const void *iov, int iov_len);
 
+/*
+ * An accumulate with an enum larm_op in place of the call's scale. Unless old is NULL it receives
+ * the old values, packed. LARM_FETCH has no source.
+ */
+struct larm_op_call {
+    struct larm_call call;
+    int op;
+    void *old;
+};
+
+int larm_core_operate(const struct larm_op_call *call, const void *src, void *dst, size_t bytes);
+int larm_core_operate_strided(const struct larm_op_call *call, const void *src, void *dst,
+                              struct larm_strides strides);
+int larm_core_operate_vector(const struct larm_op_call *call, const void *iov, int iov_len);
+
 /* Checks a strided patch in the caller's own memory, and returns its size. Needs no Init. */
 size_t larm_core_measure_patch(const char *call, const void *patch, int levels, const int *stride,
                                const int *count);
@@ -183,9 +198,22 @@ size_t larm_core_measure_patch(const char *call, const void *patch, int levels, 
 void larm_core_copy_patch(const char *call, bool packs, void *patch, int levels, const int *stride,
                           const int *count, char *buffer);
 
-/* Updates one aligned word atomically, and returns its old value. */
+/* ---- Atomics on aligned words. A type is LARM_INT32 or LARM_INT64. ---- */
+
+/* Returns the old value. Within a node it wakes nobody who waits for the word. */
 LARM_INLINE uint64_t larm_core_update(const char *call, void *remote, int proc,
                                       struct larm_word_update change);
+
+/* One that blocks returns the old value, and does not use call's old. Any other returns 0. */
+LARM_INLINE int64_t larm_core_atomic(struct larm_op_call call, void *remote, int64_t operand,
+                                     int64_t expected);
+/* operands, expected and call's old are arrays of the type. */
+int larm_core_atomics(const struct larm_op_call *call, void *const *remotes, const void *operands,
+                      const void *expected, int count);
+
+/* Waits until a word in the caller's own block compares so with value, and returns what it held. */
+int64_t larm_core_await_word(const char *call, int type, const void *word, int comparison,
+                             int64_t value);
 
 /* ---- Completion ---- */
 
@@ -214,6 +242,10 @@ int larm_core_put_and_flag(const char *call, const void *src, void *dst, int byt
                            struct larm_flag flag);
 int larm_core_strided_and_flag(const char *call, const void *src, void *dst,
                                const struct larm_strides *strides, struct larm_flag flag);
+
+/* A put, and then LARM_SWAP or LARM_FETCH_ADD on the target's *flag. */
+int larm_core_put_and_signal(const struct larm_op_call *given, const void *src, void *dst,
+                             size_t bytes, int64_t *flag, int64_t value);
 
 /* Returns the number of notifications sent to proc so far. Counts wrap. */
 int larm_core_notify(const char *call, int proc);
@@ -301,6 +333,10 @@ void larm_core_broadcast_to_range(const char *call, const struct larm_group *gro
 /* Each member has filled its own entry of the table's n, and receives everyone's. */
 void larm_core_exchange_addresses(const char *call, const struct larm_group *group, void **table,
                                   int n);
+
+/* Each member gives bytes to every member: the same ones, or with `each` its own part of src. */
+void larm_core_gather(const char *call, const struct larm_group *group, const void *src, void *dst,
+                      size_t bytes, bool each);
 
 /* In place. op is an operator's name, such as "+" or "absmax", and element is not a pair. */
 void larm_core_reduce(const struct larm_party *party, void *x, int n, const char *op,

@@ -21,6 +21,8 @@ int larm_general_strided(const struct larm_call *call, const void *src, void *ds
                          const struct larm_strides *strides);
 uint64_t larm_general_update(const char *call, void *remote, int proc,
                              struct larm_word_update change);
+int64_t larm_general_atomic(const struct larm_op_call *call, void *remote, int64_t operand,
+                            int64_t expected);
 int larm_general_wait(void *handle);
 bool larm_general_is_pending(void *handle);
 int larm_general_wait_for(int proc, const char *call);
@@ -136,6 +138,36 @@ LARM_INLINE uint64_t larm_core_update(const char *call, void *remote, int proc,
     if (LARM_LIKELY(word.start % change.width == 0 && larm_is_direct(word, proc)))
         return larm_word_apply(remote, change);
     return larm_general_update(call, remote, proc, change);
+}
+
+LARM_INLINE int64_t larm_apply_atomic(struct larm_op_call call, void *remote, size_t width,
+                                      int64_t operand, int64_t expected)
+{
+    const uint64_t old =
+        larm_word_apply_and_wake(larm_neighbour(&larm_node, call.call.proc), remote,
+                                 (struct larm_word_update){(enum larm_op)call.op, width,
+                                                           (uint64_t)operand, (uint64_t)expected});
+
+    if (call.call.blocking)
+        return larm_word_signed(old, width);
+    if (call.old)
+        larm_word_copy_out(call.old, old, width);
+    return 0;
+}
+
+LARM_INLINE int64_t larm_core_atomic(struct larm_op_call call, void *remote, int64_t operand,
+                                     int64_t expected)
+{
+    const size_t width = call.call.type == LARM_INT32 ? sizeof(int32_t) : sizeof(int64_t);
+    const struct larm_span word = {(uintptr_t)remote, width};
+
+    if (LARM_UNLIKELY((unsigned)call.op >= LARM_OP_COUNT || (unsigned)call.call.type > LARM_INT64 ||
+                      (word.start & (width - 1)) != 0 || !larm_is_direct(word, call.call.proc))) {
+        const struct larm_op_call general_call = call;
+
+        return larm_general_atomic(&general_call, remote, operand, expected);
+    }
+    return larm_apply_atomic(call, remote, width, operand, expected);
 }
 
 /* Within a node every operation is complete when its call returns. */

@@ -12,12 +12,19 @@ static void check_flag(const char *call, struct larm_flag flag)
     larm_access_check_word(&larm_access, call, "flag", flag.proc, flag.flag, sizeof *flag.flag);
 }
 
+static void raise_flag(struct larm_flag flag)
+{
+    const struct larm_word_update update = {LARM_SWAP, sizeof flag.value, (uint32_t)flag.value, 0};
+
+    larm_access_flag(&larm_access, flag.proc, flag.flag, update, true);
+}
+
 int larm_core_put_and_flag(const char *call, const void *src, void *dst, int bytes,
                            struct larm_flag flag)
 {
     check_flag(call, flag);
     larm_core_put(call, src, dst, larm_check_count(call, "bytes", bytes), flag.proc, true, NULL);
-    larm_access_flag(&larm_access, flag.proc, flag.flag, flag.value);
+    raise_flag(flag);
     return 0;
 }
 
@@ -27,7 +34,23 @@ int larm_core_strided_and_flag(const char *call, const void *src, void *dst,
     check_flag(call, flag);
     larm_core_strided((struct larm_call){call, LARM_PUT, flag.proc, true, NULL, 0, NULL}, src, dst,
                       *strides);
-    larm_access_flag(&larm_access, flag.proc, flag.flag, flag.value);
+    raise_flag(flag);
+    return 0;
+}
+
+int larm_core_put_and_signal(const struct larm_op_call *given, const void *src, void *dst,
+                             size_t bytes, int64_t *flag, int64_t value)
+{
+    const struct larm_call *call = &given->call;
+
+    larm_check_rank(call->name, "proc", call->proc);
+    larm_check_range(call->name, "op", given->op, LARM_FETCH_ADD, LARM_SWAP);
+    larm_access_check_word(&larm_access, call->name, "flag", call->proc, flag, sizeof *flag);
+    larm_core_put(call->name, src, dst, bytes, call->proc, call->blocking, call->handle);
+    larm_access_flag(
+        &larm_access, call->proc, flag,
+        (struct larm_word_update){(enum larm_op)given->op, sizeof value, (uint64_t)value, 0},
+        call->blocking);
     return 0;
 }
 

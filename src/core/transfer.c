@@ -1,4 +1,4 @@
-/* The general paths of puts, gets, accumulates and atomics, and local copies of strided patches. */
+/* The general paths of puts, gets and accumulates, and local copies of strided patches. */
 #include <stdio.h>
 
 #include "core/abi.h"
@@ -27,8 +27,7 @@ static int end(const struct larm_call *call, struct larm_handle pending)
 static void check_whole_elements(const struct larm_transfer *transfer, const char *name,
                                  size_t bytes)
 {
-    const size_t element =
-        transfer->direction == LARM_ACC ? larm_element_size(transfer->scale.element) : 1;
+    const size_t element = transfer->direction == LARM_ACC ? larm_scale_unit(transfer->scale) : 1;
 
     if ((bytes & (element - 1)) != 0)
         larm_fatal(transfer->call, "%s is %zu, but must be a multiple of the element's %zu bytes",
@@ -41,22 +40,29 @@ static void move(const struct larm_transfer *transfer, const void *src, void *ds
     const bool is_get = transfer->direction == LARM_GET;
     void *local = is_get ? dst : (void *)src;
 
-    larm_check_pointer(transfer->call, is_get ? "dst" : "src", local);
+    larm_check_pointer(transfer->call, is_get || src == dst ? "dst" : "src", local);
     larm_access_patch(&larm_access, transfer, local, is_get ? (void *)src : dst, shape);
+}
+
+LARM_INLINE void move_contiguous(const struct larm_transfer *transfer, const void *src, void *dst,
+                                 size_t bytes)
+{
+    struct larm_shape shape;
+
+    larm_check_range(transfer->call, "bytes", (int64_t)bytes, 0, (int64_t)LARM_MAX_BYTES);
+    check_whole_elements(transfer, "bytes", bytes);
+    shape.row = bytes;
+    shape.levels = 0;
+    if (bytes > 0)
+        move(transfer, src, dst, &shape);
 }
 
 int larm_general_contiguous(const struct larm_call *call, const void *src, void *dst, size_t bytes)
 {
     struct larm_handle pending;
     const struct larm_transfer transfer = begin(call, &pending);
-    struct larm_shape shape;
 
-    larm_check_range(call->name, "bytes", (int64_t)bytes, 0, (int64_t)LARM_MAX_BYTES);
-    check_whole_elements(&transfer, "bytes", bytes);
-    shape.row = bytes;
-    shape.levels = 0;
-    if (bytes > 0)
-        move(&transfer, src, dst, &shape);
+    move_contiguous(&transfer, src, dst, bytes);
     return end(call, pending);
 }
 
@@ -93,25 +99,33 @@ static size_t check_counts(const char *call, const int *count, int levels)
     return bytes;
 }
 
+LARM_INLINE void move_strided(const struct larm_transfer *transfer, const void *src, void *dst,
+                              const struct larm_strides *strides)
+{
+    const char *call = transfer->call;
+    const int *local = transfer->direction == LARM_GET ? strides->dst : strides->src;
+    const int *remote = transfer->direction == LARM_GET ? strides->src : strides->dst;
+    struct larm_shape shape;
+
+    if (check_counts(call, strides->count, strides->levels) == 0)
+        return;
+    shape.row = (size_t)strides->count[0];
+    shape.levels = 0;
+    check_whole_elements(transfer, "count[0]", shape.row);
+    larm_check_buffer(call, "dst_stride", strides->dst, (size_t)strides->levels);
+    larm_check_buffer(call, "src_stride", strides->src, (size_t)strides->levels);
+    for (int level = 0; level < strides->levels; level++)
+        larm_shape_add_axis(&shape, (size_t)strides->count[level + 1], local[level], remote[level]);
+    move(transfer, src, dst, &shape);
+}
+
 int larm_general_strided(const struct larm_call *call, const void *src, void *dst,
                          const struct larm_strides *strides)
 {
     struct larm_handle pending;
     const struct larm_transfer transfer = begin(call, &pending);
-    const int *local = call->direction == LARM_GET ? strides->dst : strides->src;
-    const int *remote = call->direction == LARM_GET ? strides->src : strides->dst;
-    struct larm_shape shape;
 
-    if (check_counts(call->name, strides->count, strides->levels) == 0)
-        return 0;
-    shape.row = (size_t)strides->count[0];
-    shape.levels = 0;
-    check_whole_elements(&transfer, "count[0]", shape.row);
-    larm_check_buffer(call->name, "src_stride", strides->src, (size_t)strides->levels);
-    larm_check_buffer(call->name, "dst_stride", strides->dst, (size_t)strides->levels);
-    for (int level = 0; level < strides->levels; level++)
-        larm_shape_add_axis(&shape, (size_t)strides->count[level + 1], local[level], remote[level]);
-    move(&transfer, src, dst, &shape);
+    move_strided(&transfer, src, dst, strides);
     return end(call, pending);
 }
 
@@ -173,11 +187,31 @@ static void move_segments(const struct larm_transfer *transfer, const struct lar
     if (bytes == 0 || count == 0)
         return;
     check_whole_elements(transfer, "iov's bytes", bytes);
-    larm_check_pointer(call, "src_ptr_array", entry->src);
     larm_check_pointer(call, "dst_ptr_array", entry->dst);
-    check_local_segments(call, is_get ? "dst_ptr_array" : "src_ptr_array", local, count);
+    larm_check_pointer(call, "src_ptr_array", entry->src);
+    check_local_segments(
+        call, is_get || entry->src == entry->dst ? "dst_ptr_array" : "src_ptr_array", local, count);
     larm_access_segments(&larm_access, transfer, local, is_get ? entry->src : entry->dst, bytes,
                          count);
+}
+
+/* Even a blocking call has all its parts under way together. */
+LARM_INLINE void move_vector(struct larm_transfer *transfer, struct larm_handle *pending,
+                             const struct larm_segments *iov, int iov_len, bool has_source)
+{
+    const bool blocking = transfer->blocking;
+
+    larm_check_buffer(transfer->call, "iov", iov,
+                      larm_check_count(transfer->call, "iov_len", iov_len));
+    if (blocking)
+        transfer->handle = pending;
+    transfer->blocking = false;
+    for (int i = 0; i < iov_len; i++)
+        move_segments(transfer, has_source ? &iov[i]
+                                           : &(struct larm_segments){iov[i].dst, iov[i].dst,
+                                                                     iov[i].bytes, iov[i].count});
+    if (blocking && pending->slot != 0)
+        larm_remote_wait(&larm_access.remote, *pending);
 }
 
 int larm_core_vector(const struct larm_call *call, const void *iov, int iov_len)
@@ -185,21 +219,66 @@ int larm_core_vector(const struct larm_call *call, const void *iov, int iov_len)
     struct larm_handle pending;
     struct larm_transfer transfer = begin(call, &pending);
 
-    larm_check_buffer(call->name, "iov", iov, larm_check_count(call->name, "iov_len", iov_len));
-    /* Even a blocking call has all its parts under way together. */
-    if (call->blocking)
-        transfer.handle = &pending;
-    transfer.blocking = false;
-    for (int i = 0; i < iov_len; i++)
-        move_segments(&transfer, (const struct larm_segments *)iov + i);
-    if (call->blocking && pending.slot != 0)
-        larm_remote_wait(&larm_access.remote, pending);
+    move_vector(&transfer, &pending, iov, iov_len, true);
     return end(call, pending);
 }
 
-uint64_t larm_general_update(const char *call, void *remote, int proc,
-                             struct larm_word_update change)
+/* An accumulate with an operation, from begin_operation to end. */
+struct operating {
+    struct larm_transfer transfer;
+    struct larm_operation operation;
+    struct larm_handle pending;
+    char *old;
+    bool has_source; /* if not, the destination stands in for one, and is not read as such */
+};
+
+static void begin_operation(const struct larm_op_call *given, struct operating *state)
 {
-    larm_check_rank(call, "proc", proc);
-    return larm_access_word(&larm_access, call, "remote", proc, remote, change);
+    struct larm_call call = given->call;
+
+    call.scale = &state->operation;
+    state->transfer = begin(&call, &state->pending);
+    state->transfer.scale.element = LARM_BY_OPERATION;
+    state->old = given->old;
+    state->has_source = given->op != LARM_FETCH;
+    larm_check_range(call.name, "op", given->op, 0, LARM_OP_COUNT - 1);
+    state->operation = (struct larm_operation){
+        (enum larm_op)given->op, (enum larm_element)call.type, given->old ? &state->old : NULL};
+    if (!larm_op_suits(state->operation.op, state->operation.element))
+        larm_fatal(call.name,
+                   "op is %d and type is %d, but bitwise operations need integers, minima and "
+                   "maxima need real numbers, and only atomics can compare and swap",
+                   given->op, call.type);
+    if (!state->has_source)
+        larm_check_pointer(call.name, "old", given->old);
+}
+
+int larm_core_operate(const struct larm_op_call *call, const void *src, void *dst, size_t bytes)
+{
+    struct operating state;
+
+    begin_operation(call, &state);
+    move_contiguous(&state.transfer, state.has_source ? src : dst, dst, bytes);
+    return end(&call->call, state.pending);
+}
+
+int larm_core_operate_strided(const struct larm_op_call *call, const void *src, void *dst,
+                              struct larm_strides strides)
+{
+    struct operating state;
+
+    begin_operation(call, &state);
+    if (!state.has_source)
+        strides.src = strides.dst;
+    move_strided(&state.transfer, state.has_source ? src : dst, dst, &strides);
+    return end(&call->call, state.pending);
+}
+
+int larm_core_operate_vector(const struct larm_op_call *call, const void *iov, int iov_len)
+{
+    struct operating state;
+
+    begin_operation(call, &state);
+    move_vector(&state.transfer, &state.pending, iov, iov_len, state.has_source);
+    return end(&call->call, state.pending);
 }

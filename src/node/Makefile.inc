@@ -45,4 +45,5 @@ libarmci_core_la_SOURCES += \
 	src/node/topology.h \
 	src/node/view.c \
 	src/node/view.h \
+	src/node/word.c \
 	src/node/word.h

@@ -60,6 +60,7 @@ struct larm_neighbour {
     struct larm_rkey_request rkey_request;
     _Alignas(LARM_CACHE_LINE) _Atomic size_t extent; /* of its view: see view.h */
     struct larm_addend addend;
+    _Alignas(LARM_CACHE_LINE) _Atomic uint32_t word_sleepers[16]; /* see word.h */
 };
 
 /* See bounds.h. */

@@ -124,11 +124,60 @@ LARM_INLINE void start_patch(const struct larm_remote *remote, const struct larm
         larm_progress_submit(remote->progress, request, transfer->handle);
 }
 
+static bool fetches(const struct larm_transfer *transfer)
+{
+    const struct larm_operation *operation = larm_operation_of(transfer->scale);
+
+    return transfer->direction == LARM_ACC && operation && operation->old;
+}
+
+/* What a record has room for after its head and scale. */
+static size_t room_in_record(const struct larm_remote *remote)
+{
+    return remote->progress->origin->endpoint.transport.traits.max_message -
+           sizeof(struct larm_request_head) - LARM_LARGEST_ELEMENT;
+}
+
+/* Each piece is a request of one record, so that the server keeps few old values at a time. */
+static LARM_NOINLINE void start_fetching_patch(const struct larm_remote *remote,
+                                               const struct larm_transfer *transfer,
+                                               const struct larm_patches *patches,
+                                               const struct larm_argument *argument)
+{
+    const size_t most = larm_round_down(
+        larm_min(room_in_record(remote) - sizeof(struct larm_axis), LARM_MOST_FETCHED),
+        LARM_LARGEST_ELEMENT);
+    struct larm_handle own = {0};
+
+    locate(remote, argument, transfer->target, patches->remote_span);
+    for (size_t done = 0; done < patches->bytes;) {
+        const size_t limit = larm_min(most, patches->bytes - done);
+        const struct larm_run here = larm_layout_run(&patches->local, done, limit);
+        const struct larm_run there = larm_layout_run(&patches->remote, done, limit);
+        const struct larm_axis axes[] = {{here.rows, here.stride}, {there.rows, there.stride}};
+        const struct larm_patches piece = {
+            .local = {here.at, here.row, here.rows > 1, &axes[0]},
+            .remote = {there.at, there.row, there.rows > 1, &axes[1]},
+            .remote_span = larm_rows_span(there.at, there.stride, there.row, there.rows),
+            .bytes = there.row * there.rows};
+
+        larm_progress_submit(
+            remote->progress,
+            larm_request_for_patch(&remote->progress->origin->endpoint.pool, transfer, &piece),
+            transfer->blocking ? &own : transfer->handle);
+        done += piece.bytes;
+    }
+    larm_progress_await(remote->progress, own, transfer->call, transfer->target);
+}
+
 void larm_remote_patch(const struct larm_remote *remote, const struct larm_transfer *transfer,
                        const struct larm_patches *patches, const struct larm_argument *argument)
 {
     enter(remote);
-    start_patch(remote, transfer, patches, argument, false);
+    if (LARM_UNLIKELY(fetches(transfer)))
+        start_fetching_patch(remote, transfer, patches, argument);
+    else
+        start_patch(remote, transfer, patches, argument, false);
     leave(remote);
 }
 
@@ -137,12 +186,14 @@ static void check_segments(const struct larm_remote *remote, int target, void *c
 {
     struct larm_span known = {0};
 
-    for (argument.index = 0; argument.index < count; argument.index++) {
-        const struct larm_span span = {(uintptr_t)far[argument.index], bytes};
+    for (size_t i = 0; i < count; i++) {
+        const struct larm_span span = {(uintptr_t)far[i], bytes};
 
-        argument.value = far[argument.index];
-        if (!larm_span_contains(known, span))
-            known = locate(remote, &argument, target, span)->span;
+        if (larm_span_contains(known, span))
+            continue;
+        argument.index = argument.index == SIZE_MAX ? SIZE_MAX : i;
+        argument.value = far[i];
+        known = locate(remote, &argument, target, span)->span;
     }
 }
 
@@ -150,8 +201,8 @@ static void start_lists(const struct larm_remote *remote, const struct larm_tran
                         void *const *local, void *const *far, size_t bytes, size_t count)
 {
     struct larm_endpoint *endpoint = &remote->progress->origin->endpoint;
-    const size_t room = endpoint->transport.traits.max_message - sizeof(struct larm_request_head) -
-                        LARM_LARGEST_ELEMENT;
+    const size_t room =
+        larm_min(room_in_record(remote), fetches(transfer) ? LARM_MOST_FETCHED : SIZE_MAX);
     const size_t each = sizeof(void *) + (transfer->direction == LARM_GET ? 0 : bytes);
     const size_t most = larm_min(room / each, LARM_MAX_SEGMENTS);
 
@@ -177,7 +228,10 @@ static void start_long_segments(const struct larm_remote *remote,
 
         argument.index = i;
         argument.value = far[i];
-        start_patch(remote, transfer, &patches, &argument, true);
+        if (fetches(transfer))
+            start_fetching_patch(remote, transfer, &patches, &argument);
+        else
+            start_patch(remote, transfer, &patches, &argument, true);
     }
 }
 
@@ -207,19 +261,39 @@ uint64_t larm_remote_word(const struct larm_remote *remote, const struct larm_ar
     struct larm_request *request =
         larm_request_for_word(&origin->endpoint.pool, LARM_REQUEST_WORD, target, word, update);
 
+    request->blocking = true;
     larm_request_set_answer(request, &old, sizeof old);
     perform(remote, request, "an atomic operation");
     leave(remote);
     return old;
 }
 
-void larm_remote_flag(const struct larm_remote *remote, int target, int32_t *flag, int32_t value)
+void larm_remote_words(const struct larm_remote *remote, struct larm_argument argument, int target,
+                       const struct larm_word_list *list, struct larm_handle *handle)
 {
-    const struct larm_word_update update = {LARM_SWAP, sizeof value, (uint32_t)value, 0};
     struct larm_pool *pool = &enter(remote)->endpoint.pool;
+    const size_t most =
+        larm_min(room_in_record(remote) / (3 * sizeof(uint64_t)), LARM_MAX_SEGMENTS);
 
-    perform(remote, larm_request_for_word(pool, LARM_REQUEST_FLAG, target, flag, update),
-            "its turn to send a flag");
+    check_segments(remote, target, list->words, list->width, list->count, argument);
+    for (size_t first = 0; first < list->count; first += most)
+        larm_progress_submit(
+            remote->progress,
+            larm_request_for_words(pool, target, list, first, larm_min(most, list->count - first)),
+            handle);
+    leave(remote);
+}
+
+void larm_remote_flag(const struct larm_remote *remote, int target, void *flag,
+                      struct larm_word_update update, bool blocking)
+{
+    struct larm_request *request = larm_request_for_word(&enter(remote)->endpoint.pool,
+                                                         LARM_REQUEST_FLAG, target, flag, update);
+
+    if (blocking)
+        perform(remote, request, "its turn to send a flag");
+    else
+        larm_progress_submit(remote->progress, request, NULL);
     leave(remote);
 }
 
@@ -371,12 +445,14 @@ void larm_remote_poll(const struct larm_remote *remote)
 
 void larm_remote_begin_series(const struct larm_remote *remote)
 {
-    larm_progress_begin_series(remote->progress);
+    if (remote->progress)
+        larm_progress_begin_series(remote->progress);
 }
 
 void larm_remote_end_series(const struct larm_remote *remote)
 {
-    larm_progress_end_series(remote->progress);
+    if (remote->progress)
+        larm_progress_end_series(remote->progress);
 }
 
 bool larm_remote_is_dirty(const struct larm_remote *remote)

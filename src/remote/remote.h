@@ -47,9 +47,13 @@ void larm_remote_segments(const struct larm_remote *remote, const struct larm_tr
 /* The argument's value is the word, which is aligned. */
 uint64_t larm_remote_word(const struct larm_remote *remote, const struct larm_argument *argument,
                           int target, struct larm_word_update update);
+/* argument names the words, which are aligned. The caller awaits the handle, if it gives one. */
+void larm_remote_words(const struct larm_remote *remote, struct larm_argument argument, int target,
+                       const struct larm_word_list *list, struct larm_handle *handle);
 
 /* These follow all earlier operations on the target, and their arrival is not waited for. */
-void larm_remote_flag(const struct larm_remote *remote, int target, int32_t *flag, int32_t value);
+void larm_remote_flag(const struct larm_remote *remote, int target, void *flag,
+                      struct larm_word_update update, bool blocking);
 void larm_remote_notify(const struct larm_remote *remote, int target);
 void larm_remote_unlock(const struct larm_remote *remote, int target, void *mutex);
 

@@ -17,10 +17,16 @@ static const void *take(struct larm_decoded_request *request, size_t bytes)
     return part;
 }
 
+static void decode_op(struct larm_decoded_request *request, uint8_t code)
+{
+    request->op = code % LARM_FETCHES;
+    request->fetches = code >= LARM_FETCHES;
+}
+
 static const char *decode_scale(struct larm_decoded_request *request)
 {
     const struct larm_request_head *head = request->head;
-    const enum larm_element type = head->variant % (1U << LARM_FLOAT_MODE_SHIFT);
+    const enum larm_element type = head->variant % LARM_HAS_OPERATION;
 
     if (type >= LARM_ELEMENT_COUNT)
         return "an unknown type of element";
@@ -32,6 +38,21 @@ static const char *decode_scale(struct larm_decoded_request *request)
 
     if (head->row % element != 0 || head->offset % element != 0)
         return "part of an element";
+    if (!(head->variant & LARM_HAS_OPERATION))
+        return NULL;
+    decode_op(request, *(const uint8_t *)request->scale.value);
+    request->scale.value = NULL;
+    return larm_op_suits(request->op, type) ? NULL : "an operation that does not suit its elements";
+}
+
+/* An accumulate that fetches is never split, and one that only fetches has no data. */
+static const char *check_fetching(const struct larm_decoded_request *request)
+{
+    if (!request->fetches)
+        return request->op == LARM_FETCH ? "nothing to do" : NULL;
+    if (request->total > LARM_MOST_FETCHED || request->head->offset != 0 ||
+        request->data_bytes != (request->op == LARM_FETCH ? 0 : request->total))
+        return "the wrong length to fetch";
     return NULL;
 }
 
@@ -49,13 +70,14 @@ static const char *decode_patch(struct larm_decoded_request *request)
         return "an empty or oversized patch";
     if (head->offset > request->total || request->data_bytes > request->total - head->offset)
         return "more data than its patch holds";
-    if (request->scale.value &&
+    if (head->kind == LARM_REQUEST_ACC &&
         request->data_bytes % larm_element_size(request->scale.element) != 0)
         return "part of an element";
-    return NULL;
+    return check_fetching(request);
 }
 
-static const char *decode_list(struct larm_decoded_request *request, bool has_data)
+/* Each segment has that many of its own length in the data. */
+static const char *decode_list(struct larm_decoded_request *request, size_t arrays)
 {
     const struct larm_request_head *head = request->head;
 
@@ -64,16 +86,32 @@ static const char *decode_list(struct larm_decoded_request *request, bool has_da
         return "an empty or oversized list";
     request->total = head->count * head->row;
     request->segments = take(request, head->count * sizeof(void *));
-    if (!request->segments || request->data_bytes != (has_data ? request->total : 0))
+    if (!request->segments || request->data_bytes != arrays * request->total)
         return "a list of the wrong length";
     return NULL;
+}
+
+static const char *decode_word_list(struct larm_decoded_request *request)
+{
+    const struct larm_request_head *head = request->head;
+
+    decode_op(request, head->variant);
+    if (request->op >= LARM_OP_COUNT || (head->row != 4 && head->row != 8))
+        return "an unknown atomic operation";
+
+    const char *fault = decode_list(request, larm_op_arguments(request->op));
+
+    for (size_t i = 0; !fault && i < head->count; i++)
+        if (((uintptr_t)request->segments[i] & (head->row - 1)) != 0)
+            fault = "a misaligned word";
+    return fault;
 }
 
 static const char *decode_word(struct larm_decoded_request *request)
 {
     const struct larm_request_head *head = request->head;
 
-    if (head->variant >= LARM_WORD_OP_COUNT || (head->count != 4 && head->count != 8))
+    if (head->variant >= LARM_OP_COUNT || (head->count != 4 && head->count != 8))
         return "an unknown atomic operation";
     request->span = (struct larm_span){head->address, head->count};
     return head->address % head->count != 0 ? "a misaligned word" : NULL;
@@ -102,9 +140,13 @@ static const char *decode_body(struct larm_decoded_request *request)
     case LARM_REQUEST_ACC:
         return decode_patch(request);
     case LARM_REQUEST_PUT_LIST:
-    case LARM_REQUEST_ACC_LIST:
     case LARM_REQUEST_GET_LIST:
         return decode_list(request, kind != LARM_REQUEST_GET_LIST);
+    case LARM_REQUEST_ACC_LIST:
+        fault = decode_list(request, larm_op_arguments(request->op));
+        return fault ? fault : check_fetching(request);
+    case LARM_REQUEST_WORD_LIST:
+        return decode_word_list(request);
     case LARM_REQUEST_PACKET:
         return decode_packet(request);
     case LARM_REQUEST_GET:

@@ -29,14 +29,30 @@ enum larm_request_kind {
     LARM_REQUEST_PACKET, /* envelope, body */
     LARM_REQUEST_LOCK,   /* gets LARM_REPLY_LOCK, in any order */
     LARM_REQUEST_UNLOCK,
-    LARM_REQUEST_LOOKUP, /* answered with the struct larm_found_block at address */
-    LARM_REQUEST_ACK,    /* answered with no data */
-    LARM_REQUEST_BYE,    /* likewise, and the last on its link */
-    LARM_REQUEST_ABORT   /* the job has failed, and its cause has been reported */
+    LARM_REQUEST_LOOKUP,   /* answered with the struct larm_found_block at address */
+    LARM_REQUEST_ACK,      /* answered with no data */
+    LARM_REQUEST_BYE,      /* likewise, and the last on its link */
+    LARM_REQUEST_ABORT,    /* the job has failed, and its cause has been reported */
+    LARM_REQUEST_WORD_LIST /* addresses, operands, expected values; may fetch */
 };
 
-/* An accumulate's variant has its element in the low bits, and the caller's float mode above. */
+/*
+ * An accumulate's variant has its element in the low bits, then this, and then the caller's float
+ * mode. This says that the scale's first byte is an operation instead.
+ */
+#define LARM_HAS_OPERATION 8U
 #define LARM_FLOAT_MODE_SHIFT 4
+
+/* Added to an operation. The request is then answered with the old values, packed. */
+#define LARM_FETCHES 0x80U
+/* By one record. */
+#define LARM_MOST_FETCHED (16 * LARM_KIB)
+
+/* The arrays of values that follow the addresses in a list of words. */
+static inline size_t larm_op_arguments(enum larm_op op)
+{
+    return op == LARM_FETCH ? 0 : op == LARM_COMPARE_SWAP ? 2 : 1;
+}
 
 struct larm_request_head {
     uint32_t bytes; /* of the record, without padding */
@@ -79,7 +95,9 @@ struct larm_reply_head {
 /* Pointers lead into the message. Members that a kind does not have are zero. */
 struct larm_decoded_request {
     const struct larm_request_head *head;
-    struct larm_scale scale;
+    struct larm_scale scale; /* its value is NULL if there is an operation */
+    enum larm_op op;
+    bool fetches;
     unsigned float_mode;
     struct larm_layout patch;
     struct larm_span span; /* of the patch or the word; of segments, once they are checked */

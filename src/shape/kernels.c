@@ -254,11 +254,101 @@ DEFINE_KERNELS(double)
 DEFINE_KERNELS(float_pair)
 DEFINE_KERNELS(double_pair)
 
+typedef void row_operation(char *dst, const char *src, size_t bytes);
+
+typedef int32_t LARM_LOOSE signed32_scalar;
+typedef int64_t LARM_LOOSE signed64_scalar;
+typedef int32_t LOOSE_VECTOR signed32_vector;
+typedef int64_t LOOSE_VECTOR signed64_vector;
+
+/* Steps by vectors, then by scalars. The sign makes a mask of what a comparison gives each. */
+#define DEFINE_OPERATION(function, bits, step, ...)                                                \
+    static void function(char *dst, const char *src, size_t bytes)                                 \
+    {                                                                                              \
+        const char *const end = dst + bytes;                                                       \
+                                                                                                   \
+        for (; (size_t)(end - dst) >= VECTOR_BYTES; dst += VECTOR_BYTES, src += VECTOR_BYTES)      \
+            step(bits, vector, +, __VA_ARGS__);                                                    \
+        for (; dst < end; dst += sizeof(bits##_scalar), src += sizeof(bits##_scalar))              \
+            step(bits, scalar, -, __VA_ARGS__);                                                    \
+    }
+
+#define AS(type, part, place) (*(type##_##part *)(place))
+/* Chooses between the bits, so that neither a NaN nor a subnormal is ever altered. */
+#define KEEP_BETTER(bits, part, sign, type, beats)                                                 \
+    AS(bits, part, dst) = CHOOSE(sign(AS(const type, part, src) beats AS(type, part, dst)),        \
+                                 AS(const bits, part, src), AS(bits, part, dst))
+#define MERGE_BITS(bits, part, sign, assignment)                                                   \
+    AS(bits, part, dst) assignment AS(const bits, part, src)
+
+DEFINE_OPERATION(int32_min, signed32, KEEP_BETTER, signed32, <)
+DEFINE_OPERATION(int32_max, signed32, KEEP_BETTER, signed32, >)
+DEFINE_OPERATION(int64_min, signed64, KEEP_BETTER, signed64, <)
+DEFINE_OPERATION(int64_max, signed64, KEEP_BETTER, signed64, >)
+DEFINE_OPERATION(float_min, signed32, KEEP_BETTER, float, <)
+DEFINE_OPERATION(float_max, signed32, KEEP_BETTER, float, >)
+DEFINE_OPERATION(double_min, signed64, KEEP_BETTER, double, <)
+DEFINE_OPERATION(double_max, signed64, KEEP_BETTER, double, >)
+DEFINE_OPERATION(bits_and, int32, MERGE_BITS, &=)
+DEFINE_OPERATION(bits_or, int32, MERGE_BITS, |=)
+DEFINE_OPERATION(bits_xor, int32, MERGE_BITS, ^=)
+
+#define DEFINE_SUM(name)                                                                           \
+    static void name##_sum(char *dst, const char *src, size_t bytes)                               \
+    {                                                                                              \
+        name##_row(dst, src, bytes, (name##_factor){1});                                           \
+    }
+
+DEFINE_SUM(int32)
+DEFINE_SUM(int64)
+DEFINE_SUM(float)
+DEFINE_SUM(double)
+
+static void replace(char *dst, const char *src, size_t bytes)
+{
+    larm_move(dst, src, bytes);
+}
+
+LARM_INLINE void operate_on_row(const struct larm_operation *operation, char *dst, const char *src,
+                                size_t bytes)
+{
+    static row_operation *const rows[LARM_OP_COUNT][LARM_ELEMENT_COUNT] = {
+        [LARM_FETCH_ADD] = {int32_sum, int64_sum, float_sum, double_sum, float_sum, double_sum},
+        [LARM_SWAP] = {replace, replace, replace, replace, replace, replace},
+        [LARM_FETCH_MIN] = {int32_min, int64_min, float_min, double_min},
+        [LARM_FETCH_MAX] = {int32_max, int64_max, float_max, double_max},
+        [LARM_FETCH_AND] = {bits_and, bits_and},
+        [LARM_FETCH_OR] = {bits_or, bits_or},
+        [LARM_FETCH_XOR] = {bits_xor, bits_xor}};
+
+    if (operation->old) {
+        larm_move(*operation->old, dst, bytes);
+        *operation->old += bytes;
+    }
+    if (operation->op != LARM_FETCH)
+        rows[operation->op][operation->element](dst, src, bytes);
+}
+
+static void operate(char *dst, const char *src, const struct larm_rows *shape,
+                    const void *operation)
+{
+    for (ptrdiff_t i = 0; i < (ptrdiff_t)shape->rows; i++)
+        operate_on_row(operation, dst + i * shape->dst_stride, src + i * shape->src_stride,
+                       shape->row);
+}
+
+static void scatter_operate(void *const *dst, void *const *src, size_t bytes, size_t count,
+                            const void *operation)
+{
+    for (size_t i = 0; i < count; i++)
+        operate_on_row(operation, dst[i], src[i], bytes);
+}
+
 const struct larm_kernels TABLE_NAME(LARM_KERNEL_SET) = {
     .name = SET_NAME(LARM_KERNEL_SET),
     .extremes = extremes,
     .copy = copy,
-    .add = {int32_add, int64_add, float_add, double_add, float_pair_add, double_pair_add},
+    .add = {int32_add, int64_add, float_add, double_add, float_pair_add, double_pair_add, operate},
     .scatter_add = {int32_scatter_add, int64_scatter_add, float_scatter_add, double_scatter_add,
-                    float_pair_scatter_add, double_pair_scatter_add},
+                    float_pair_scatter_add, double_pair_scatter_add, scatter_operate},
 };

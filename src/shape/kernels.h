@@ -14,7 +14,22 @@ enum larm_element {
     LARM_DOUBLE,
     LARM_FLOAT_PAIR,
     LARM_DOUBLE_PAIR,
-    LARM_ELEMENT_COUNT
+    LARM_ELEMENT_COUNT,
+    LARM_BY_OPERATION = LARM_ELEMENT_COUNT /* see struct larm_scale */
+};
+
+/* What an atomic or an accumulate does. The values are ARMCIX_OP_*'s, and travel on the wire. */
+enum larm_op {
+    LARM_FETCH_ADD,
+    LARM_SWAP,
+    LARM_COMPARE_SWAP, /* atomics only */
+    LARM_FETCH,
+    LARM_FETCH_MIN, /* this and the next: not pairs */
+    LARM_FETCH_MAX,
+    LARM_FETCH_AND, /* this and the rest: integers only */
+    LARM_FETCH_OR,
+    LARM_FETCH_XOR,
+    LARM_OP_COUNT
 };
 
 #define LARM_LARGEST_ELEMENT 16
@@ -29,11 +44,43 @@ static inline size_t larm_element_size(enum larm_element element)
     return sizes[element];
 }
 
-/* What an accumulate adds: scale, which points to one element, times the source. */
+/*
+ * What an accumulate adds: value, which points to one element, times the source. But if element is
+ * LARM_BY_OPERATION, value points to a struct larm_operation.
+ */
 struct larm_scale {
     enum larm_element element;
     const void *value;
 };
+
+/* An accumulate that has an operation in place of a scale. LARM_FETCH reads no source. */
+struct larm_operation {
+    enum larm_op op;
+    enum larm_element element;
+    /* If not NULL, each part's old values go to *old, which advances. So parts must go in order. */
+    char **old;
+};
+
+/* NULL if the accumulate is a scaled sum. */
+static inline const struct larm_operation *larm_operation_of(struct larm_scale scale)
+{
+    return scale.element == LARM_BY_OPERATION ? scale.value : NULL;
+}
+
+static inline size_t larm_scale_unit(struct larm_scale scale)
+{
+    if (scale.element >= LARM_BY_OPERATION)
+        return larm_element_size(((const struct larm_operation *)scale.value)->element);
+    return larm_element_size(scale.element);
+}
+
+/* Whether an accumulate can do that to such elements. */
+static inline bool larm_op_suits(enum larm_op op, enum larm_element element)
+{
+    if (op >= LARM_FETCH_MIN)
+        return op < LARM_OP_COUNT && element <= (op < LARM_FETCH_AND ? LARM_DOUBLE : LARM_INT64);
+    return op != LARM_COMPARE_SWAP;
+}
 
 /* Rows are done in order, so overlapping destination rows give a defined result. */
 typedef void larm_copy_kernel(char *dst, ptrdiff_t dst_stride, const char *src,
@@ -61,8 +108,8 @@ struct larm_kernels {
     const char *name;
     struct larm_extremes (*extremes)(void *const *addresses, size_t count);
     larm_copy_kernel *copy;
-    larm_add_kernel *add[LARM_ELEMENT_COUNT];
-    larm_scatter_kernel *scatter_add[LARM_ELEMENT_COUNT];
+    larm_add_kernel *add[LARM_BY_OPERATION + 1];
+    larm_scatter_kernel *scatter_add[LARM_BY_OPERATION + 1];
 };
 
 /* One source, built for each instruction set. All give the same bits. */

@@ -1,4 +1,6 @@
 libarmci_core_la_SOURCES += \
+	src/sync/all_to_all.c \
+	src/sync/all_to_all.h \
 	src/sync/allocation.c \
 	src/sync/allocation.h \
 	src/sync/census.c \
@@ -25,4 +27,6 @@ libarmci_core_la_SOURCES += \
 	src/sync/purpose.c \
 	src/sync/purpose.h \
 	src/sync/team.c \
-	src/sync/team.h
+	src/sync/team.h \
+	src/sync/word_wait.c \
+	src/sync/word_wait.h

@@ -19,6 +19,8 @@ const char *larm_purpose_name(uint16_t purpose)
         [LARM_FOR_GROUP] = "the creation of a group",
         [LARM_FOR_MUTEXES] = "the creation of mutexes",
         [LARM_FOR_FINALIZE] = "ARMCI_Finalize",
+        [LARM_FOR_GATHER] = "an all-gather",
+        [LARM_FOR_ALL_TO_ALL] = "an all-to-all",
     };
 
     return larm_purpose_kind(purpose) < LARM_PURPOSE_COUNT ? names[larm_purpose_kind(purpose)]

@@ -19,6 +19,8 @@ enum larm_purpose {
     LARM_FOR_GROUP,
     LARM_FOR_MUTEXES,
     LARM_FOR_FINALIZE,
+    LARM_FOR_GATHER,
+    LARM_FOR_ALL_TO_ALL,
     LARM_PURPOSE_COUNT
 };
 

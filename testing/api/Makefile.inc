@@ -40,6 +40,7 @@ testing_api_suite_SOURCES = \
 	testing/api/messages.c \
 	testing/api/model.c \
 	testing/api/mutexes.c \
+	testing/api/operations.c \
 	testing/api/order.c \
 	testing/api/pressure.c \
 	testing/api/progress.c \

@@ -1,4 +1,4 @@
-/* Barriers, broadcasts, selections, trees and address exchanges. */
+/* Barriers, broadcasts, gathers, selections, trees and address exchanges. */
 #include "support/scopes.h"
 
 enum { LARGEST = MIB + 5, SPARE = 8 };
@@ -235,7 +235,46 @@ static void addresses_are_exchanged(void)
     ARMCI_Group_free(&reversed);
 }
 
-FAMILY(collectives, CASE(no_rank_leaves_a_barrier_early, ANY_JOB),
+/* Each block's label tells its sender and, unless all get the same one, its receiver. */
+static void check_gather(ARMCI_Group *group, size_t bytes, bool each, bool in_place)
+{
+    const int size = size_of(group);
+    const int own = rank_in(group);
+    char *dst = zeroed((size_t)size * bytes + SPARE, 1);
+    char *apart = zeroed((size_t)size * bytes + 1, 1);
+    char *src = in_place ? dst + (size_t)own * bytes : apart;
+
+    for (int to = 0; to < (each ? size : 1); to++)
+        fill(src + (size_t)to * bytes, bytes, own * size + to);
+    CHECK_EQ((each ? ARMCIX_Alltoall : ARMCIX_Allgather)(bytes ? src : NULL, dst, bytes, group), 0);
+    for (int from = 0; from < size; from++)
+        CHECK_THAT(is_filled(dst + (size_t)from * bytes, bytes, from * size + (each ? own : 0)),
+                   "%zu bytes from member %d are wrong", bytes, from);
+    CHECK(is_all(dst + (size_t)size * bytes, SPARE, 0));
+    free(apart);
+    free(dst);
+}
+
+static void gathers_and_all_to_alls_on_any_group(void)
+{
+    static const size_t edges[] = {0, 1, 128, 129, 40 * KIB + 3};
+    uint64_t state = tap_seed();
+
+    for (size_t round = 0; round < COUNT_OF(edges) + (size_t)scaled(30); round++) {
+        const bool is_edge = round < COUNT_OF(edges);
+        ARMCI_Group group = is_edge ? ring_group(-1, -1, nproc) : random_group(&state);
+        const size_t bytes = is_edge ? edges[round] : random_size(&state, 16 * KIB);
+
+        if (rank_in(&group) >= 0) {
+            check_gather(&group, bytes, false, round % 2);
+            check_gather(&group, bytes, true, false);
+        }
+        ARMCI_Group_free(&group);
+    }
+}
+
+FAMILY(collectives, CASE(gathers_and_all_to_alls_on_any_group, ANY_JOB),
+       CASE(no_rank_leaves_a_barrier_early, ANY_JOB),
        CASE(broadcasts_of_every_size_from_every_root, ANY_JOB),
        CASE(a_root_may_run_far_ahead, TWO_RANKS), CASE(scoped_broadcasts, ANY_JOB),
        CASE(cluster_broadcasts, ANY_JOB), CASE(selections_give_one_whole_record, ANY_JOB),

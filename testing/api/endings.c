@@ -73,6 +73,31 @@ static void gops_of_different_lengths(void)
     armci_msg_igop((int[]){1, 2}, 1 + is_last(), "+");
 }
 
+static void gather_blocks(int (*call)(const void *, void *, size_t, const ARMCI_Group *),
+                          size_t bytes)
+{
+    static char src[8 * KIB], dst[8 * KIB];
+    const ARMCI_Group world = world_group();
+
+    call(src, dst, bytes, &world);
+}
+
+static void gathers_of_different_lengths(void)
+{
+    gather_blocks(ARMCIX_Allgather, is_last() ? 8 : 16);
+}
+
+/* Over nodes the shorter goes through the leaders, and the longer does not. */
+static void all_to_alls_of_different_lengths(void)
+{
+    gather_blocks(ARMCIX_Alltoall, is_last() ? 64 : 256);
+}
+
+static void gather_against_all_to_all(void)
+{
+    gather_blocks(is_last() ? ARMCIX_Allgather : ARMCIX_Alltoall, 8);
+}
+
 static void gops_with_different_operators(void)
 {
     armci_msg_igop((int[]){1}, 1, is_last() ? "max" : "+");
@@ -336,6 +361,9 @@ static const struct test_case endings[] = {
     CASE(gop_against_broadcast, 0),
     CASE(gops_of_different_lengths, 0),
     CASE(gops_with_different_operators, 0),
+    CASE(gathers_of_different_lengths, 0),
+    CASE(all_to_alls_of_different_lengths, 0),
+    CASE(gather_against_all_to_all, 0),
     CASE(broadcasts_of_different_lengths, 0),
     CASE(frees_of_different_allocations, 0),
     CASE(frees_out_of_turn_with_an_empty_block, 0),

@@ -1,4 +1,4 @@
-/* Flags and notifications: the target learns of data only once all of it is there. */
+/* Flags, signals and notifications: the target learns of data only once all of it is there. */
 #include "support/common.h"
 
 enum { ROWS = 32, LARGEST = 256 * KIB };
@@ -195,7 +195,107 @@ static void signals_follow_earlier_gets(void)
     release(blocks);
 }
 
-FAMILY(flags, CASE(a_put_of_one_word_follows_earlier_puts, ANY_JOB),
+static void signals_follow_their_data_to_a_waiting_rank(void)
+{
+    static const size_t sizes[] = {8, 0, 4 * KIB, LARGEST, 40};
+    void **blocks = allocate(LARGEST);
+    void **flags = allocate(2 * sizeof(int64_t));
+    const int to = far_partner();
+    const int from = rank_after(me - to);
+    const int64_t step = INT64_C(1) << 33;
+    void *source = zeroed(LARGEST, 1);
+
+    for (int round = 1; round <= 20 * scaled(3); round++) {
+        const size_t bytes = sizes[round % 5];
+        const int op = round % 2 ? ARMCIX_OP_ADD : ARMCIX_OP_SET;
+        const int64_t value = op == ARMCIX_OP_ADD ? step : round * step;
+        armci_hdl_t handle = {{0}};
+
+        fill(source, bytes, round * nproc + me);
+        if (round % 4 < 2)
+            ARMCIX_Put_signal(source, blocks[to], bytes, flags[to], op, value, to);
+        else
+            ARMCIX_NbPut_signal(source, blocks[to], bytes, flags[to], op, value, to, &handle);
+        ARMCI_Wait(&handle);
+        memset(source, 0, bytes);
+        CHECK_EQ(ARMCIX_Wait_until(ARMCI_ACC_LNG, flags[me], ARMCIX_CMP_GT, (round - 1) * step),
+                 round * step);
+        CHECK(is_filled(blocks[me], bytes, round * nproc + from));
+        ARMCIX_NbPut_signal(NULL, NULL, 0, (int64_t *)flags[from] + 1, ARMCIX_OP_ADD, -1, from,
+                            NULL);
+        ARMCIX_Wait_until(ARMCI_ACC_LNG, (int64_t *)flags[me] + 1, ARMCIX_CMP_EQ, -round);
+    }
+    free(source);
+    release(flags);
+    release(blocks);
+}
+
+static void signals_from_all_ranks_add_up(void)
+{
+    void **blocks = allocate((size_t)nproc * sizeof(int));
+    void **flags = allocate(sizeof(int64_t));
+    const int rank_plus_one = me + 1;
+
+    ARMCIX_Put_signal(&rank_plus_one, (int *)blocks[0] + me, sizeof(int), flags[0], ARMCIX_OP_ADD,
+                      1, 0);
+    if (me == 0) {
+        ARMCIX_Wait_until(ARMCI_ACC_LNG, flags[0], ARMCIX_CMP_EQ, nproc);
+        for (int proc = 0; proc < nproc; proc++)
+            CHECK_EQ(((int *)blocks[0])[proc], proc + 1);
+    }
+    release(flags);
+    release(blocks);
+}
+
+static void change_word(int means, int type, void *word, long from, long to)
+{
+    const size_t bytes = type == ARMCI_ACC_INT ? sizeof(int) : sizeof(long);
+    const long difference = to - from;
+
+    if (means == 0)
+        ARMCIX_NbAtomic(ARMCIX_OP_SET, type, word, to, 0, NULL, 0, NULL);
+    else if (means == 1)
+        ARMCIX_Put(&to, word, bytes, 0);
+    else if (means == 2)
+        ARMCIX_Acc(type, &(long){1}, &difference, word, bytes, 0);
+    else
+        ARMCI_Rmw(type == ARMCI_ACC_INT ? ARMCI_SWAP : ARMCI_SWAP_LONG, &to, word, 0, 0);
+}
+
+/* The word starts just short of the condition, and is changed when the waiter is likely asleep. */
+static void a_wait_ends_on_its_condition_however_the_word_changes(void)
+{
+    static const struct {
+        int comparison;
+        long before, after;
+    } steps[] = {{ARMCIX_CMP_EQ, -1, 0}, {ARMCIX_CMP_EQ, 1, 0},  {ARMCIX_CMP_NE, 0, -1},
+                 {ARMCIX_CMP_NE, 0, 1},  {ARMCIX_CMP_LT, 0, -1}, {ARMCIX_CMP_LE, 1, 0},
+                 {ARMCIX_CMP_LE, 1, -1}, {ARMCIX_CMP_GT, 0, 1},  {ARMCIX_CMP_GE, -1, 0},
+                 {ARMCIX_CMP_GE, -1, 1}};
+    void **blocks = allocate(sizeof(long));
+
+    for (int i = 0; i < 2 * (int)COUNT_OF(steps); i++) {
+        const int type = i % 2 ? ARMCI_ACC_INT : ARMCI_ACC_LNG;
+
+        if (me == 0)
+            *(long *)blocks[0] = steps[i / 2].before;
+        ARMCI_Barrier();
+        if (me == 0) {
+            CHECK_EQ(ARMCIX_Wait_until(type, blocks[0], steps[i / 2].comparison, 0),
+                     steps[i / 2].after);
+        } else if (me == nproc - 1) {
+            sleep_ms(2);
+            change_word(i / 2 % 4, type, blocks[0], steps[i / 2].before, steps[i / 2].after);
+        }
+        ARMCI_Barrier();
+    }
+    release(blocks);
+}
+
+FAMILY(flags, CASE(signals_follow_their_data_to_a_waiting_rank, ANY_JOB),
+       CASE(signals_from_all_ranks_add_up, ANY_JOB),
+       CASE(a_wait_ends_on_its_condition_however_the_word_changes, TWO_RANKS),
+       CASE(a_put_of_one_word_follows_earlier_puts, ANY_JOB),
        CASE(signals_follow_earlier_gets, ANY_JOB),
        CASE(flags_follow_their_data_to_a_spinning_rank, ANY_JOB),
        CASE(small_operations_leave_with_no_further_call, ANY_JOB),

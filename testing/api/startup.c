@@ -138,6 +138,24 @@ static void with_a_long_stall(void)
     CHECK_EQ(ARMCI_Finalize(), 0);
 }
 
+static void with_a_long_wait_for_a_word(void)
+{
+    REQUIRE(ARMCI_Init() == 0);
+    me = armci_msg_me();
+    nproc = armci_msg_nproc();
+
+    void **blocks = allocate(sizeof(long));
+
+    if (me == nproc - 1) {
+        sleep_ms(800);
+        ARMCIX_Atomic(ARMCIX_OP_SET, ARMCI_ACC_LNG, blocks[0], 9, 0, 0);
+    }
+    if (me == 0)
+        CHECK_EQ(ARMCIX_Wait_until(ARMCI_ACC_LNG, blocks[0], ARMCIX_CMP_GE, 7), 9);
+    release(blocks);
+    CHECK_EQ(ARMCI_Finalize(), 0);
+}
+
 static const struct test_case ways[] = {
 #if LONGARM_HAVE_MPI
     CASE(mpi_after_armci, 0),
@@ -147,6 +165,7 @@ static const struct test_case ways[] = {
     CASE(as_nwchem, 0),
     CASE(through_the_message_layer, 0),
     CASE(with_no_thread_of_its_own, 0),
+    CASE(with_a_long_wait_for_a_word, 0),
     CASE(with_a_long_stall, 0)};
 
 int main(int argc, char **argv)

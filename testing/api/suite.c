@@ -7,7 +7,7 @@ extern const struct test_family identity_family, transfer_family, model_family, 
     atomic_family, handles_family, flags_family, completion_family, mutexes_family, memory_family,
     heap_family, groups_family, messages_family, collectives_family, reductions_family,
     threads_family, progress_family, pressure_family, lifecycle_family, mpi_family, limits_family,
-    soak_family, float_modes_family;
+    soak_family, float_modes_family, operations_family;
 
 static const struct test_family *const families[] = {
     &identity_family,    &transfer_family,    &model_family,      &order_family,
@@ -15,7 +15,7 @@ static const struct test_family *const families[] = {
     &mutexes_family,     &memory_family,      &heap_family,       &groups_family,
     &messages_family,    &collectives_family, &reductions_family, &threads_family,
     &progress_family,    &pressure_family,    &lifecycle_family,  &limits_family,
-    &float_modes_family, &soak_family,
+    &float_modes_family, &operations_family,  &soak_family,
 #if LONGARM_HAVE_MPI
     &mpi_family,
 #endif

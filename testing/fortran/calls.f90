@@ -124,6 +124,65 @@ contains
         call expect(ARMCI_GetValueLong(there, right) == 0, 'a carry in a default integer')
     end subroutine
 
+    subroutine atomics()
+        integer(c_int64_t), parameter :: big = 2_c_int64_t**40, none = 0
+        integer(c_int64_t), target :: operands(2) = [3, 12], old(2)
+        type(c_ptr) :: words(2)
+        type(armci_hdl_t) :: handle
+
+        words = [there, armci_offset(there, 16)]
+        call ARMCIX_AtomicV(ARMCIX_OP_SET, ARMCI_ACC_LNG, words, c_loc(operands), c_null_ptr, &
+                            c_null_ptr, 2, right)
+        call expect(ARMCIX_Atomic(ARMCIX_OP_MAX, ARMCI_ACC_LNG, there, big, none, right) == 3, 'max')
+        call ARMCIX_NbAtomic(ARMCIX_OP_COMPARE_SWAP, ARMCI_ACC_LNG, there, -big, big, c_null_ptr, right)
+        old = 0
+        call ARMCIX_NbAtomicV(ARMCIX_OP_XOR, ARMCI_ACC_LNG, words, c_loc(operands), c_null_ptr, &
+                              c_loc(old), 2, right, handle)
+        call ARMCI_Wait(handle)
+        call expect(all(old == [-big, 12_c_int64_t]), 'old values')
+        call ARMCI_Barrier()
+        call ARMCIX_Put_signal(c_loc(two), there, 8, words(2), ARMCIX_OP_SET, big, right)
+        call ARMCIX_NbPut_signal(c_loc(values), armci_offset(there, 8), c_sizeof(two), words(2), &
+                                 ARMCIX_OP_ADD, big, right, handle)
+        call expect(ARMCIX_Wait_until(ARMCI_ACC_LNG, c_loc(own(3)), ARMCIX_CMP_GT, big) == 2*big, 'wait')
+        call expect(all(own(1:2) == [2, 1]), 'signalled data')
+        call ARMCI_Wait(handle)
+    end subroutine
+
+    subroutine operations()
+        real(c_double), target :: old(4), other(4) = [4, 3, 2, 1]
+        type(c_ptr), target :: sources(1), remote(1)
+        type(armci_giov_t) :: iov(1)
+
+        sources = c_loc(values)
+        remote = there
+        iov = armci_giov_t(c_loc(sources), c_loc(remote), 32, 1)
+        call ARMCIX_AccOp(ARMCIX_OP_SET, ARMCI_ACC_DBL, c_loc(values), there, 32, c_null_ptr, right)
+        call ARMCIX_AccOpS(ARMCIX_OP_MAX, ARMCI_ACC_DBL, c_loc(other), packed, there, packed, counts, &
+                           1, c_null_ptr, right)
+        call ARMCIX_AccOpV(ARMCIX_OP_ADD, ARMCI_ACC_DBL, iov, 1, c_loc(old), right)
+        call expect(all(old == [4, 3, 3, 4]), 'blocking')
+        call ARMCIX_NbAccOpV(ARMCIX_OP_MIN, ARMCI_ACC_DBL, iov, 1, c_null_ptr, right)
+        call ARMCIX_NbAccOpS(ARMCIX_OP_MIN, ARMCI_ACC_DBL, c_loc(other), packed, there, packed, &
+                             counts, 1, c_null_ptr, right)
+        call ARMCIX_NbAccOp(ARMCIX_OP_FETCH, ARMCI_ACC_DBL, c_null_ptr, there, 32, c_loc(old), right)
+        call ARMCI_WaitAll()
+        call expect(all(old == [1, 2, 2, 1]), 'non-blocking')
+    end subroutine
+
+    subroutine gathers()
+        integer, target :: mine(nproc), theirs(nproc)
+        type(ARMCI_Group) :: world
+        integer :: i
+
+        call ARMCI_Group_get_world(world)
+        mine = [(100*me + i, i=1, nproc)]
+        call ARMCIX_Allgather(c_loc(mine), c_loc(theirs), c_sizeof(i), world)
+        call expect(all(theirs == [(100*i + 1, i=0, nproc - 1)]), 'all-gather')
+        call ARMCIX_Alltoall(c_loc(mine), c_loc(theirs), c_sizeof(i), world)
+        call expect(all(theirs == [(100*i + me + 1, i=0, nproc - 1)]), 'all-to-all')
+    end subroutine
+
     subroutine signals()
         type(armcix_completion_t) :: done
         real(c_double), target :: got(4)
@@ -360,6 +419,9 @@ program calls
     call run('vector transfers', vector)
     call run('single values and atomics', single_values)
     call run('flags, notifications and identifiers', signals)
+    call run('atomics with any operation, and signals', atomics)
+    call run('accumulates with any operation', operations)
+    call run('all-gather and all-to-all', gathers)
     call run('mutexes', mutexes)
     call run('groups', groups)
     call run('memory', memory)

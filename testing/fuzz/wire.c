@@ -15,11 +15,46 @@ static void check_inside(const void *part, size_t bytes, const void *record, siz
     MUST(offset <= length && bytes <= length - offset);
 }
 
+static bool is_accumulate(const struct larm_decoded_request *request)
+{
+    return request->head->kind == LARM_REQUEST_ACC || request->head->kind == LARM_REQUEST_ACC_LIST;
+}
+
+static void check_accumulate(const struct larm_decoded_request *request, size_t length)
+{
+    MUST(request->scale.element < LARM_ELEMENT_COUNT);
+    if (request->scale.value)
+        check_inside(request->scale.value, larm_element_size(request->scale.element), request->head,
+                     length);
+    MUST(larm_op_suits(request->op, request->scale.element));
+    MUST(request->fetches || request->op != LARM_FETCH);
+    if (request->fetches) {
+        MUST(request->total <= LARM_MOST_FETCHED && request->head->offset == 0);
+        MUST(request->op == LARM_FETCH || request->data_bytes == request->total);
+    }
+}
+
+static void check_list(const struct larm_decoded_request *request, size_t length)
+{
+    const struct larm_request_head *head = request->head;
+
+    MUST(head->count > 0 && head->count <= LARM_MAX_SEGMENTS);
+    MUST(request->total / head->count == head->row);
+    check_inside(request->segments, head->count * sizeof(void *), head, length);
+    MUST(head->kind == LARM_REQUEST_GET_LIST ||
+         request->data_bytes == larm_op_arguments(request->op) * request->total);
+    if (head->kind != LARM_REQUEST_WORD_LIST)
+        return;
+    MUST(request->op < LARM_OP_COUNT && (head->row == 4 || head->row == 8));
+    for (size_t i = 0; i < head->count; i++)
+        MUST((uintptr_t)request->segments[i] % head->row == 0);
+}
+
 /* Walks the patch as the server would, from the given offset. */
 static void check_runs(const struct larm_decoded_request *request, size_t offset, size_t bytes)
 {
     const struct larm_span span = request->span;
-    const size_t element = request->scale.value ? larm_element_size(request->scale.element) : 1;
+    const size_t element = is_accumulate(request) ? larm_element_size(request->scale.element) : 1;
 
     MUST(span.bytes > 0 && span.bytes <= LARM_MAX_BYTES);
     MUST(offset <= request->total && bytes <= request->total - offset);
@@ -43,12 +78,10 @@ static void check_request(const struct larm_decoded_request *request, size_t len
 {
     const struct larm_request_head *head = request->head;
 
-    MUST(head->kind >= LARM_REQUEST_PUT && head->kind <= LARM_REQUEST_ABORT);
+    MUST(head->kind >= LARM_REQUEST_PUT && head->kind <= LARM_REQUEST_WORD_LIST);
     check_inside(request->data, request->data_bytes, head, length);
-    if (head->kind == LARM_REQUEST_ACC || head->kind == LARM_REQUEST_ACC_LIST) {
-        MUST(request->scale.element < LARM_ELEMENT_COUNT);
-        check_inside(request->scale.value, larm_element_size(request->scale.element), head, length);
-    }
+    if (is_accumulate(request))
+        check_accumulate(request, length);
     switch (head->kind) {
     case LARM_REQUEST_PUT:
     case LARM_REQUEST_ACC:
@@ -63,14 +96,12 @@ static void check_request(const struct larm_decoded_request *request, size_t len
     case LARM_REQUEST_PUT_LIST:
     case LARM_REQUEST_ACC_LIST:
     case LARM_REQUEST_GET_LIST:
-        MUST(head->count > 0 && head->count <= LARM_MAX_SEGMENTS);
-        MUST(request->total / head->count == head->row);
-        check_inside(request->segments, head->count * sizeof(void *), head, length);
-        MUST(head->kind == LARM_REQUEST_GET_LIST || request->data_bytes == request->total);
+    case LARM_REQUEST_WORD_LIST:
+        check_list(request, length);
         break;
     case LARM_REQUEST_WORD:
     case LARM_REQUEST_FLAG:
-        MUST(head->variant < LARM_WORD_OP_COUNT && (head->count == 4 || head->count == 8));
+        MUST(head->variant < LARM_OP_COUNT && (head->count == 4 || head->count == 8));
         MUST(request->span.start == head->address && request->span.bytes == head->count);
         MUST(head->address % head->count == 0);
         break;

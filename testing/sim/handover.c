@@ -1,5 +1,7 @@
 #include "sim/handover.h"
 
+#include "sync/word_wait.h"
+
 #define MOST_STEPS 10
 /* More than an inbox holds. */
 #define FLOOD (LARM_INBOX_SLOTS + 40)
@@ -35,7 +37,9 @@ static void tell_by_flag(struct meeting *meeting)
 {
     const struct handover *h = meeting->handover;
 
-    larm_access_flag(origin_access(meeting), h->range->target, h->flag, (int32_t)h->round);
+    larm_access_flag(origin_access(meeting), h->range->target, h->flag,
+                     (struct larm_word_update){LARM_SWAP, sizeof *h->flag, h->round, 0},
+                     sim_one_in(2));
 }
 
 static void tell_by_atomic(struct meeting *meeting)
@@ -44,6 +48,41 @@ static void tell_by_atomic(struct meeting *meeting)
 
     larm_access_word(origin_access(meeting), "a swap", "flag", h->range->target, h->flag,
                      (struct larm_word_update){LARM_SWAP, sizeof *h->flag, h->round, 0});
+}
+
+static void tell_by_signal(struct meeting *meeting)
+{
+    const struct handover *h = meeting->handover;
+
+    larm_access_flag(origin_access(meeting), h->range->target, h->signal,
+                     (struct larm_word_update){LARM_FETCH_ADD, sizeof *h->signal, 1, 0},
+                     sim_one_in(2));
+}
+
+/* Two words, and an answer, so that it does not pass for a short write. */
+static void tell_by_atomics(struct meeting *meeting)
+{
+    struct handover *h = meeting->handover;
+    const struct larm_word_list list = {.op = LARM_FETCH_ADD,
+                                        .width = sizeof *h->signal,
+                                        .count = 2,
+                                        .words = (void *[]){h->signal, h->signal},
+                                        .operands = (const char *)(int64_t[]){1, 0},
+                                        .old = (char *)h->unread};
+
+    larm_access_words(origin_access(meeting),
+                      (struct larm_argument){.call = "atomics", .name = "words"}, h->range->target,
+                      &list, false, NULL);
+}
+
+static void hear_signal(struct meeting *meeting)
+{
+    struct handover *h = meeting->handover;
+    const struct larm_condition condition = {h->signal, sizeof *h->signal, LARM_GREATER,
+                                             h->signals};
+
+    SIM_CHECK(larm_word_await(&meeting->target->access, &condition) == ++h->signals,
+              "a wait for a word ends with the wrong value");
 }
 
 static void hear_flag(struct meeting *meeting)
@@ -140,11 +179,25 @@ static void hear_by_lock(struct meeting *meeting)
     larm_access_lock(&meeting->target->access, h->mutex_owner, h->mutex, true, NULL);
 }
 
-enum { FLAG, ATOMIC, PUT, FENCE, MUTEX, NOTIFICATION, IDENTIFIER, FENCED_IDENTIFIERS, MEANS };
+enum {
+    FLAG,
+    ATOMIC,
+    SIGNAL,
+    ATOMICS,
+    PUT,
+    FENCE,
+    MUTEX,
+    NOTIFICATION,
+    IDENTIFIER,
+    FENCED_IDENTIFIERS,
+    MEANS
+};
 
 static const struct means all_means[MEANS] = {
     [FLAG] = {"a flag", tell_by_flag, hear_flag, true},
     [ATOMIC] = {"an atomic", tell_by_atomic, hear_flag, false},
+    [SIGNAL] = {"a signal", tell_by_signal, hear_signal, true},
+    [ATOMICS] = {"a vector of atomics", tell_by_atomics, hear_signal, false},
     [PUT] = {"a put of one word", tell_by_put, hear_put, false},
     [FENCE] = {"a fence", tell_by_fence, hear_of_fence, true},
     [MUTEX] = {"an unlock", tell_by_unlock, hear_by_lock, true},

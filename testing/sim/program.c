@@ -5,6 +5,7 @@
 #include "base/settings.h"
 #include "base/system.h"
 #include "sim/handover.h"
+#include "sync/all_to_all.h"
 
 #define MOST_RANKS 12
 #define MOST_THREADS 2 /* that work in each rank, beside the one that makes collective calls */
@@ -27,6 +28,7 @@ struct common {
 /* Lies before each range. */
 struct range_head {
     struct larm_mutex mutex;
+    int64_t signal;
     int32_t flag;
     uint8_t ticker;
 };
@@ -156,6 +158,31 @@ static void run_gather(struct sim_rank *rank, uint64_t dice)
     free(table);
 }
 
+/* A word tells its sender, its place and, unless all get the same block, its receiver. */
+static void run_all_to_all(struct sim_rank *rank, uint64_t dice)
+{
+    const size_t words = (size_t)1 << dice % 6 * 2;
+    const bool each = dice >> 8 & 1;
+    const size_t own = (size_t)rank->rank;
+    const size_t total = words * (size_t)job.size;
+    uint64_t *src = larm_malloc(2 * total * sizeof *src);
+    uint64_t *dst = src + total;
+
+    for (size_t i = 0; i < total; i++)
+        src[i] = own << 32 | i;
+    if (each)
+        larm_all_to_all(
+            &(struct larm_collective){"an all-to-all", rank->world, LARM_FOR_ALL_TO_ALL},
+            (char *)src, (char *)dst, words * sizeof *src);
+    else
+        larm_gather_to_all(&(struct larm_collective){"an all-gather", rank->world, LARM_FOR_GATHER},
+                           src, dst, words * sizeof *src);
+    for (size_t i = 0; i < total; i++)
+        SIM_CHECK(dst[i] == ((i / words) << 32 | ((each ? own * words : 0) + i % words)),
+                  "rank %d is given a wrong block", rank->rank);
+    free(src);
+}
+
 static void run_rank(struct sim_rank *rank)
 {
     struct sim_thread *threads[MOST_THREADS];
@@ -168,6 +195,7 @@ static void run_rank(struct sim_rank *rank)
         run_collective(rank, larm_mix(job.collective_seed, i));
     }
     run_gather(rank, job.collective_seed);
+    run_all_to_all(rank, job.collective_seed);
     for (int i = 0; i < count; i++)
         sim_join(threads[i]);
     /* It completes what the other threads issued too. */
@@ -245,13 +273,13 @@ static void place_ranges(void)
                                                 i % ((size_t)job.threads * RANGES) * buffer_bytes(),
                                 .ticker = &head->ticker};
         range_open(range);
-        worker->handovers[i % RANGES] = (struct handover){range,
-                                                          &head->flag,
-                                                          &owners->mutex,
-                                                          owner,
-                                                          !notifies[origin][target],
-                                                          !identifies[target],
-                                                          0};
+        worker->handovers[i % RANGES] = (struct handover){.range = range,
+                                                          .flag = &head->flag,
+                                                          .signal = &head->signal,
+                                                          .mutex = &owners->mutex,
+                                                          .mutex_owner = owner,
+                                                          .may_notify = !notifies[origin][target],
+                                                          .may_identify = !identifies[target]};
         notifies[origin][target] = identifies[target] = true;
     }
 }

@@ -143,35 +143,80 @@ static void draw_vector(const struct range *range, size_t unit, struct runs *run
     }
 }
 
-static void add_words(char *sum, const char *terms, size_t bytes)
+/* For a word that is narrow, both values and the result are in the low half. */
+static uint64_t outcome(struct larm_word_update update, uint64_t old)
+{
+    const int shift = 64 - 8 * (int)update.width;
+    const bool is_less = (int64_t)(update.operand << shift) < (int64_t)(old << shift);
+    const uint64_t outcomes[LARM_OP_COUNT] = {[LARM_FETCH_ADD] = old + update.operand,
+                                              [LARM_SWAP] = update.operand,
+                                              [LARM_COMPARE_SWAP] =
+                                                  old == update.expected ? update.operand : old,
+                                              [LARM_FETCH] = old,
+                                              [LARM_FETCH_MIN] = is_less ? update.operand : old,
+                                              [LARM_FETCH_MAX] = is_less ? old : update.operand,
+                                              [LARM_FETCH_AND] = old & update.operand,
+                                              [LARM_FETCH_OR] = old | update.operand,
+                                              [LARM_FETCH_XOR] = old ^ update.operand};
+
+    return outcomes[update.op];
+}
+
+/* Returns the old value. */
+static uint64_t update_copy(char *word, struct larm_word_update update)
+{
+    uint64_t old = 0;
+
+    memcpy(&old, word, update.width);
+    memcpy(word, &(uint64_t){outcome(update, old)}, update.width);
+    return old;
+}
+
+static void accumulate_words(enum larm_op op, char *words, const char *operands, size_t bytes)
 {
     for (size_t done = 0; done < bytes; done += WORD) {
-        uint64_t words[2];
+        struct larm_word_update update = {op, WORD, 0, 0};
 
-        memcpy(&words[0], sum + done, WORD);
-        memcpy(&words[1], terms + done, WORD);
-        words[0] += words[1];
-        memcpy(sum + done, &words[0], WORD);
+        memcpy(&update.operand, operands + done, WORD);
+        update_copy(words + done, update);
     }
 }
 
-static void apply_to_copy(struct range *range, enum larm_direction direction,
-                          const struct runs *runs, struct range_slot *slot)
+static void fill_slot(struct range_slot *slot, size_t bytes)
 {
-    slot->bytes = 0;
+    slot->bytes = bytes;
+    random_bytes(slot->buffer, bytes);
+    memcpy(slot->expected, slot->buffer, bytes);
+}
+
+static size_t local_extent_of(const struct runs *runs)
+{
+    size_t extent = 0;
+
     for (size_t i = 0; i < runs->count; i++)
-        slot->bytes = larm_max(slot->bytes, runs->local[i] + runs->bytes);
-    random_bytes(slot->buffer, slot->bytes);
-    memcpy(slot->expected, slot->buffer, slot->bytes);
+        extent = larm_max(extent, runs->local[i] + runs->bytes);
+    return extent;
+}
+
+/* An accumulate that fetches puts the old values after its source. */
+static void apply_to_copy(struct range *range, enum larm_direction direction,
+                          const struct larm_operation *operation, const struct runs *runs,
+                          struct range_slot *slot)
+{
+    const size_t extent = local_extent_of(runs);
+
+    fill_slot(slot, extent + (operation->old ? runs->count * runs->bytes : 0));
     for (size_t i = 0; i < runs->count; i++) {
         char *copy = range->copy + runs->remote[i];
 
+        if (operation->old)
+            memcpy(slot->expected + extent + i * runs->bytes, copy, runs->bytes);
         if (direction == LARM_GET)
             memcpy(slot->expected + runs->local[i], copy, runs->bytes);
         else if (direction == LARM_PUT)
             memcpy(copy, slot->buffer + runs->local[i], runs->bytes);
         else
-            add_words(copy, slot->buffer + runs->local[i], runs->bytes);
+            accumulate_words(operation->op, copy, slot->buffer + runs->local[i], runs->bytes);
     }
 }
 
@@ -236,45 +281,108 @@ static void await(struct range *range, struct range_slot *slot)
     reclaim(range, slot);
 }
 
+static struct range_slot *take_slot(struct range *range, bool blocking)
+{
+    const size_t index = sim_below(RANGE_SLOTS);
+    struct range_slot *slot = &range->slots[index];
+
+    await(range, slot);
+    slot->buffer =
+        (sim_one_in(2) ? range->heap_buffers : range->private_buffers) + index * range->bytes;
+    slot->is_pending = true;
+    slot->has_handle = !blocking && !sim_one_in(4);
+    return slot;
+}
+
 static void transfer_something(struct range *range)
 {
     static void (*const draws[])(const struct range *, size_t, struct runs *) = {
         draw_contiguous, draw_contiguous, draw_strided, draw_columns, draw_vector};
-    const enum larm_direction direction = (enum larm_direction)(sim_below(5) / 2);
+    const enum larm_direction direction = (enum larm_direction)(sim_below(8) / 3);
     const size_t unit = direction == LARM_ACC || sim_one_in(2) ? WORD : 1;
-    const size_t index = sim_below(RANGE_SLOTS);
-    struct range_slot *slot = &range->slots[index];
+    struct larm_operation operation = {LARM_FETCH_ADD, LARM_INT64, NULL};
     struct runs runs = {0};
 
-    await(range, slot);
     draws[sim_below(LARM_COUNT_OF(draws))](range, unit, &runs);
 
     const bool blocking = !runs.is_vector && sim_one_in(4);
+    struct range_slot *slot = take_slot(range, blocking);
+    struct larm_transfer transfer =
+        sim_transfer(direction, range->target, blocking, slot->has_handle ? &slot->handle : NULL);
+    char *old = slot->buffer + local_extent_of(&runs);
 
-    slot->buffer =
-        (sim_one_in(2) ? range->heap_buffers : range->private_buffers) + index * range->bytes;
-    slot->is_pending = true;
-    slot->is_get = direction == LARM_GET;
-    slot->has_handle = !blocking && !sim_one_in(4);
-    apply_to_copy(range, direction, &runs, slot);
-    issue(range,
-          sim_transfer(direction, range->target, blocking, slot->has_handle ? &slot->handle : NULL),
-          &runs, slot->buffer);
+    if (direction == LARM_ACC && sim_one_in(2)) {
+        if (local_extent_of(&runs) + runs.count * runs.bytes <= range->bytes && !sim_one_in(4))
+            operation.old = &old;
+        do
+            operation.op = (enum larm_op)sim_below(LARM_OP_COUNT);
+        while (operation.op == LARM_COMPARE_SWAP || (operation.op == LARM_FETCH && !operation.old));
+        transfer.scale = (struct larm_scale){LARM_BY_OPERATION, &operation};
+    }
+    slot->is_get = direction == LARM_GET || operation.old;
+    apply_to_copy(range, direction, &operation, &runs, slot);
+    issue(range, transfer, &runs, slot->buffer);
     if (blocking)
         reclaim(range, slot);
 }
 
-static void fetch_and_add(struct range *range)
+/* Also places it. Half of the comparisons succeed. */
+static struct larm_word_update draw_update(const struct range *range, enum larm_op op, size_t width,
+                                           size_t *place)
 {
-    const size_t place = random_place(range, WORD, WORD);
-    const uint64_t increment = sim_random();
-    const uint64_t old =
-        sim_fetch_add(range->origin, range->target, range->remote + place, increment);
+    struct larm_word_update update = {op, width, sim_random() >> (64 - 8 * width), 0};
 
-    SIM_CHECK(memcmp(&old, range->copy + place, WORD) == 0,
+    *place = random_place(range, width, width);
+    if (sim_one_in(2))
+        memcpy(&update.expected, range->copy + *place, width);
+    return update;
+}
+
+static void update_one_word(struct range *range)
+{
+    const enum larm_op op = sim_one_in(2) ? LARM_FETCH_ADD : (enum larm_op)sim_below(LARM_OP_COUNT);
+    size_t place;
+    const struct larm_word_update update =
+        draw_update(range, op, (size_t)4 << sim_below(2), &place);
+    const uint64_t old = larm_access_word(&range->origin->access, "an atomic", "word",
+                                          range->target, range->remote + place, update);
+
+    SIM_CHECK(old == update_copy(range->copy + place, update),
               "an atomic fetches the wrong value (rank %d on rank %d)", range->origin->rank,
               range->target);
-    add_words(range->copy + place, (const char *)&increment, WORD);
+}
+
+static void update_several_words(struct range *range)
+{
+    const bool blocking = sim_one_in(4);
+    struct range_slot *slot = take_slot(range, blocking);
+    void *words[MOST_RUNS];
+    char operands[MOST_RUNS * WORD];
+    char expected[MOST_RUNS * WORD];
+    struct larm_word_list list = {.words = words, .operands = operands, .expected = expected};
+
+    list.op = (enum larm_op)sim_below(LARM_OP_COUNT);
+    list.width = (size_t)4 << sim_below(2);
+    list.count = random_length(MOST_RUNS, 1);
+    list.old = sim_one_in(3) ? NULL : slot->buffer;
+    slot->is_get = list.old;
+    fill_slot(slot, list.count * list.width);
+    for (size_t i = 0; i < list.count; i++) {
+        size_t place;
+        const struct larm_word_update update = draw_update(range, list.op, list.width, &place);
+        const uint64_t old = update_copy(range->copy + place, update);
+
+        words[i] = range->remote + place;
+        memcpy(operands + i * list.width, &update.operand, list.width);
+        memcpy(expected + i * list.width, &update.expected, list.width);
+        if (list.old)
+            memcpy(slot->expected + i * list.width, &old, list.width);
+    }
+    larm_access_words(&range->origin->access,
+                      (struct larm_argument){.call = "atomics", .name = "words"}, range->target,
+                      &list, blocking, slot->has_handle ? &slot->handle : NULL);
+    if (blocking)
+        reclaim(range, slot);
 }
 
 static void fence(struct range *range)
@@ -345,10 +453,12 @@ void range_step(struct range *range)
 
     if (choice < 2)
         transfer_past_a_held_stripe(range);
-    else if (choice < 76)
+    else if (choice < 70)
         transfer_something(range);
+    else if (choice < 76)
+        update_several_words(range);
     else if (choice < 81)
-        fetch_and_add(range);
+        update_one_word(range);
     else if (choice < 86)
         await(range, &range->slots[sim_below(RANGE_SLOTS)]);
     else if (choice < 90)

@@ -66,7 +66,7 @@ void larm_answer_take_data(struct larm_connection *connection,
     struct larm_request *request = LARM_REQUEST_OF(connection->awaiting.next, in_awaited);
 
     if (reply->data_bytes > request->total - request->answered ||
-        (request->local_segments && reply->data_bytes % request->head.row != 0))
+        (request->local_segments && !request->old && reply->data_bytes % request->head.row != 0))
         reject(connection, "the wrong length for its request");
     larm_request_unpack(request, reply->data, reply->data_bytes);
     request->answered += reply->data_bytes;

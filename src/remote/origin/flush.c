@@ -93,7 +93,8 @@ static bool may_be_held(const struct larm_connection *connection,
     /* Where each release of a mutex is followed at once by a request, the two share a message. */
     if (request->head.kind == LARM_REQUEST_UNLOCK)
         return connection->coalescing.sequel_likely;
-    return larm_request_is_transfer(request) && !(request->blocking && request->reads);
+    return larm_request_holds_buffer(request) &&
+           !(request->blocking && larm_request_is_answered(request));
 }
 
 void larm_flush_note_launch(struct larm_connection *connection, const struct larm_request *request)

@@ -10,12 +10,13 @@
 
 static size_t data_left(const struct larm_request *request)
 {
-    return larm_request_is_answered(request) ? 0 : request->total - request->issued;
+    return larm_request_data_bytes(request) - request->issued;
 }
 
 static bool may_be_split(const struct larm_request *request)
 {
-    return request->head.kind == LARM_REQUEST_PUT || request->head.kind == LARM_REQUEST_ACC;
+    return request->head.kind == LARM_REQUEST_PUT ||
+           (request->head.kind == LARM_REQUEST_ACC && !request->fetches);
 }
 
 /* Writes the request's next record. False if the link has no room. */

@@ -95,6 +95,8 @@ static unsigned signalled_by(const struct larm_request *request)
     case LARM_REQUEST_PACKET:
         /* One that counts as a write is a completion identifier. */
         return request->writes ? WRITES | READS : 0;
+    case LARM_REQUEST_WORD_LIST:
+        return WRITES;
     default:
         return request->writes && request->total <= LARGEST_SIGNAL ? WRITES : 0;
     }

@@ -45,6 +45,35 @@ static void set_data(struct larm_request *request, const void *buffer, size_t by
     larm_request_set_answer(request, (void *)buffer, bytes);
 }
 
+static void set_scale(struct larm_request *request, struct larm_scale scale)
+{
+    const struct larm_operation *operation = larm_operation_of(scale);
+
+    request->head.variant = (uint8_t)(larm_float_mode() << LARM_FLOAT_MODE_SHIFT);
+    memset(request->parts, 0, LARM_LARGEST_ELEMENT);
+    if (LARM_UNLIKELY(operation)) {
+        request->head.variant |= (uint8_t)(operation->element | LARM_HAS_OPERATION);
+        request->fetches = operation->old != NULL;
+        request->parts[0] = operation->op | (request->fetches ? LARM_FETCHES : 0);
+    } else {
+        request->head.variant |= (uint8_t)scale.element;
+        larm_move(request->parts, scale.value, larm_element_size(scale.element));
+    }
+}
+
+/* Gives an accumulate that fetches the next part of the caller's buffer. */
+static LARM_NOINLINE void set_old(struct larm_request *request,
+                                  const struct larm_operation *operation)
+{
+    if (operation->op == LARM_FETCH) {
+        larm_request_set_answer(request, *operation->old, request->total);
+        request->local_segments = NULL;
+    } else {
+        request->old = *operation->old;
+    }
+    *operation->old += request->total;
+}
+
 /* Room for the scale, if any, and then for a remote and a local list of list_bytes each. */
 static struct larm_request *create_transfer(struct larm_pool *pool,
                                             const struct larm_transfer *transfer,
@@ -59,12 +88,8 @@ static struct larm_request *create_transfer(struct larm_pool *pool,
     request->reads = transfer->direction == LARM_GET;
     request->writes = !request->reads;
     request->blocking = transfer->blocking;
-    if (scale_bytes > 0) {
-        request->head.variant =
-            (uint8_t)(transfer->scale.element | larm_float_mode() << LARM_FLOAT_MODE_SHIFT);
-        memset(parts, 0, scale_bytes);
-        larm_move(parts, transfer->scale.value, larm_element_size(transfer->scale.element));
-    }
+    if (scale_bytes > 0)
+        set_scale(request, transfer->scale);
     if (list_bytes > 0) {
         memcpy(parts + scale_bytes, remote_list, list_bytes);
         memcpy(parts + scale_bytes + list_bytes, local_list, list_bytes);
@@ -112,8 +137,10 @@ struct larm_request *larm_request_for_patch(struct larm_pool *pool,
     request->local.axes = local_list_of(request);
     if (levels > 0)
         note_columns(&request->footprint, &patches->remote);
-    else if (request->writes)
+    else if (request->writes && !request->fetches)
         set_data(request, patches->local.base, patches->bytes);
+    if (request->fetches)
+        set_old(request, transfer->scale.value);
     return request;
 }
 
@@ -133,6 +160,8 @@ struct larm_request *larm_request_for_segments(struct larm_pool *pool,
     request->footprint.span = larm_segments_span(remote, bytes, count);
     request->total = bytes * count;
     request->local_segments = local_list_of(request);
+    if (request->fetches)
+        set_old(request, transfer->scale.value);
     return request;
 }
 
@@ -150,6 +179,33 @@ struct larm_request *larm_request_for_word(struct larm_pool *pool, enum larm_req
     return request;
 }
 
+struct larm_request *larm_request_for_words(struct larm_pool *pool, int target,
+                                            const struct larm_word_list *list, size_t first,
+                                            size_t count)
+{
+    const size_t arguments = larm_op_arguments(list->op);
+    const size_t skipped = first * list->width;
+    const size_t bytes = count * list->width;
+    struct larm_request *request =
+        create(pool, LARM_REQUEST_WORD_LIST, target, count * sizeof(void *) + arguments * bytes, 0);
+    char *values = (char *)(request->parts + count);
+
+    request->head.variant = (uint8_t)(list->op | (list->old ? LARM_FETCHES : 0));
+    request->head.count = (uint16_t)count;
+    request->head.row = list->width;
+    request->writes = true;
+    request->fetches = list->old != NULL;
+    request->footprint.span = larm_segments_span(list->words + first, list->width, count);
+    larm_move(request->parts, list->words + first, count * sizeof(void *));
+    if (arguments > 0)
+        larm_move(values, list->operands + skipped, bytes);
+    if (arguments > 1)
+        larm_move(values + bytes, list->expected + skipped, bytes);
+    if (list->old)
+        larm_request_set_answer(request, list->old + skipped, bytes);
+    return request;
+}
+
 struct larm_request *larm_request_for_packet(struct larm_pool *pool, int target,
                                              const struct larm_envelope *envelope, const void *body)
 {
@@ -164,7 +220,9 @@ void larm_request_unpack(const struct larm_request *request, const char *packed,
 {
     const size_t row = request->head.row;
 
-    if (request->local_segments)
+    if (request->old)
+        memcpy(request->old + request->answered, packed, bytes);
+    else if (request->local_segments)
         larm_segments_unpack(request->local_segments + request->answered / row, row, packed,
                              bytes / row);
     else

@@ -36,6 +36,7 @@ struct larm_request {
     uint32_t transfers;   /* RDMA whose completion is still to come */
     bool reads;
     bool writes;       /* so a fence waits for its effect */
+    bool fetches;      /* an update that is answered with the old values */
     bool blocking;     /* its caller is waiting for it */
     bool is_segment;   /* of a vector, whose other segments may have the same local bytes */
     bool is_transient; /* region is its own */
@@ -43,7 +44,8 @@ struct larm_request {
 
     struct larm_layout local; /* where data comes from, or the answer goes */
     void *const *local_segments;
-    size_t total; /* bytes of data, or of the answer */
+    char *old;    /* where the answer goes instead, if there is data too; else NULL */
+    size_t total; /* bytes of data, or of the answer, or of each */
     size_t issued;
     size_t answered;
     uint64_t writes_before; /* on its connection, all of which its answer proves done */
@@ -52,7 +54,7 @@ struct larm_request {
     uint64_t rkey;
     uint64_t rdma_address; /* of head.address, as the transport names it */
 
-    /* Follow the head on the wire: scale and axes, scale and addresses, or an envelope. */
+    /* Follow the head on the wire: scale, axes or addresses, an atomic's values; or an envelope. */
     size_t parts_bytes;
     uint64_t small_source;
     uint64_t parts[];
@@ -69,6 +71,10 @@ struct larm_request *larm_request_for_segments(struct larm_pool *pool,
                                                size_t bytes, size_t count);
 struct larm_request *larm_request_for_word(struct larm_pool *pool, enum larm_request_kind kind,
                                            int target, void *word, struct larm_word_update update);
+/* For count of the list's words, from first on. Their operands are copied. */
+struct larm_request *larm_request_for_words(struct larm_pool *pool, int target,
+                                            const struct larm_word_list *list, size_t first,
+                                            size_t count);
 /* A body of 8 bytes or less is copied. */
 struct larm_request *larm_request_for_packet(struct larm_pool *pool, int target,
                                              const struct larm_envelope *envelope,
@@ -99,7 +105,13 @@ static inline bool larm_request_is_answered(const struct larm_request *request)
                               1U << LARM_REQUEST_WORD | 1U << LARM_REQUEST_LOOKUP |
                               1U << LARM_REQUEST_ACK | 1U << LARM_REQUEST_BYE;
 
-    return answered >> request->head.kind & 1;
+    return request->fetches || (answered >> request->head.kind & 1);
+}
+
+/* The bytes that it takes from its local side to the server, if it goes there. */
+static inline size_t larm_request_data_bytes(const struct larm_request *request)
+{
+    return larm_request_is_answered(request) && !request->old ? 0 : request->total;
 }
 
 /* Whether it is a put, get or accumulate, of any shape. */
@@ -116,13 +128,14 @@ static inline bool larm_request_is_marker(const struct larm_request *request)
 /* What the server may have to keep of it until it has answered. */
 static inline size_t larm_request_weight(const struct larm_request *request)
 {
-    return 128 + request->parts_bytes;
+    return 128 + (request->fetches ? request->total : request->parts_bytes);
 }
 
 /* Whether a wait for local completion must wait for it. */
 static inline bool larm_request_holds_buffer(const struct larm_request *request)
 {
-    return larm_request_is_transfer(request) || request->head.kind == LARM_REQUEST_WORD;
+    return larm_request_is_transfer(request) || request->head.kind == LARM_REQUEST_WORD ||
+           request->head.kind == LARM_REQUEST_WORD_LIST;
 }
 
 #endif

@@ -67,16 +67,25 @@ static void check(const struct larm_client *client, struct larm_decoded_request 
         check_span(client, request->span, target);
 }
 
+/* The bytes of the heap that an accumulate's record covers. */
+static size_t extent_of(const struct larm_decoded_request *request)
+{
+    return request->fetches ? request->total : request->data_bytes;
+}
+
 /* Straight from the message. Each goes on after `done` bytes, and returns how far it got. */
 static size_t accumulate_patch(const struct larm_node *node,
-                               const struct larm_decoded_request *request, size_t done)
+                               const struct larm_decoded_request *request, struct larm_scale scale,
+                               size_t done)
 {
-    while (done < request->data_bytes) {
-        const struct larm_run run = larm_layout_run(&request->patch, request->head->offset + done,
-                                                    request->data_bytes - done);
+    const size_t extent = extent_of(request);
+
+    while (done < extent) {
+        const struct larm_run run =
+            larm_layout_run(&request->patch, request->head->offset + done, extent - done);
         const struct larm_rows rows = {run.stride, (ptrdiff_t)run.row, run.row, run.rows};
         const size_t added =
-            larm_try_accumulate_rows(node, request->scale, run.at, request->data + done, &rows);
+            larm_try_accumulate_rows(node, scale, run.at, request->data + done, &rows);
 
         done += added;
         if (added < run.row * run.rows)
@@ -86,7 +95,8 @@ static size_t accumulate_patch(const struct larm_node *node,
 }
 
 static size_t accumulate_list(const struct larm_node *node,
-                              const struct larm_decoded_request *request, size_t done)
+                              const struct larm_decoded_request *request, struct larm_scale scale,
+                              size_t done)
 {
     const struct larm_request_head *head = request->head;
     const size_t first = done / head->row;
@@ -94,37 +104,74 @@ static size_t accumulate_list(const struct larm_node *node,
 
     for (size_t i = first; i < head->count; i++)
         sources[i] = (char *)request->data + i * head->row;
-    return done + larm_try_accumulate_segments(node, request->span, request->scale,
+    return done + larm_try_accumulate_segments(node, request->span, scale,
                                                request->segments + first, sources + first,
                                                head->row, head->count - first);
 }
 
 /* False if a lock stopped it. This thread may be the program's, with a mode and traps of its own.
  */
-static bool accumulate(struct larm_client *client, const struct larm_decoded_request *request)
+static bool accumulate(struct larm_client *client, const struct larm_decoded_request *request,
+                       struct larm_scale scale)
 {
     const uint64_t own_mode = larm_float_mode_enter(request->float_mode);
-    const size_t done = request->segments
-                            ? accumulate_list(node_of(client), request, client->accumulated)
-                            : accumulate_patch(node_of(client), request, client->accumulated);
+    const size_t done =
+        request->segments ? accumulate_list(node_of(client), request, scale, client->accumulated)
+                          : accumulate_patch(node_of(client), request, scale, client->accumulated);
 
     larm_float_mode_leave(own_mode);
-    client->accumulated = done < request->data_bytes ? done : 0;
-    return done == request->data_bytes;
+    client->accumulated = done < extent_of(request) ? done : 0;
+    return done == extent_of(request);
 }
 
-static uint64_t update_word(const struct larm_request_head *head)
+/* If a lock stops it, the old values so far are the start of its answer. */
+static LARM_NOINLINE bool operate(struct larm_client *client,
+                                  const struct larm_decoded_request *request)
 {
-    return larm_word_apply(
-        (void *)head->address,
+    char old[LARM_MOST_FETCHED];
+    char *end = old;
+    const struct larm_operation operation = {request->op, request->scale.element,
+                                             request->fetches ? &end : NULL};
+    struct larm_decoded_request with_source = *request;
+
+    /* It is never read, but must have the length of the patch. */
+    if (request->op == LARM_FETCH)
+        with_source.data = old;
+
+    const bool is_done =
+        accumulate(client, &with_source, (struct larm_scale){LARM_BY_OPERATION, &operation});
+
+    if (end > old)
+        larm_reply_with_value(client, old, (size_t)(end - old));
+    return is_done;
+}
+
+static uint64_t update_word(const struct larm_client *client, const struct larm_request_head *head)
+{
+    return larm_word_apply_and_wake(
+        larm_neighbour(node_of(client), head->target), (void *)head->address,
         (struct larm_word_update){head->variant, head->count, head->operand, head->expected});
 }
 
 static void answer_word(struct larm_client *client, const struct larm_request_head *head)
 {
-    const uint64_t old = update_word(head);
+    const uint64_t old = update_word(client, head);
 
     larm_reply_with_value(client, &old, sizeof old);
+}
+
+static LARM_NOINLINE void update_words(struct larm_client *client,
+                                       const struct larm_decoded_request *request)
+{
+    const struct larm_request_head *head = request->head;
+    char old[LARM_MAX_SEGMENTS * sizeof(uint64_t)];
+
+    larm_word_apply_list(larm_neighbour(node_of(client), head->target),
+                         &(struct larm_word_list){request->op, head->row, head->count,
+                                                  request->segments, request->data,
+                                                  request->data + request->data_bytes / 2, old});
+    if (request->fetches)
+        larm_reply_with_value(client, old, request->total);
 }
 
 static void answer_lookup(struct larm_client *client, const struct larm_request_head *head)
@@ -175,7 +222,8 @@ static bool execute(struct larm_client *client, const struct larm_decoded_reques
         break;
     case LARM_REQUEST_ACC:
     case LARM_REQUEST_ACC_LIST:
-        return accumulate(client, request);
+        return request->scale.value ? accumulate(client, request, request->scale)
+                                    : operate(client, request);
     case LARM_REQUEST_GET:
     case LARM_REQUEST_GET_LIST:
         larm_reply_with_data(client, request);
@@ -184,7 +232,10 @@ static bool execute(struct larm_client *client, const struct larm_decoded_reques
         answer_word(client, head);
         break;
     case LARM_REQUEST_FLAG:
-        update_word(head);
+        update_word(client, head);
+        break;
+    case LARM_REQUEST_WORD_LIST:
+        update_words(client, request);
         break;
     case LARM_REQUEST_NOTIFICATION:
         larm_notification_add(node_of(client), head->target, client->channel.peer);

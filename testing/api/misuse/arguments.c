@@ -37,6 +37,12 @@ static armci_giov_t *put_iov = (armci_giov_t[]){{local_segments, remote_segments
                                                 {local_segments, remote_segments, 16, 3}};
 static armci_giov_t *get_iov = (armci_giov_t[]){{remote_segments, local_segments, 8, 1},
                                                 {remote_segments, local_segments, 16, 3}};
+static int word_op = ARMCIX_OP_COMPARE_SWAP, word_type = ARMCI_ACC_LNG, word_count = 3;
+static int acc_op = ARMCIX_OP_MAX, signal_op = ARMCIX_OP_ADD, comparison = ARMCIX_CMP_EQ;
+static void **remotes = remote_segments;
+static void *operands, *expected, *old, *acc_old, *own_word, *each_src;
+static int64_t threshold;
+static size_t block_bytes = 64;
 static armci_hdl_t any_handle, *handle = &any_handle;
 static int any_int, *rank = &any_int, *size_found = &any_int, *ranks = (int[2]){0};
 static int *tree_root = &any_int, *up = &any_int, *left = &any_int, *right = &any_int;
@@ -153,10 +159,12 @@ void prepare_without_init(void)
     memset(local_space, 0x3c, sizeof local_space);
     memory.local = at(local_space, GUARD_BYTES);
     local_src = local = patch = buffer = record = x = memory.local;
-    local_dst = packed = memory.local + 1024;
+    operands = expected = each_src = memory.local;
+    local_dst = packed = old = acc_old = memory.local + 1024;
     for (size_t i = 0; i < COUNT_OF(local_segments); i++)
         local_segments[i] = memory.local + 32 * i;
     table = (void **)(void *)(memory.local + 2048);
+    own_word = memory.local;
     aim_at(memory.local + 4096);
     local_block = ARMCI_Malloc_local(64);
     ARMCI_INIT_HANDLE(handle);
@@ -174,7 +182,7 @@ static void prepare_memory(void)
     }
     ARMCI_Memget(64, meminfo, 0);
     aim_at(tables[1][proc]);
-    memory.own = tables[1][me];
+    own_word = memory.own = tables[1][me];
     memory.neighbour = tables[2][proc];
     memory.freed = tables[3][proc];
     /* Freed memory must be refused even if it was the last to be used. */

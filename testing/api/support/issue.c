@@ -63,7 +63,38 @@ static int issue_descriptors(struct transfer *t, armci_giov_t *iov, int length)
                        : ARMCI_NbAccV(t->type, &t->scale, iov, length, t->proc, t->handle);
 }
 
-static int issue_vector(struct transfer *t, const struct shape *shape)
+static int operate_on_descriptors(struct transfer *t, const struct acc_op *o, armci_giov_t *iov,
+                                  int length)
+{
+    for (int i = 0; o->op == ARMCIX_OP_FETCH && i < length; i++)
+        iov[i].src_ptr_array = NULL;
+    return t->blocking ? ARMCIX_AccOpV(o->op, t->type, iov, length, o->old, t->proc)
+                       : ARMCIX_NbAccOpV(o->op, t->type, iov, length, o->old, t->proc, t->handle);
+}
+
+static int operate_on_patch(struct transfer *t, const struct acc_op *o, const struct shape *shape,
+                            struct strides *s)
+{
+    const bool has_source = o->op != ARMCIX_OP_FETCH;
+    void *local = has_source ? at(t->local, shape->first.local) : NULL;
+    void *remote = at(t->remote, shape->first.remote);
+    int *here = has_source ? s->local : NULL;
+    const size_t bytes = shape->first.bytes;
+
+    if (shape->form == CONTIGUOUS && t->blocking)
+        return ARMCIX_AccOp(o->op, t->type, local, remote, bytes, o->old, t->proc);
+    if (shape->form == CONTIGUOUS)
+        return ARMCIX_NbAccOp(o->op, t->type, local, remote, bytes, o->old, t->proc, t->handle);
+    if (t->blocking)
+        return ARMCIX_AccOpS(o->op, t->type, local, here, remote, s->remote, s->count, s->levels,
+                             o->old, t->proc);
+    return ARMCIX_NbAccOpS(o->op, t->type, local, here, remote, s->remote, s->count, s->levels,
+                           o->old, t->proc, t->handle);
+}
+
+/* operation may be NULL. */
+static int issue_vector(struct transfer *t, const struct acc_op *operation,
+                        const struct shape *shape)
 {
     void **local = zeroed(2 * shape->segment_count, sizeof *local);
     void **remote = local + shape->segment_count;
@@ -81,7 +112,8 @@ static int issue_vector(struct transfer *t, const struct shape *shape)
         dst += shape->descriptor_length[i];
     }
 
-    const int status = issue_descriptors(t, iov, shape->descriptors);
+    const int status = operation ? operate_on_descriptors(t, operation, iov, shape->descriptors)
+                                 : issue_descriptors(t, iov, shape->descriptors);
 
     spoil(iov, sizeof iov);
     spoil(local, 2 * shape->segment_count * sizeof *local);
@@ -94,7 +126,7 @@ void issue(const struct transfer *transfer, const struct shape *shape)
     struct transfer copy = *transfer;
 
     if (shape->form == VECTOR) {
-        CHECK_EQ(issue_vector(&copy, shape), 0);
+        CHECK_EQ(issue_vector(&copy, NULL, shape), 0);
     } else {
         void *local = at(copy.local, shape->first.local);
         void *remote = at(copy.remote, shape->first.remote);
@@ -109,4 +141,16 @@ void issue(const struct transfer *transfer, const struct shape *shape)
         spoil(&strides, sizeof strides);
     }
     spoil(&copy.scale, sizeof copy.scale);
+}
+
+void issue_operation(const struct transfer *transfer, struct acc_op operation,
+                     const struct shape *shape)
+{
+    struct transfer copy = *transfer;
+    struct strides strides = shape->strides;
+
+    CHECK_EQ(shape->form == VECTOR ? issue_vector(&copy, &operation, shape)
+                                   : operate_on_patch(&copy, &operation, shape, &strides),
+             0);
+    spoil(&strides, sizeof strides);
 }

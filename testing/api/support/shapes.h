@@ -63,4 +63,14 @@ void issue(const struct transfer *transfer, const struct shape *shape);
 /* The same in plain loops, on two local buffers. */
 void imitate(const struct transfer *transfer, const struct shape *shape, void *local, void *remote);
 
+/* What ARMCIX_AccOp and its like have in place of a scale. */
+struct acc_op {
+    int op;
+    void *old;
+};
+
+/* As issue, for an accumulate. */
+void issue_operation(const struct transfer *transfer, struct acc_op operation,
+                     const struct shape *shape);
+
 #endif
