@@ -40,6 +40,10 @@ const struct larm_setting larm_setting_table[] = {
      "The most that the shared heap of a node may grow to, and so the most that it adds to the "
      "virtual size of each rank. With auto, twice the memory of the node plus 4 GiB.",
      MEMBER(heap_size), .type = LARM_SETTING_SIZE, .least = 16 * LARM_MIB, .most = 4095 * LARM_GIB},
+    {"ARMCI_HUGE_PAGES", "yes",
+     "Give the shared heap huge pages where Linux allows, which saves time and page tables. "
+     "Turn it off if allocation stalls while the kernel compacts fragmented memory.",
+     MEMBER(huge_pages), .type = LARM_SETTING_SWITCH},
     {"ARMCI_FREE_IN_ANY_ORDER", "no",
      "Let ranks free their allocations in different orders, as TAMM does. Otherwise that is an "
      "error.",

@@ -25,6 +25,7 @@ struct larm_settings {
     int servers_per_node; /* or LARM_AUTO */
     int max_connections;  /* or LARM_AUTO */
     uint64_t heap_size;   /* bytes; 0 for auto */
+    bool huge_pages;
     bool frees_in_any_order;
     bool stats;
     char profile[4096];

@@ -32,6 +32,8 @@ libarmci_core_la_SOURCES += \
 	src/node/mutex.h \
 	src/node/node.c \
 	src/node/node.h \
+	src/node/pages.c \
+	src/node/pages.h \
 	src/node/private_heap.c \
 	src/node/private_heap.h \
 	src/node/rkey.h \

@@ -1,8 +1,63 @@
 #include "node/budget.h"
 
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/log.h"
 #include "node/spinlock.h"
 
-/* Page tables, the page map and the program itself need some too. */
+static uint64_t page_tables_at_start;
+
+void larm_budget_start(void)
+{
+    page_tables_at_start = larm_page_table_bytes("");
+}
+
+/* Relaxed, here and below: as with the memory itself, whoever checks last sees all. */
+void larm_budget_count_small_pages(int64_t bytes)
+{
+    atomic_fetch_add_explicit(&larm_segment.state->small_page_bytes, (uint64_t)bytes,
+                              memory_order_relaxed);
+}
+
+/* Those that the host has gained since the start are taken to be the heap's. */
+static uint64_t page_tables_to_come(void)
+{
+    const uint64_t pages =
+        atomic_load_explicit(&larm_segment.state->small_page_bytes, memory_order_relaxed) /
+        (uint64_t)getpagesize();
+    const uint64_t most = pages * sizeof(uint64_t) * (uint64_t)larm_topology.local_size;
+
+    if (most == 0)
+        return 0;
+    const uint64_t now = larm_page_table_bytes("");
+
+    return most - larm_min(now - larm_min(page_tables_at_start, now), most);
+}
+
+bool larm_budget_covers_page_tables(char why[LARM_WHY_BYTES])
+{
+    const uint64_t needed = page_tables_to_come();
+    const uint64_t left = larm_capacity("").available;
+
+    if (needed > left)
+        snprintf(why, LARM_WHY_BYTES,
+                 "the heap has small pages, for which the node's %d ranks may need %s more of page "
+                 "tables where %s would be left; use more nodes, or huge pages",
+                 larm_topology.local_size, larm_size_text(needed).text, larm_size_text(left).text);
+    return needed <= left;
+}
+
+static struct larm_capacity node_capacity(void)
+{
+    struct larm_capacity capacity = larm_capacity("");
+
+    capacity.set_aside = larm_min(page_tables_to_come(), capacity.available);
+    capacity.available -= capacity.set_aside;
+    return capacity;
+}
+
+/* The page map, the stripes' locks and the program itself need some too. */
 static struct larm_capacity less_margin(struct larm_capacity capacity)
 {
     capacity.available -= capacity.available / 32;
@@ -18,7 +73,7 @@ static bool is_within(uint64_t bytes, struct larm_capacity left, char why[LARM_W
 
 bool larm_budget_allows(uint64_t bytes, char why[LARM_WHY_BYTES])
 {
-    return is_within(bytes, less_margin(larm_capacity("")), why);
+    return is_within(bytes, less_margin(node_capacity()), why);
 }
 
 /* There is one for each rank, so the caller finds one vacant. */
@@ -73,9 +128,9 @@ bool larm_budget_begin(struct larm_commit *commit, uint64_t bytes, char why[LARM
 
     larm_spinlock_acquire(&state->budget_lock);
     if (state->budget.commits == 0)
-        state->budget.left = less_margin(larm_capacity(""));
+        state->budget.left = less_margin(node_capacity());
     else if (bytes > state->budget.left.available)
-        renew(&state->budget, larm_capacity(""));
+        renew(&state->budget, node_capacity());
     *commit = (struct larm_commit){&state->budget, is_bound ? binding_budget_locked(&nodes) : NULL,
                                    bytes};
     if (is_bound && commit->binding->commits > 0 && bytes > commit->binding->left.available)

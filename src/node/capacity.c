@@ -33,6 +33,11 @@ static uint64_t read_kibibytes(const char *root, const char *file, const char *k
     return kibibytes == LARM_UNLIMITED ? otherwise : kibibytes * LARM_KIB;
 }
 
+uint64_t larm_page_table_bytes(const char *root)
+{
+    return read_kibibytes(root, "proc/meminfo", "\nPageTables:", 0);
+}
+
 static uint64_t left_of(uint64_t limit, uint64_t used)
 {
     return limit == LARM_UNLIMITED ? limit : limit - larm_min(used, limit);
@@ -50,9 +55,9 @@ struct larm_capacity larm_capacity(const char *root)
 {
     const uint64_t physical = larm_physical_memory();
     const struct larm_capacity limits[] = {
-        {read_kibibytes(root, "proc/meminfo", "MemAvailable:", physical), LARM_BY_MACHINE},
-        {larm_cgroup_memory(root, physical).available, LARM_BY_CGROUP},
-        {left_to_commit(root), LARM_BY_OVERCOMMIT}};
+        {read_kibibytes(root, "proc/meminfo", "MemAvailable:", physical), .limit = LARM_BY_MACHINE},
+        {larm_cgroup_memory(root, physical).available, .limit = LARM_BY_CGROUP},
+        {left_to_commit(root), .limit = LARM_BY_OVERCOMMIT}};
     struct larm_capacity tightest = limits[0];
 
     for (size_t i = 1; i < LARM_COUNT_OF(limits); i++)
@@ -122,7 +127,7 @@ struct larm_capacity larm_numa_capacity(const char *root, const struct larm_numa
 {
     /* The kernel gives no estimate for one node, so this is what it could reclaim there. */
     static const char *const reclaimable[] = {"Active(file):", "Inactive(file):", "SReclaimable:"};
-    struct larm_capacity capacity = {0, LARM_BY_BINDING};
+    struct larm_capacity capacity = {0, .limit = LARM_BY_BINDING};
     char file[64];
 
     for (unsigned node = 0; node < LARM_MAX_NUMA_NODES; node++) {
@@ -132,7 +137,7 @@ struct larm_capacity larm_numa_capacity(const char *root, const struct larm_numa
         const uint64_t unused = read_kibibytes(root, file, "MemFree:", LARM_UNLIMITED);
 
         if (unused == LARM_UNLIMITED)
-            return (struct larm_capacity){LARM_UNLIMITED, LARM_BY_BINDING};
+            return (struct larm_capacity){LARM_UNLIMITED, .limit = LARM_BY_BINDING};
         capacity.available += unused;
         for (size_t i = 0; i < LARM_COUNT_OF(reclaimable); i++)
             capacity.available += read_kibibytes(root, file, reclaimable[i], 0);
@@ -150,8 +155,12 @@ void larm_explain_shortage(struct larm_capacity capacity, char why[LARM_WHY_BYTE
             "vm.overcommit_memory=2 leaves; use more nodes or have vm.overcommit_ratio raised",
         [LARM_BY_BINDING] =
             "this rank's NUMA nodes have left; spread the ranks or loosen their memory binding"};
+    char aside[64] = "";
 
-    snprintf(why, LARM_WHY_BYTES, "the limit is the %s that %s",
+    if (capacity.set_aside > 0)
+        snprintf(aside, sizeof aside, ", besides %s set aside for page tables,",
+                 larm_size_text(capacity.set_aside).text);
+    snprintf(why, LARM_WHY_BYTES, "the limit%s is the %s that %s", aside,
              larm_size_text(capacity.available).text, endings[capacity.limit]);
 }
 

@@ -12,9 +12,12 @@ enum larm_memory_limit { LARM_BY_MACHINE, LARM_BY_CGROUP, LARM_BY_OVERCOMMIT, LA
 struct larm_capacity {
     uint64_t available;
     enum larm_memory_limit limit;
+    uint64_t set_aside; /* for page tables, and so not available */
 };
 
 uint64_t larm_physical_memory(void);
+/* Of all the host's processes. */
+uint64_t larm_page_table_bytes(const char *root);
 
 /* What the node's ranks can have together. */
 struct larm_capacity larm_capacity(const char *root);

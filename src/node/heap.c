@@ -1,25 +1,16 @@
 #include "node/heap.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <linux/falloc.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/counters.h"
 #include "base/log.h"
-#include "base/system.h"
 #include "node/bounds.h"
 #include "node/budget.h"
+#include "node/pages.h"
 #include "node/spinlock.h"
 #include "node/view.h"
 
-/* Linux's MADV_POPULATE_WRITE, which older headers lack. */
-#define POPULATE_FOR_WRITING 23
-
-static bool huge_pages_on_request;
 static const struct larm_registrar *current_registrar;
 
 static void lock_chunks(void)
@@ -51,27 +42,45 @@ static void lengthen_file_locked(size_t end_unit)
     atomic_store_explicit(top, end_unit, memory_order_relaxed);
 }
 
-/* First fit. */
+/* First fit, from a multiple of alignment. If nothing fits, the longest that there is. */
+static struct larm_range find_units_locked(size_t wanted, size_t alignment)
+{
+    struct larm_range rest = larm_heap_units();
+    struct larm_range longest = {0};
+
+    for (struct larm_range run;
+         larm_bitmap_next_run(larm_segment.taken_units, &rest, false, &run);) {
+        run.first = larm_min(larm_round_up(run.first, alignment), run.end);
+        if (run.end - run.first >= wanted)
+            return (struct larm_range){run.first, run.first + wanted};
+        if (run.end - run.first > longest.end - longest.first)
+            longest = run;
+    }
+    return longest;
+}
+
 static bool take_addresses(struct larm_chunk *chunk, char why[LARM_WHY_BYTES])
 {
     const size_t wanted = chunk->bytes / LARM_CHUNK_UNIT;
-    struct larm_range rest = larm_heap_units();
-    struct larm_range run = {0};
-    size_t longest = 0;
+    const size_t grain = larm_pages_grain() / LARM_CHUNK_UNIT;
 
     lock_chunks();
-    while (longest < wanted && larm_bitmap_next_run(larm_segment.taken_units, &rest, false, &run))
-        longest = larm_max(longest, run.end - run.first);
-    if (longest >= wanted) {
-        run.end = run.first + wanted;
-        larm_bitmap_fill(larm_segment.taken_units, run, true);
-        lengthen_file_locked(run.end);
-        chunk->base = larm_segment.base + run.first * LARM_CHUNK_UNIT;
+    struct larm_range units = find_units_locked(wanted, wanted >= grain ? grain : 1);
+
+    if (units.end - units.first < wanted)
+        units = find_units_locked(wanted, 1);
+
+    const size_t found = units.end - units.first;
+
+    if (found == wanted) {
+        larm_bitmap_fill(larm_segment.taken_units, units, true);
+        lengthen_file_locked(units.end);
+        chunk->base = larm_segment.base + units.first * LARM_CHUNK_UNIT;
     }
     unlock_chunks();
-    if (longest < wanted)
-        larm_segment_explain_size(longest * LARM_CHUNK_UNIT, why);
-    return longest >= wanted;
+    if (found < wanted)
+        larm_segment_explain_size(found * LARM_CHUNK_UNIT, why);
+    return found == wanted;
 }
 
 static size_t free_addresses(void)
@@ -86,34 +95,6 @@ static size_t free_addresses(void)
     return units * LARM_CHUNK_UNIT;
 }
 
-/* Takes the pages now, in their owner, so that they are placed near it. */
-static bool populate(const struct larm_chunk *chunk, char why[LARM_WHY_BYTES])
-{
-    /* In steps, because a signal undoes the call that it interrupts. */
-    for (char *at = chunk->base; at < chunk->base + chunk->bytes; at += LARM_CHUNK_UNIT) {
-        /* Only a fault through the mapping honours a request for huge pages. */
-        if (huge_pages_on_request && madvise(at, LARM_CHUNK_UNIT, POPULATE_FOR_WRITING) == 0)
-            continue;
-        while (fallocate(larm_segment.fd, 0, at - larm_segment.base, LARM_CHUNK_UNIT) != 0) {
-            if (errno != EINTR) {
-                snprintf(why, LARM_WHY_BYTES,
-                         "fallocate: %s; use more nodes or ask for more memory",
-                         larm_strerror(errno));
-                return false;
-            }
-        }
-    }
-    return true;
-}
-
-static void punch(struct larm_span pages)
-{
-    while (fallocate(larm_segment.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-                     (off_t)(pages.start - (uintptr_t)larm_segment.base), (off_t)pages.bytes) != 0)
-        if (errno != EINTR)
-            larm_fatal_errno("fallocate");
-}
-
 static void announce(const struct larm_chunk *chunk, bool is_live)
 {
     lock_chunks();
@@ -126,7 +107,7 @@ static void return_to_node(const struct larm_chunk *chunk)
 {
     announce(chunk, false);
     larm_view_refresh(&larm_segment);
-    punch(span_of(chunk));
+    larm_pages_release(span_of(chunk));
     lock_chunks();
     larm_bitmap_fill(larm_segment.taken_units, larm_units_of(span_of(chunk)), false);
     unlock_chunks();
@@ -136,17 +117,20 @@ static bool take_from_node(struct larm_chunk *chunk, char why[LARM_WHY_BYTES])
 {
     if (!take_addresses(chunk, why))
         return false;
-    if (larm_view_include(span_of(chunk), why) && populate(chunk, why)) {
+    /* Another thread may update the view at any time. */
+    larm_view_hold(span_of(chunk));
+
+    const bool is_whole =
+        larm_view_include(span_of(chunk), why) && larm_pages_commit(span_of(chunk), why);
+
+    if (is_whole)
         announce(chunk, true);
-        /* Another thread may have updated the view in between. */
-        if (larm_view_include(span_of(chunk), why))
-            return true;
-    }
-    return_to_node(chunk);
-    return false;
+    larm_view_hold((struct larm_span){0});
+    if (!is_whole)
+        return_to_node(chunk);
+    return is_whole;
 }
 
-/* A shortage is an error here, and never a signal later. */
 static bool obtain(struct larm_chunk *chunk, char why[LARM_WHY_BYTES])
 {
     struct larm_commit commit;
@@ -176,7 +160,7 @@ static void give_back(const struct larm_chunk *chunk)
 
 static void release(struct larm_span pages)
 {
-    punch(pages);
+    larm_pages_release(pages);
     larm_count(LARM_COUNTER_HEAP_BYTES, -(int64_t)pages.bytes);
 }
 
@@ -186,7 +170,7 @@ static bool restore(const struct larm_chunk *chunk, char why[LARM_WHY_BYTES])
 
     if (!larm_budget_begin(&commit, chunk->released, why))
         return false;
-    const bool is_whole = populate(chunk, why);
+    const bool is_whole = larm_pages_commit(span_of(chunk), why);
 
     larm_budget_end(&commit);
     if (is_whole)
@@ -220,14 +204,12 @@ void larm_heap_start(void)
     const uint64_t ranks = (uint64_t)larm_topology.host_size;
     const uint64_t room =
         larm_min(larm_capacity("").available, larm_min(larm_segment.bytes, larm_address_room()));
-    char policy[128];
 
     /* Together the ranks keep at most a sixteenth of the memory idle. */
     larm_heap_arena.idle_limit =
         larm_max(larm_min(room / 16 / ranks, 256 * LARM_MIB), LARM_CHUNK_UNIT);
-    huge_pages_on_request = larm_read_text("/sys/kernel/mm/transparent_hugepage/shmem_enabled",
-                                           policy, sizeof policy) &&
-                            strstr(policy, "[advise]");
+    larm_budget_start();
+    larm_pages_start("");
     larm_view_start();
 }
 
@@ -236,6 +218,7 @@ void larm_heap_stop(void)
     larm_arena_abandon(&larm_heap_arena);
     larm_bounds_stop();
     larm_view_stop();
+    larm_pages_stop();
 }
 
 void *larm_heap_allocate(size_t bytes, struct larm_rkey *rkey, char why[LARM_WHY_BYTES])

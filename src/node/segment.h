@@ -85,6 +85,7 @@ struct larm_node_state {
 
     struct larm_spinlock budget_lock; /* guards the budgets of bindings too */
     struct larm_budget budget;
+    _Atomic uint64_t small_page_bytes; /* of the heap: see budget.h */
 
     struct larm_spinlock chunk_lock; /* guards changes to top_unit and to the maps of units */
     _Atomic size_t top_unit;         /* the end of the highest chunk so far, and of the file */

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/settings.h"
 #include "base/system.h"
+#include "node/pages.h"
 
 /* Keeps the heap's mappings far below vm.max_map_count, which is 65,530 by default. */
 #define MOST_RUNS 1024
@@ -27,6 +28,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static larm_bitmap *in_use;
 static larm_bitmap *wanted;
 static larm_bitmap *changes;
+static struct larm_range held; /* see larm_view_hold */
 /* Units below this that are not in use are mapped ahead. */
 static size_t ahead_end;
 static bool has_mapped_ahead;
@@ -60,9 +62,7 @@ static bool map(struct larm_range units, int protection, char why[LARM_WHY_BYTES
         return true;
     if (!larm_segment_map_part(address_of(units), bytes_of(units), protection, why))
         return false;
-    /* Huge pages are taken where offered. */
-    if (madvise(address_of(units), bytes_of(units), MADV_HUGEPAGE) != 0)
-        larm_debug("madvise: %s on the shared heap", larm_strerror(errno));
+    larm_pages_advise(address_of(units), bytes_of(units));
     return true;
 }
 
@@ -159,6 +159,7 @@ static bool follow_live_chunks(char why[LARM_WHY_BYTES])
 
     for (size_t word = 0; word < larm_bitmap_words(top); word++)
         larm_bitmap_set_word(wanted, word, larm_bitmap_word(larm_segment.live_units, word));
+    larm_bitmap_fill(wanted, held, true);
     for (size_t longest = 0; bridge_holes(units, longest) > MOST_RUNS;)
         longest = 2 * longest + 1;
     for (size_t word = 0; word < larm_bitmap_words(top); word++)
@@ -270,6 +271,13 @@ bool larm_view_include(struct larm_span chunk, char why[LARM_WHY_BYTES])
 
     larm_unlock(&lock);
     return is_mapped;
+}
+
+void larm_view_hold(struct larm_span chunk)
+{
+    larm_lock(&lock);
+    held = chunk.bytes > 0 ? larm_units_of(chunk) : (struct larm_range){0};
+    larm_unlock(&lock);
 }
 
 /* For a process that has no room for the whole heap, but may have for what it uses. */

@@ -43,8 +43,10 @@ static inline void larm_view_refresh(const struct larm_segment *segment)
 
 /* Whether ulimit -v leaves room for that many bytes of new chunks. */
 bool larm_view_could_grow(uint64_t bytes, char why[LARM_WHY_BYTES]);
-/* Maps a chunk of the caller's. Unless it is live, the next update unmaps it. */
+/* Maps a chunk. Unless it is live or held, the next update unmaps it. */
 bool larm_view_include(struct larm_span chunk, char why[LARM_WHY_BYTES]);
+/* Has updates treat a chunk of the caller's as live, in place of the last. It may be empty. */
+void larm_view_hold(struct larm_span chunk);
 
 /*
  * Refreshes, and ends the job if a live part of span, which may be any, cannot be mapped. Returns
