@@ -215,9 +215,11 @@ static void compare_calls(const struct larm_detector *detector, const struct lar
             theirs->tag != label->tag)
             continue;
         if (larm_purpose_of_call(theirs->purpose) != larm_purpose_of_call(label->purpose))
-            larm_report_mismatch(label->call, label->purpose, theirs->source, theirs->purpose);
+            larm_report_mismatch(topology_of(detector), label->call, label->purpose, theirs->source,
+                                 theirs->purpose);
         if (waiter->size != fold(label->whole_bytes))
-            larm_report_other_size(label->call, label->purpose, theirs->source);
+            larm_report_other_size(topology_of(detector), label->call, label->purpose,
+                                   theirs->source);
     }
 }
 
@@ -284,7 +286,8 @@ static _Noreturn void report_leaver(const struct larm_detector *detector,
     const struct larm_label *label = suspect->label;
 
     if (label->message_class == LARM_CLASS_COLLECTIVE)
-        larm_report_mismatch(label->call, label->purpose, suspect->peer, LARM_FOR_FINALIZE);
+        larm_report_mismatch(topology_of(detector), label->call, label->purpose, suspect->peer,
+                             LARM_FOR_FINALIZE);
     larm_fatal(label->call,
                "mismatched calls: this rank waits for %s on rank %d on %s, which is in "
                "ARMCI_Finalize; a rank must first do all that the others wait for",

@@ -127,13 +127,15 @@ static void send_cts(struct larm_matcher *matcher, struct larm_reception *recept
         reception->granted);
 }
 
-static void check_fit(const struct larm_reception *reception, const struct larm_envelope *envelope)
+static void check_fit(const struct larm_matcher *matcher, const struct larm_reception *reception,
+                      const struct larm_envelope *envelope)
 {
     const struct larm_label *label = reception->label;
     const size_t bytes = reception->rendezvous.bytes;
 
     if (envelope->purpose != label->purpose)
-        larm_report_mismatch(label->call, label->purpose, envelope->source, envelope->purpose);
+        larm_report_mismatch(matcher->port.access->node->topology, label->call, label->purpose,
+                             envelope->source, envelope->purpose);
     if (label->message_class == LARM_CLASS_COLLECTIVE && bytes != reception->capacity)
         larm_fatal(label->call,
                    "mismatched calls: rank %d sent %zu bytes for %s where this rank expects %zu; "
@@ -155,7 +157,7 @@ static void accept_message(struct larm_matcher *matcher, struct larm_reception *
     reception->rendezvous.bytes = bytes;
     if (is_rendezvous)
         memcpy(&reception->rendezvous, body, sizeof reception->rendezvous);
-    check_fit(reception, envelope);
+    check_fit(matcher, reception, envelope);
     if (!is_rendezvous) {
         if (bytes > 0)
             larm_move(reception->buffer, body, bytes);

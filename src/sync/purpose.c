@@ -1,7 +1,6 @@
 #include "sync/purpose.h"
 
 #include "base/log.h"
-#include "node/topology.h"
 
 const char *larm_purpose_name(uint16_t purpose)
 {
@@ -27,23 +26,24 @@ const char *larm_purpose_name(uint16_t purpose)
                                                            : "an unknown call";
 }
 
-void larm_report_other_size(const char *call, uint16_t purpose, int peer)
+void larm_report_other_size(const struct larm_topology *t, const char *call, uint16_t purpose,
+                            int peer)
 {
     larm_fatal(call,
                "mismatched calls: rank %d on %s is in %s of another size than this rank's; all "
                "members must give the same size",
-               peer, larm_host_of(&larm_topology, peer), larm_purpose_name(purpose));
+               peer, larm_host_of(t, peer), larm_purpose_name(purpose));
 }
 
-void larm_report_mismatch(const char *call, uint16_t ours, int peer, uint16_t theirs)
+void larm_report_mismatch(const struct larm_topology *t, const char *call, uint16_t ours, int peer,
+                          uint16_t theirs)
 {
     if (larm_purpose_of_call(ours) == larm_purpose_of_call(theirs))
-        larm_report_other_size(call, ours, peer);
+        larm_report_other_size(t, call, ours, peer);
     larm_fatal(call,
                "mismatched calls: this rank is in %s while rank %d on %s is in %s%s; all members "
                "must make the same collective calls in the same order",
-               larm_purpose_name(ours), peer, larm_host_of(&larm_topology, peer),
-               larm_purpose_name(theirs),
+               larm_purpose_name(ours), peer, larm_host_of(t, peer), larm_purpose_name(theirs),
                larm_purpose_kind(ours) == larm_purpose_kind(theirs)
                    ? " with another root, type or operator"
                    : "");

@@ -2,7 +2,7 @@
 #ifndef LARM_SYNC_PURPOSE_H
 #define LARM_SYNC_PURPOSE_H
 
-#include "base/util.h"
+#include "node/topology.h"
 
 /* A purpose is one of these, plus details that must also agree in its high byte. */
 enum larm_purpose {
@@ -51,8 +51,10 @@ static inline uint16_t larm_purpose_with(enum larm_purpose purpose, unsigned det
 const char *larm_purpose_name(uint16_t purpose);
 
 /* Ends the job, since peer is doing `theirs` where this rank, in call, is doing `ours`. */
-_Noreturn void larm_report_mismatch(const char *call, uint16_t ours, int peer, uint16_t theirs);
+_Noreturn void larm_report_mismatch(const struct larm_topology *t, const char *call, uint16_t ours,
+                                    int peer, uint16_t theirs);
 /* The same, where only the size differs. */
-_Noreturn void larm_report_other_size(const char *call, uint16_t purpose, int peer);
+_Noreturn void larm_report_other_size(const struct larm_topology *t, const char *call,
+                                      uint16_t purpose, int peer);
 
 #endif
