@@ -65,6 +65,7 @@ include testing/verbs/Makefile.inc
 include testing/ofi/Makefile.inc
 include testing/launch/Makefile.inc
 include tools/info/Makefile.inc
+include tools/report/Makefile.inc
 include doc/Makefile.inc
 include testing/tools/Makefile.inc
 include testing/fuzz/Makefile.inc

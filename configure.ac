@@ -30,6 +30,7 @@ LARM_CHECK_PMIX
 LARM_CHECK_HWLOC
 LARM_CHECK_VERBS
 LARM_CHECK_OFI
+LARM_CHECK_JANSSON
 LARM_CHECK_LAUNCHER
 LARM_CHECK_FORTRAN
 LARM_CHECK_FORTRAN_MODULE
@@ -61,6 +62,7 @@ $PACKAGE_STRING will be built like this:
   libfabric   $larm_ofi
   MPI         $larm_mpi
   use armci   $larm_module
+  Jansson     $larm_jansson
   AVX2        $larm_avx2
   sanitizer   $enable_sanitizer
   assertions  $enable_assertions

@@ -40,6 +40,7 @@ manual_pages = \
 	doc/man/ARMCI_Wait.3 \
 	doc/man/armci-bench.1 \
 	doc/man/armci-info.1 \
+	doc/man/armci-report.1 \
 	doc/man/armci-settings.7 \
 	doc/man/armci.7 \
 	doc/man/armci_domain_count.3 \

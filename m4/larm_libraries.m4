@@ -103,6 +103,29 @@ AS_IF([test $larm_have_ofi = yes], [
 AM_CONDITIONAL([HAVE_OFI], [test $larm_have_ofi = yes])
 ])
 
+dnl Only armci-report links it.
+AC_DEFUN([LARM_CHECK_JANSSON], [
+AC_ARG_WITH([jansson],
+    [AS_HELP_STRING([--without-jansson], [leave out armci-report (default: build it if found)])],
+    [], [with_jansson=auto])
+AS_CASE([$with_jansson], [yes|no|auto], [],
+    [AC_MSG_ERROR([--with-jansson takes no path; add that of jansson.pc to PKG_CONFIG_PATH])])
+
+larm_have_jansson=no
+larm_jansson="no: armci-report is left out"
+AS_IF([test $with_jansson != no], [
+    PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11], [larm_have_jansson=yes], [
+        AS_IF([test $with_jansson = yes],
+              [LARM_MISSING([Jansson 2.11 or later], [libjansson-dev], [jansson-devel],
+                            [configure --without-jansson])])
+        larm_jansson="$larm_jansson (install libjansson-dev or jansson-devel)"])])
+
+AS_IF([test $larm_have_jansson = yes], [
+    larm_jansson="LARM_MODULE_VERSION([jansson]), for armci-report"
+    LARM_SYSTEM_HEADERS([JANSSON_CFLAGS], [DEPENDENCY_CPPFLAGS])])
+AM_CONDITIONAL([HAVE_JANSSON], [test $larm_have_jansson = yes])
+])
+
 dnl Libtool passes on a convenience library's -L and -l flags but not its -Wl ones. Without their
 dnl rpaths, a private MPI or PMIx would silently give way to the system's at run time.
 AC_DEFUN([LARM_KEEP_LINKER_FLAGS], [

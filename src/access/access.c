@@ -13,7 +13,7 @@ struct larm_shortcut larm_shortcut = {.bounds = LARM_NO_BOUNDS};
 void larm_access_start(struct larm_remote remote)
 {
     larm_access.remote = remote;
-    if (!larm_profiling)
+    if (!larm_profile_is_wanted())
         larm_shortcut = (struct larm_shortcut){
             larm_bounds(&larm_segment),
             (unsigned)(larm_topology.rank - larm_topology.rank % larm_topology.domain_size),
@@ -264,7 +264,7 @@ void larm_access_words(const struct larm_access *access, struct larm_argument ar
     } else {
         larm_remote_words(&access->remote, argument, target, list, blocking ? &own : handle);
         if (own.slot != 0)
-            larm_remote_wait(&access->remote, own);
+            larm_remote_wait_own(&access->remote, own, argument.call, target);
     }
     larm_stopwatch_stop(start, LARM_ACTIVITY_RMW, target, list->width * list->count);
 }

@@ -11,3 +11,20 @@ enum larm_path larm_path_to(int peer)
         return LARM_PATH_SHM;
     return transport->path;
 }
+
+static int bin_of(int rank)
+{
+    const struct larm_topology *t = &larm_topology;
+
+    return rank == LARM_NO_PEER
+               ? LARM_NO_BIN
+               : larm_bin_of(larm_nodes_per_bin(t->size, t->nodes), rank, t->node_of[rank]);
+}
+
+void larm_stopwatch_record(uint64_t start, enum larm_activity activity, int peer, uint64_t bytes)
+{
+    const uint64_t duration = larm_now() - start;
+
+    larm_profile_record(&(struct larm_profiled_call){activity, larm_path_to(peer), bin_of(peer),
+                                                     bytes, duration, larm_profile_leave(start)});
+}

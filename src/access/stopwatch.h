@@ -9,14 +9,17 @@ enum larm_path larm_path_to(int peer);
 
 static inline uint64_t larm_stopwatch_start(void)
 {
-    return LARM_UNLIKELY(larm_profiling) ? larm_now() : 0;
+    return LARM_UNLIKELY(larm_profiling) ? larm_profile_enter() : 0;
 }
 
+void larm_stopwatch_record(uint64_t start, enum larm_activity activity, int peer, uint64_t bytes);
+
+/* Must follow every start. */
 static inline void larm_stopwatch_stop(uint64_t start, enum larm_activity activity, int peer,
                                        uint64_t bytes)
 {
     if (LARM_UNLIKELY(start != 0))
-        larm_profile_record(activity, larm_path_to(peer), peer, bytes, larm_now() - start);
+        larm_stopwatch_record(start, activity, peer, bytes);
 }
 
 #endif

@@ -28,6 +28,8 @@ libarmci_core_la_SOURCES += \
 	src/base/settings_text.c \
 	src/base/siphash.c \
 	src/base/siphash.h \
+	src/base/stall.c \
+	src/base/stall.h \
 	src/base/standard_fds.c \
 	src/base/standard_fds.h \
 	src/base/system.c \

@@ -134,6 +134,8 @@ static _Noreturn void end_job(int status)
         await_reader();
     if (hooks && hooks->announce)
         hooks->announce(status);
+    if (hooks && hooks->report)
+        hooks->report();
     if (hooks && hooks->abort)
         hooks->abort(status);
     _exit(status);

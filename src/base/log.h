@@ -17,6 +17,7 @@ struct larm_fatal_hooks {
     bool (*claim)(void);          /* false if another rank has already reported the job's end */
     void (*announce)(int status); /* tells the other ranks; may run on any thread, under any lock */
     void (*abort)(int status);    /* asks the launcher to end the job */
+    void (*report)(void); /* saves what is known, between those two; runs as announce does */
 };
 
 /* Until these are set, messages name no rank and warnings are shown. */

@@ -1,55 +1,121 @@
 #include "base/profile.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "base/settings.h"
 #include "base/system.h"
 
-enum measure { CALLS, BYTES, NANOSECONDS, MEASURES };
-
-struct peer {
-    _Atomic uint64_t calls;
-    _Atomic uint64_t bytes;
-};
-
-struct profile {
-    uint64_t start;
-    _Atomic uint64_t tallies[LARM_ACTIVITY_COUNT][LARM_PATH_COUNT][MEASURES];
-    _Atomic uint64_t sizes[LARM_SIZED_ACTIVITIES][LARM_SIZE_CLASSES];
-    struct peer peers[]; /* pages of ranks that are never addressed stay untouched */
-};
-
 bool larm_profiling;
-static struct profile *profile;
+static struct larm_profile *profile;
+static struct larm_usage usage_before;
+static atomic_flag is_closing;
+static _Thread_local bool has_waited;
 
-void larm_profile_start(int ranks)
+static uint64_t nanoseconds_in(struct timeval time)
 {
-    larm_profile_stop();
-    if (!larm_settings.stats && larm_settings.profile[0] == '\0')
-        return;
-    profile = larm_calloc(1, sizeof *profile + (size_t)ranks * sizeof(struct peer));
-    profile->start = larm_now();
+    return (uint64_t)time.tv_sec * LARM_SECOND + (uint64_t)time.tv_usec * LARM_MICROSECOND;
+}
+
+/* The second number in that file. 0 where the kernel does not count it. */
+static uint64_t time_queued(void)
+{
+    char text[80];
+    const char *space =
+        larm_read_text("/proc/self/schedstat", text, sizeof text) ? strchr(text, ' ') : NULL;
+
+    return space ? strtoull(space, NULL, 10) : 0;
+}
+
+static struct larm_usage usage_so_far(void)
+{
+    struct rusage usage;
+
+    if (getrusage(RUSAGE_SELF, &usage) != 0)
+        larm_fatal_errno("getrusage");
+    return (struct larm_usage){.processor =
+                                   nanoseconds_in(usage.ru_utime) + nanoseconds_in(usage.ru_stime),
+                               .queued = time_queued(),
+                               .switches = (uint64_t)usage.ru_nivcsw};
+}
+
+bool larm_profile_is_wanted(void)
+{
+    return larm_settings.stats || larm_settings.profile[0] != '\0';
+}
+
+void larm_profile_start(struct larm_profile *storage)
+{
+    profile = storage;
+    atomic_flag_clear(&is_closing);
+    atomic_store(&profile->start, larm_now());
+    usage_before = usage_so_far();
     larm_profiling = true;
+}
+
+void larm_profile_close(uint64_t peak_heap)
+{
+    if (atomic_flag_test_and_set(&is_closing))
+        return;
+    const struct larm_usage usage = usage_so_far();
+
+    profile->usage = (struct larm_usage){usage.processor - usage_before.processor,
+                                         usage.queued - larm_min(usage.queued, usage_before.queued),
+                                         usage.switches - usage_before.switches, peak_heap};
+    for (enum larm_counter counter = 0; counter < LARM_COUNTER_COUNT; counter++)
+        profile->counters[counter] = larm_counter_value(counter);
+    /* Whoever sees this must see those. */
+    atomic_store(&profile->is_closed, true);
 }
 
 void larm_profile_stop(void)
 {
     larm_profiling = false;
-    free(profile);
     profile = NULL;
 }
 
-/* Relaxed, as is load: a count orders nothing. */
-static void add(_Atomic uint64_t *count, uint64_t amount)
+/* Of calls that overlap, the first is the one under way. Relaxed: it is only a number. */
+uint64_t larm_profile_enter(void)
 {
-    atomic_fetch_add_explicit(count, amount, memory_order_relaxed);
+    const uint64_t now = larm_now();
+
+    has_waited = false;
+    if (atomic_load_explicit(&profile->call_start, memory_order_relaxed) == 0)
+        atomic_store_explicit(&profile->call_start, now, memory_order_relaxed);
+    return now;
 }
 
-static uint64_t load(_Atomic uint64_t *count)
+void larm_profile_note_wait(void)
 {
-    return atomic_load_explicit(count, memory_order_relaxed);
+    has_waited = true;
+}
+
+bool larm_profile_leave(uint64_t start)
+{
+    if (atomic_load_explicit(&profile->call_start, memory_order_relaxed) == start)
+        atomic_store_explicit(&profile->call_start, 0, memory_order_relaxed);
+    return has_waited;
+}
+
+static void add(_Atomic uint64_t *count, uint64_t amount)
+{
+    if (amount > 0)
+        atomic_fetch_add_explicit(count, amount, memory_order_relaxed);
+}
+
+static void add_tally(struct larm_live_tally *sum, struct larm_tally tally)
+{
+    add(&sum->calls, tally.calls);
+    add(&sum->bytes, tally.bytes);
+    add(&sum->nanoseconds, tally.nanoseconds);
+}
+
+struct larm_tally larm_tally_load(const struct larm_live_tally *tally)
+{
+    return (struct larm_tally){atomic_load_explicit(&tally->calls, memory_order_relaxed),
+                               atomic_load_explicit(&tally->bytes, memory_order_relaxed),
+                               atomic_load_explicit(&tally->nanoseconds, memory_order_relaxed)};
 }
 
 static unsigned size_class_of(uint64_t bytes)
@@ -64,45 +130,44 @@ uint64_t larm_size_class_limit(unsigned size_class)
     return size_class == 0 ? 0 : (uint64_t)1 << (size_class - 1);
 }
 
-void larm_profile_record(enum larm_activity activity, enum larm_path path, int peer, uint64_t bytes,
-                         uint64_t duration)
+bool larm_activity_waits(enum larm_activity activity)
 {
-    _Atomic uint64_t *tally = profile->tallies[activity][path];
+    return activity >= LARM_SIZED_ACTIVITIES && activity != LARM_ACTIVITY_UNLOCK &&
+           activity != LARM_ACTIVITY_SEND;
+}
 
-    add(&tally[CALLS], 1);
-    add(&tally[BYTES], bytes);
-    add(&tally[NANOSECONDS], duration);
-    if (activity < LARM_SIZED_ACTIVITIES)
-        add(&profile->sizes[activity][size_class_of(bytes)], 1);
+/* How long a lock or a message takes is up to the program, and says nothing of the way there. */
+static void record_target(const struct larm_profiled_call *call, struct larm_tally tally)
+{
+    const enum larm_activity activity = call->activity;
+    struct larm_live_tally *uses = profile->uses[call->bin];
+    struct larm_live_tally *way = &uses[call->path == LARM_PATH_SHM ? LARM_USE_NEAR : LARM_USE_FAR];
+
     /* A receive is its sender's traffic, and fences and waits are none. */
-    if (peer != LARM_NO_PEER &&
-        (activity <= LARM_ACTIVITY_UNLOCK || activity == LARM_ACTIVITY_SEND)) {
-        add(&profile->peers[peer].calls, 1);
-        add(&profile->peers[peer].bytes, bytes);
-    }
+    if (activity <= LARM_ACTIVITY_UNLOCK || activity == LARM_ACTIVITY_SEND)
+        add_tally(&profile->traffic[call->bin], (struct larm_tally){1, tally.bytes, 0});
+    if (activity <= LARM_ACTIVITY_RMW)
+        add_tally(way, tally);
+    if (activity == LARM_ACTIVITY_RMW || activity == LARM_ACTIVITY_LOCK)
+        add_tally(&uses[LARM_USE_ATOMIC], tally);
 }
 
-struct larm_tally larm_profile_tally(enum larm_activity activity, enum larm_path path)
+void larm_profile_record_share(int bin, uint64_t nanoseconds)
 {
-    _Atomic uint64_t *tally = profile->tallies[activity][path];
-
-    return (struct larm_tally){load(&tally[CALLS]), load(&tally[BYTES]), load(&tally[NANOSECONDS])};
+    add(&profile->uses[bin][LARM_USE_FAR].nanoseconds, nanoseconds);
 }
 
-uint64_t larm_profile_sizes(enum larm_activity activity, unsigned size_class)
+void larm_profile_record(const struct larm_profiled_call *call)
 {
-    return load(&profile->sizes[activity][size_class]);
-}
+    const struct larm_tally tally = {1, call->bytes, call->nanoseconds};
 
-struct larm_traffic larm_profile_traffic(int peer)
-{
-    return (struct larm_traffic){load(&profile->peers[peer].calls),
-                                 load(&profile->peers[peer].bytes)};
-}
-
-uint64_t larm_profile_elapsed(void)
-{
-    return larm_now() - profile->start;
+    add_tally(&profile->tallies[call->activity][call->path], tally);
+    if (call->activity < LARM_SIZED_ACTIVITIES)
+        add(&profile->sizes[call->activity][size_class_of(call->bytes)], 1);
+    if (call->has_waited || larm_activity_waits(call->activity))
+        add(&profile->waiting, call->nanoseconds);
+    if (call->bin != LARM_NO_BIN)
+        record_target(call, tally);
 }
 
 const char *larm_path_name(enum larm_path path)
@@ -131,13 +196,14 @@ static const char *after(const char *name, const char *word)
                                                                            : NULL;
 }
 
-static bool read_measure(_Atomic uint64_t *tally, const char *name, uint64_t *value)
+static bool read_measure(struct larm_tally tally, const char *name, uint64_t *value)
 {
-    static const char *const names[MEASURES] = {"calls", "bytes", "nanoseconds"};
+    static const char *const names[] = {"calls", "bytes", "nanoseconds"};
+    const uint64_t values[] = {tally.calls, tally.bytes, tally.nanoseconds};
 
-    for (size_t measure = 0; measure < MEASURES; measure++) {
+    for (size_t measure = 0; measure < LARM_COUNT_OF(names); measure++) {
         if (strcmp(name, names[measure]) == 0) {
-            *value = load(&tally[measure]);
+            *value = values[measure];
             return true;
         }
     }
@@ -155,7 +221,8 @@ bool larm_profile_read(const char *name, uint64_t *value)
             const char *measure = after(rest, larm_activity_name(activity));
 
             if (measure)
-                return read_measure(profile->tallies[activity][path], measure, value);
+                return read_measure(larm_tally_load(&profile->tallies[activity][path]), measure,
+                                    value);
         }
     }
     return false;

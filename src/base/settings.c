@@ -49,11 +49,12 @@ const struct larm_setting larm_setting_table[] = {
      "error.",
      MEMBER(frees_in_any_order), .type = LARM_SETTING_SWITCH, .must_agree = true},
     {"ARMCI_STATS", "no",
-     "Have rank 0 print calls, bytes and time by operation and path when the job ends.",
+     "Print calls, bytes and time by operation and path when the job ends, after the likely "
+     "causes if it was slow.",
      MEMBER(stats), .type = LARM_SETTING_SWITCH, .must_agree = true},
     {"ARMCI_PROFILE", "",
-     "Have rank 0 write the job's profile to this file when the job ends, as JSON or as one "
-     "self-contained page.",
+     "Write the job's profile to this file when the job ends, as JSON or as one self-contained "
+     "page. In the name, %j stands for the batch job's number and %p for rank 0's process.",
      MEMBER(profile), .type = LARM_SETTING_REPORT, .must_agree = true},
     {"ARMCI_LOG_LEVEL", "warning", "The least urgent kind of message to write to standard error.",
      MEMBER(log_level), .type = LARM_SETTING_CHOICE, .choices = log_levels},
@@ -135,7 +136,7 @@ static uint32_t fingerprint(const struct larm_setting *setting)
     const struct larm_setting_text value = larm_setting_value(setting, &larm_settings);
     uint64_t hash = 0;
 
-    /* Only rank 0 opens the report, so its name may differ. */
+    /* Rank 0 names the report, so the others' names may differ. */
     if (setting->type == LARM_SETTING_REPORT)
         return value.text[0] != '\0';
     for (const char *c = value.text; *c; c++)

@@ -18,7 +18,7 @@
 
 static struct larm_thread_list excused;
 /* Relaxed: until it is seen, that thread merely counts as the program's. */
-static _Atomic pid_t own_thread;
+static _Atomic pid_t own_threads[LARM_SCRIBE_THREAD + 1];
 
 static int add_thread_locals(struct dl_phdr_info *module, size_t size, void *sum)
 {
@@ -114,9 +114,17 @@ void larm_threads_excuse_all_but(const struct larm_thread_list *programs)
             add(&excused, all.ids[i]);
 }
 
-void larm_threads_excuse_own(void)
+void larm_threads_excuse_own(enum larm_own_thread which)
 {
-    atomic_store_explicit(&own_thread, caller_id(), memory_order_relaxed);
+    atomic_store_explicit(&own_threads[which], caller_id(), memory_order_relaxed);
+}
+
+static bool is_own(pid_t id)
+{
+    for (size_t i = 0; i < LARM_COUNT_OF(own_threads); i++)
+        if (atomic_load_explicit(&own_threads[i], memory_order_relaxed) == id)
+            return true;
+    return false;
 }
 
 static bool sleeps_in_event_loop(pid_t id)
@@ -144,10 +152,9 @@ static bool sleeps_in_event_loop(pid_t id)
 static bool are_all_excused(void)
 {
     const struct larm_thread_list others = larm_threads_list();
-    const pid_t own = atomic_load_explicit(&own_thread, memory_order_relaxed);
 
     for (size_t i = 0; i < others.count; i++)
-        if (others.ids[i] != own &&
+        if (!is_own(others.ids[i]) &&
             !(has(&excused, others.ids[i]) && sleeps_in_event_loop(others.ids[i])))
             return false;
     return others.is_complete;

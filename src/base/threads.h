@@ -27,8 +27,11 @@ struct larm_thread_list larm_threads_list(void);
  * while it sleeps in an event loop, as theirs do. Call it only during start-up.
  */
 void larm_threads_excuse_all_but(const struct larm_thread_list *programs);
-/* The caller is the library's own thread. */
-void larm_threads_excuse_own(void);
+
+enum larm_own_thread { LARM_BACKGROUND_THREAD, LARM_SCRIBE_THREAD };
+
+/* The caller is that thread of the library's. */
+void larm_threads_excuse_own(enum larm_own_thread which);
 
 /* False also if that cannot be told. */
 bool larm_is_only_thread(void);

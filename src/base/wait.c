@@ -1,8 +1,5 @@
 #include "base/wait.h"
 
-#include <stdio.h>
-
-#include "base/log.h"
 #include "base/settings.h"
 #include "base/system_clock.h"
 
@@ -62,20 +59,25 @@ void larm_wait_renew(struct larm_wait *wait)
 }
 
 /* At the stall time, then at twice that, four times and so on. */
-static void report_stall(struct larm_wait *wait)
+bool larm_wait_is_stalled(const struct larm_wait *wait)
+{
+    return larm_settings.stall_time != 0 &&
+           wait->waited >> wait->reports >= larm_settings.stall_time;
+}
+
+static void report_stall(struct larm_wait *wait, uint64_t now)
 {
     const struct larm_waiting *waiting = wait->waiting;
-    const uint64_t waited = wait->waited;
-    char whom[32] = "";
+    const struct larm_long_wait long_wait = {wait->what, wait->peer, wait->started, wait->waited};
 
-    if (larm_settings.stall_time == 0 || (waited >> wait->reports) < larm_settings.stall_time)
+    /* Early, since neighbours that began a little before us will report first. */
+    if (larm_settings.stall_time == 0 || wait->waited < larm_settings.stall_time / 2)
+        return;
+    larm_stall_post(&waiting->stalls, &long_wait, now);
+    wait->is_posted = true;
+    if (!larm_wait_is_stalled(wait) || !larm_stall_report(&waiting->stalls, &long_wait, now))
         return;
     wait->reports++;
-    if (wait->peer != LARM_NO_PEER)
-        snprintf(whom, sizeof whom, " on rank %d", wait->peer);
-    larm_warn("has waited %.1f s for %s%s, and goes on waiting; if that is expected, raise "
-              "ARMCI_STALL_TIME",
-              (double)waited / (double)LARM_SECOND, wait->what, whom);
     if (!wait->leaf && waiting->hooks)
         waiting->hooks->stalled(waiting->context);
 }
@@ -94,9 +96,11 @@ uint64_t larm_wait_nap(struct larm_wait *wait)
         if (!wait->leaf)
             longest = larm_min(longest, waiting->hooks->idle(waiting->context, wait->collective));
     }
-    report_stall(wait);
+    const bool hurries = wait->watch && wait->watch->look(wait->watch, wait);
+
+    report_stall(wait, now);
     wait->chores_due = now + CHORE_PERIOD;
-    if ((wait->watch && wait->watch->look(wait->watch, wait)) || now < wait->spin_until)
+    if (hurries || now < wait->spin_until)
         return 0;
     if (waiting->work && !wait->leaf)
         waiting->work->withdraw(waiting->work, wait, true);

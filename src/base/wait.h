@@ -13,12 +13,16 @@
 #include "base/clock.h"
 #include "base/eventcount.h"
 #include "base/profile.h"
+#include "base/stall.h"
 
 struct larm_wait;
 
 /* What one particular wait does before each nap. */
 struct larm_wait_watch {
-    /* True if the waiter should test its condition and come again, without sleeping. */
+    /*
+     * True if the waiter should test its condition and come again, without sleeping. It may change
+     * the wait's what and peer, for the report of a stall that follows it.
+     */
     bool (*look)(struct larm_wait_watch *watch, struct larm_wait *wait);
 };
 
@@ -32,6 +36,7 @@ struct larm_wait {
     bool leaf;                     /* the caller may hold any lock, so only the check hook runs */
     bool one_sided;    /* for an operation of the caller's, which no peer takes part in */
     bool is_assistant; /* it has taken on the work that is offered to waiting threads */
+    bool is_posted;    /* on the node's board of stalls */
     uint32_t spins;
     uint64_t started;
     uint64_t last_nap;
@@ -63,6 +68,7 @@ struct larm_waiting {
     const struct larm_wait_hooks *hooks; /* or NULL */
     void *context;
     struct larm_wait_work *work; /* or NULL */
+    struct larm_stall_place stalls;
 };
 
 /* This process's. */
@@ -78,14 +84,23 @@ static inline struct larm_wait larm_wait_for(const struct larm_waiting *waiting,
 bool larm_wait_spin(struct larm_wait *wait);
 /* Runs the hooks, reports a stall when one is due, and returns how long the caller may sleep. */
 uint64_t larm_wait_nap(struct larm_wait *wait);
+/* For a watch: whether the present nap will report a stall. */
+bool larm_wait_is_stalled(const struct larm_wait *wait);
 /* Notes that the awaited event came nearer, so that spinning is worth while again. */
 void larm_wait_renew(struct larm_wait *wait);
 
-/* Also for a watch that is about to begin a wait of its own. */
-static inline void larm_wait_end(struct larm_wait *wait)
+/* For a watch that is about to begin a wait of its own. */
+static inline void larm_wait_suspend(struct larm_wait *wait)
 {
     if (wait->is_assistant)
         wait->waiting->work->withdraw(wait->waiting->work, wait, false);
+}
+
+static inline void larm_wait_end(struct larm_wait *wait)
+{
+    larm_wait_suspend(wait);
+    if (LARM_UNLIKELY(wait->is_posted))
+        larm_stall_withdraw(&wait->waiting->stalls);
 }
 
 /* One turn of a wait on something that signals no eventcount. */

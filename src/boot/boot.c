@@ -117,5 +117,5 @@ void larm_boot_abort(int status)
 void larm_boot_mark_background_thread(void)
 {
     larm_mpi_keep_thread_out();
-    larm_threads_excuse_own();
+    larm_threads_excuse_own(LARM_BACKGROUND_THREAD);
 }

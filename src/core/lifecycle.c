@@ -1,4 +1,5 @@
 /* Counted start and end. */
+#include "access/stopwatch.h"
 #include "base/system.h"
 #include "boot/boot.h"
 #include "boot/mpi_bridge.h"
@@ -20,9 +21,11 @@ __attribute__((constructor)) static void prepare(void)
 
 static void stop_locked(const char *call)
 {
+    const uint64_t start = larm_stopwatch_start();
+
     larm_runtime_quiesce(call);
-    larm_profiling = false;
-    larm_report();
+    larm_stopwatch_stop(start, LARM_ACTIVITY_BARRIER, LARM_NO_PEER, 0);
+    larm_report_stop();
     larm_forget_world_mutexes();
     larm_groups_stop();
     larm_runtime_stop();
@@ -74,6 +77,7 @@ void larm_core_init(const char *call, const struct larm_abi *abi, const void *co
         larm_served_abi = *abi;
         larm_runtime_start(comm ? comm : default_comm);
         larm_groups_start();
+        larm_report_start(call);
         if (larm_mpi_running())
             larm_mpi_at_finalize(larm_core_stop);
     }

@@ -12,6 +12,7 @@
 #include "node/join.h"
 #include "node/roster.h"
 #include "remote/network.h"
+#include "report/partial.h"
 #include "sync/allocation.h"
 #include "sync/collective.h"
 #include "sync/completion_queue.h"
@@ -51,13 +52,13 @@ static uint64_t idle(void *unused, bool collective)
 static void dump_network(void *unused)
 {
     (void)unused;
-    larm_network_dump(LARM_LOG_WARNING);
+    larm_network_dump(LARM_LOG_DEBUG);
 }
 
-static const struct larm_fatal_hooks launcher_only = {NULL, announce_early_failure,
-                                                      larm_boot_abort};
+static const struct larm_fatal_hooks launcher_only = {NULL, announce_early_failure, larm_boot_abort,
+                                                      NULL};
 static const struct larm_fatal_hooks whole_job = {larm_health_claim_failure, announce_failure,
-                                                  larm_boot_abort};
+                                                  larm_boot_abort, larm_partial_report_error};
 
 static const struct larm_wait_hooks while_waiting = {check, idle, dump_network};
 /* Which threads are MPI's is a guess, so a user can have none made. */
@@ -102,9 +103,10 @@ void larm_runtime_start(const void *comm)
     larm_runtime.notifier = larm_notifier_create(larm_runtime.messenger);
     larm_runtime.completions = larm_completions_create(larm_runtime.messenger);
     larm_teams_start(larm_runtime.messenger);
-    larm_profile_start(larm_topology.size);
     larm_waiting.is_crowded = larm_host_is_crowded(&larm_topology);
     larm_waiting.hooks = &while_waiting;
+    larm_waiting.stalls = (struct larm_stall_place){larm_segment.stalls, larm_topology.local_rank,
+                                                    larm_topology.local_size, larm_topology.rank};
     larm_access_start(larm_topology.nodes > 1 ? larm_network_start() : (struct larm_remote){0});
     /* Links the nodes' leaders too, so that the loss of any node is noticed from now on. */
     larm_barrier(&(struct larm_collective){"ARMCI_Init", larm_world, LARM_FOR_BARRIER});
@@ -130,12 +132,12 @@ void larm_runtime_stop(void)
     if (larm_topology.nodes > 1)
         larm_network_stop();
     larm_waiting.hooks = NULL;
+    larm_waiting.stalls.board = NULL;
     larm_teams_stop();
     larm_completions_destroy(larm_runtime.completions);
     larm_notifier_destroy(larm_runtime.notifier);
     larm_messenger_destroy(larm_runtime.messenger);
     larm_runtime = (struct larm_runtime){0};
-    larm_profile_stop();
     larm_heap_stop();
     larm_log_set_hooks(&launcher_only);
     larm_node_leave();

@@ -1,6 +1,7 @@
 /* The general paths of puts, gets and accumulates, and local copies of strided patches. */
 #include <stdio.h>
 
+#include "access/stopwatch.h"
 #include "core/abi.h"
 
 /* pending stands in for the call's handle until end. */
@@ -210,8 +211,12 @@ LARM_INLINE void move_vector(struct larm_transfer *transfer, struct larm_handle 
         move_segments(transfer, has_source ? &iov[i]
                                            : &(struct larm_segments){iov[i].dst, iov[i].dst,
                                                                      iov[i].bytes, iov[i].count});
-    if (blocking && pending->slot != 0)
+    if (blocking && pending->slot != 0) {
+        const uint64_t start = larm_stopwatch_start();
+
         larm_remote_wait(&larm_access.remote, *pending);
+        larm_stopwatch_stop(start, LARM_ACTIVITY_WAIT, transfer->target, 0);
+    }
 }
 
 int larm_core_vector(const struct larm_call *call, const void *iov, int iov_len)

@@ -273,6 +273,9 @@ static void *take_from_gap(struct larm_arena *arena, struct gap *gap, size_t nee
     else
         move_gap_start(arena, gap, gap->span.start + need);
     chunk->used += need;
+    arena->live += need;
+    atomic_store_explicit(&arena->peak, larm_max(larm_arena_peak(arena), arena->live),
+                          memory_order_relaxed);
     recount(arena, chunk);
     return block;
 }
@@ -353,6 +356,7 @@ static void free_block(struct larm_arena *arena, struct larm_span block)
     const struct gap *gap = merge_into_gaps(arena, chunk, block);
 
     chunk->used -= block.bytes;
+    arena->live -= block.bytes;
     recount(arena, chunk);
     if (chunk->is_hollow && chunk->used > 0)
         release_pages(arena, gap, block);
@@ -376,6 +380,11 @@ bool larm_arena_free(struct larm_arena *arena, void *address)
     return entry != NULL;
 }
 
+size_t larm_arena_peak(struct larm_arena *arena)
+{
+    return atomic_load_explicit(&arena->peak, memory_order_relaxed);
+}
+
 void larm_arena_trim(struct larm_arena *arena)
 {
     larm_lock(&arena->lock);
@@ -391,6 +400,8 @@ void larm_arena_abandon(struct larm_arena *arena)
         forget_chunk(arena, chunk);
     }
     larm_map_clear(&arena->blocks);
+    arena->live = 0;
+    atomic_store_explicit(&arena->peak, 0, memory_order_relaxed);
     larm_unlock(&arena->lock);
 }
 

@@ -61,6 +61,8 @@ struct larm_arena {
     struct larm_list idle_chunks; /* the least recently used first */
     size_t idle;
     struct larm_map blocks; /* address to bytes */
+    size_t live;            /* in those, each rounded up to the granule */
+    _Atomic size_t peak;    /* of live; relaxed, being only a number */
     const struct larm_pinner *pinner;
 };
 
@@ -82,6 +84,8 @@ size_t larm_arena_block_size(struct larm_arena *arena, const void *address);
 bool larm_arena_would_shrink(struct larm_arena *arena, struct larm_span block);
 /* False if no block starts at address. */
 bool larm_arena_free(struct larm_arena *arena, void *address);
+/* The most that has been live at once. Takes no lock. */
+size_t larm_arena_peak(struct larm_arena *arena);
 /* Gives back all the free memory that it can. */
 void larm_arena_trim(struct larm_arena *arena);
 /* Forgets every block and chunk, without giving any back. */

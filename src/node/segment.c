@@ -181,6 +181,9 @@ static void lay_out(struct larm_segment *s)
     s->closing_blocks =
         carve(&offset, neighbours * LARM_CLOSING_BLOCKS * sizeof *s->closing_blocks);
     s->binding_budgets = carve(&offset, neighbours * sizeof *s->binding_budgets);
+    s->stalls = carve(&offset, sizeof *s->stalls + neighbours * sizeof *s->stalls->stalls);
+    if (larm_profile_is_wanted())
+        s->profile = carve(&offset, sizeof *s->profile + neighbours * sizeof *s->profile->ranks);
     s->taken_units = carve(&offset, unit_map_bytes);
     s->live_units = carve(&offset, unit_map_bytes);
     s->extent = &s->neighbours[larm_topology.local_rank].extent;

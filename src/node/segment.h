@@ -9,6 +9,8 @@
 #include <stdatomic.h>
 
 #include "base/bitmap.h"
+#include "base/profile.h"
+#include "base/stall.h"
 #include "node/capacity.h"
 #include "node/inbox.h"
 #include "node/local_socket.h"
@@ -115,6 +117,8 @@ struct larm_segment {
     _Atomic uint32_t *notifications;   /* by local rank of the target, then by rank of the origin */
     struct larm_closing_block *closing_blocks;
     struct larm_budget *binding_budgets;
+    struct larm_stall_board *stalls;
+    struct larm_node_profile *profile; /* NULL unless one is wanted */
     /* By LARM_CHUNK_UNIT of the segment. A chunk is taken first, and live once it has its pages. */
     larm_bitmap *taken_units;
     larm_bitmap *live_units;

@@ -384,6 +384,8 @@ void larm_progress_await_watched(struct larm_progress *progress, struct larm_han
 
     wait.watch = watch;
     await(progress, is_complete, handle, &wait);
+    if (LARM_UNLIKELY(larm_profiling))
+        larm_profile_note_wait();
 }
 
 static bool has_room(const struct larm_origin *origin, struct larm_handle unused)

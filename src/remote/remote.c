@@ -364,10 +364,27 @@ size_t larm_remote_longest_packet(const struct larm_remote *remote)
                     max_message - sizeof(struct larm_request_head) - sizeof(struct larm_envelope));
 }
 
+void larm_remote_wait_own(const struct larm_remote *remote, struct larm_handle handle,
+                          const char *call, int target)
+{
+    enter(remote);
+    larm_progress_await(remote->progress, handle, call, target);
+    leave(remote);
+}
+
+/* The profile shares the time among the targets. A blocking call's is its own target's anyway. */
+static void await_targets(const struct larm_remote *remote, struct larm_handle handle,
+                          const char *what, int peer)
+{
+    if (LARM_UNLIKELY(larm_profiling))
+        larm_handle_time_wait(&remote->progress->origin->handles, handle, larm_now());
+    larm_progress_await(remote->progress, handle, what, peer);
+}
+
 void larm_remote_wait(const struct larm_remote *remote, struct larm_handle handle)
 {
     enter(remote);
-    larm_progress_await(remote->progress, handle, "a non-blocking operation", LARM_NO_PEER);
+    await_targets(remote, handle, "a non-blocking operation", LARM_NO_PEER);
     leave(remote);
 }
 
@@ -416,7 +433,7 @@ static void settle(const struct larm_remote *remote, int target, enum larm_route
             larm_origin_mark(connection, server == lenient_server ? LARM_MARKER : route, &handle);
         }
     }
-    larm_progress_await(remote->progress, handle, what, peer);
+    await_targets(remote, handle, what, peer);
     leave(remote);
 }
 

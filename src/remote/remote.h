@@ -74,6 +74,10 @@ void larm_remote_packet(const struct larm_remote *remote, int target,
                         enum larm_packet_manner manner);
 size_t larm_remote_longest_packet(const struct larm_remote *remote);
 
+/* For a blocking call that used a handle of its own, and is timed as a whole. */
+void larm_remote_wait_own(const struct larm_remote *remote, struct larm_handle handle,
+                          const char *call, int target);
+
 /* Local completion. The test drives progress. */
 void larm_remote_wait(const struct larm_remote *remote, struct larm_handle handle);
 bool larm_remote_test(const struct larm_remote *remote, struct larm_handle handle);

@@ -2,11 +2,9 @@
 #include <string.h>
 
 #include "base/json.h"
-#include "base/settings_table.h"
-#include "report/summary.h"
-
-/* Raised when a member goes or changes its meaning, but not for a new one. */
-#define FORMAT_VERSION 1
+#include "report/findings.h"
+#include "report/json.h"
+#include "report/labels.h"
 
 static void write_job(const struct larm_report *report, struct larm_json *json)
 {
@@ -22,6 +20,42 @@ static void write_job(const struct larm_report *report, struct larm_json *json)
     larm_json_text(json, "transport", job->transport);
     larm_json_count(json, "elapsed_nanoseconds", report->summary->elapsed);
     larm_json_count(json, "rank_nanoseconds", report->summary->rank_elapsed);
+    larm_json_text(json, "run", job->run);
+    larm_json_bool(json, "partial", report->summary->ending != LARM_ENDED_BY_FINALIZE);
+    larm_json_text(json, "ended_by", larm_ending_name((enum larm_ending)report->summary->ending));
+    if (report->part != LARM_NOT_A_PART)
+        larm_json_integer(json, "part", report->part);
+}
+
+static void write_findings(const struct larm_report *report, struct larm_json *json)
+{
+    const struct larm_findings findings = larm_report_findings(report);
+
+    larm_json_open(json, "findings", '[');
+    for (size_t i = 0; i < findings.count; i++) {
+        larm_json_open(json, NULL, '{');
+        larm_json_text(json, "kind", findings.list[i].kind);
+        larm_json_text(json, "claim", findings.list[i].claim);
+        larm_json_text(json, "evidence", findings.list[i].evidence);
+        larm_json_text(json, "remedy", findings.list[i].remedy);
+        larm_json_close(json, '}');
+    }
+    larm_json_close(json, ']');
+}
+
+/* Ends the object that the caller has opened. */
+static void finish_with_tally(struct larm_json *json, struct larm_tally tally)
+{
+    larm_json_count(json, "calls", tally.calls);
+    larm_json_count(json, "bytes", tally.bytes);
+    larm_json_count(json, "nanoseconds", tally.nanoseconds);
+    larm_json_close(json, '}');
+}
+
+static void write_tally(struct larm_json *json, const char *key, struct larm_tally tally)
+{
+    larm_json_open_line(json, key, '{');
+    finish_with_tally(json, tally);
 }
 
 static void write_operations(const struct larm_report *report, struct larm_json *json)
@@ -36,10 +70,7 @@ static void write_operations(const struct larm_report *report, struct larm_json 
             larm_json_open_line(json, NULL, '{');
             larm_json_text(json, "operation", larm_activity_name(activity));
             larm_json_text(json, "path", larm_path_name(path));
-            larm_json_count(json, "calls", tally.calls);
-            larm_json_count(json, "bytes", tally.bytes);
-            larm_json_count(json, "nanoseconds", tally.nanoseconds);
-            larm_json_close(json, '}');
+            finish_with_tally(json, tally);
         }
     }
     larm_json_close(json, ']');
@@ -67,9 +98,9 @@ static void write_matrix(const struct larm_report *report, struct larm_json *jso
     const struct larm_traffic *cell = report->summary->traffic;
 
     larm_json_open(json, bytes ? "bytes" : "calls", '[');
-    for (int origin = 0; origin < report->bins.count; origin++) {
+    for (int origin = 0; origin < report->job->bins; origin++) {
         larm_json_open_line(json, NULL, '[');
-        for (int target = 0; target < report->bins.count; target++, cell++)
+        for (int target = 0; target < report->job->bins; target++, cell++)
             larm_json_count(json, NULL, bytes ? cell->bytes : cell->calls);
         larm_json_close(json, ']');
     }
@@ -78,18 +109,36 @@ static void write_matrix(const struct larm_report *report, struct larm_json *jso
 
 static void write_traffic(const struct larm_report *report, struct larm_json *json)
 {
-    const struct larm_report_bins *bins = &report->bins;
+    const struct larm_report_job *job = report->job;
 
     larm_json_open(json, "traffic", '{');
-    larm_json_text(json, "by", bins->nodes_each ? "node" : "rank");
-    larm_json_integer(json, "each", bins->nodes_each ? bins->nodes_each : 1);
+    larm_json_text(json, "by", job->nodes_per_bin ? "node" : "rank");
+    larm_json_integer(json, "each", job->nodes_per_bin ? job->nodes_per_bin : 1);
     larm_json_open_line(json, "hosts", '[');
-    for (int bin = 0; bin < bins->count; bin++)
-        larm_json_text(json, NULL, report->job->host_of(bins->first_rank[bin]));
+    for (int bin = 0; bin < job->bins; bin++)
+        larm_json_text(json, NULL, job->bin_hosts[bin]);
     larm_json_close(json, ']');
     write_matrix(report, json, true);
     write_matrix(report, json, false);
     larm_json_close(json, '}');
+}
+
+static void write_bins(const struct larm_report *report, struct larm_json *json)
+{
+    larm_json_open(json, "bins", '[');
+    for (int index = 0; index < report->job->bins; index++) {
+        const struct larm_report_bin *bin = &report->summary->bins[index];
+
+        larm_json_open_line(json, NULL, '{');
+        larm_json_integer(json, "node", report->job->bin_nodes[index]);
+#define WRITE_NUMBER(key, member) larm_json_count(json, key, bin->member);
+        LARM_BIN_NUMBERS(WRITE_NUMBER)
+        write_tally(json, "outgoing", bin->outgoing);
+        for (enum larm_use use = 0; use < LARM_USE_COUNT; use++)
+            write_tally(json, larm_use_name(use), bin->uses[use]);
+        larm_json_close(json, '}');
+    }
+    larm_json_close(json, ']');
 }
 
 static void write_waiter(const struct larm_report *report, struct larm_json *json, const char *key,
@@ -99,6 +148,7 @@ static void write_waiter(const struct larm_report *report, struct larm_json *jso
     larm_json_integer(json, "rank", waiter->rank);
     larm_json_text(json, "host", report->job->host_of((int)waiter->rank));
     larm_json_count(json, "waiting_nanoseconds", waiter->waiting);
+    larm_json_count(json, "unfinished_nanoseconds", waiter->unfinished);
     larm_json_open_line(json, "nanoseconds", '{');
     for (enum larm_activity activity = 0; activity < LARM_ACTIVITY_COUNT; activity++)
         larm_json_count(json, larm_activity_name(activity), waiter->nanoseconds[activity]);
@@ -110,16 +160,16 @@ static void write_counters(const struct larm_report *report, struct larm_json *j
 {
     larm_json_open(json, "counters", '{');
     for (enum larm_counter counter = 0; counter < LARM_COUNTER_COUNT; counter++)
-        larm_json_count(json, larm_counter_name(counter), report->summary->counters[counter]);
+        if (!report->job->lacks_counter[counter])
+            larm_json_count(json, larm_counter_name(counter), report->summary->counters[counter]);
     larm_json_close(json, '}');
 }
 
-static void write_settings(struct larm_json *json)
+static void write_settings(const struct larm_report_job *job, struct larm_json *json)
 {
     larm_json_open(json, "settings", '{');
-    for (size_t i = 0; i < larm_setting_count; i++)
-        larm_json_text(json, larm_setting_table[i].name,
-                       larm_setting_value(&larm_setting_table[i], &larm_settings).text);
+    for (size_t i = 0; i < job->setting_count; i++)
+        larm_json_text(json, job->settings[i].name, job->settings[i].value);
     larm_json_close(json, '}');
 }
 
@@ -128,18 +178,22 @@ void larm_report_write_json(const struct larm_report *report, FILE *out)
     struct larm_json json = {.out = out};
 
     larm_json_open(&json, NULL, '{');
-    larm_json_text(&json, "format", "longarm-profile");
-    larm_json_integer(&json, "version", FORMAT_VERSION);
+    larm_json_text(&json, "format", LARM_PROFILE_FORMAT);
+    larm_json_integer(&json, "version", LARM_PROFILE_VERSION);
     write_job(report, &json);
+    write_findings(report, &json);
     write_operations(report, &json);
+    write_tally(&json, "unfinished", report->summary->unfinished);
     write_sizes(report, &json);
     write_traffic(report, &json);
+    if (!report->job->lacks_bins)
+        write_bins(report, &json);
     larm_json_open(&json, "waited_longest", '[');
     for (size_t i = 0; i < report->summary->waiter_count; i++)
         write_waiter(report, &json, NULL, &report->summary->waiters[i]);
     larm_json_close(&json, ']');
     write_waiter(report, &json, "waited_least", &report->summary->least_waiter);
     write_counters(report, &json);
-    write_settings(&json);
+    write_settings(report->job, &json);
     larm_json_close(&json, '}');
 }

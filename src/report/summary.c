@@ -4,27 +4,21 @@
 
 #include "base/system.h"
 
-static int bin_of(const struct larm_report *report, int rank)
+void larm_report_choose_bins(struct larm_report_job *job)
 {
-    return report->bins.nodes_each ? report->job->node_of(rank) / report->bins.nodes_each : rank;
+    job->nodes_per_bin = larm_nodes_per_bin(job->ranks, job->nodes);
+    job->bins = larm_bin_of(job->nodes_per_bin, job->ranks - 1, job->nodes - 1) + 1;
 }
 
-static void choose_bins(struct larm_report *report)
+struct larm_report larm_report_begin(const struct larm_report_job *job)
 {
-    const struct larm_report_job *job = report->job;
-    struct larm_report_bins *bins = &report->bins;
+    const size_t cells = (size_t)job->bins * (size_t)job->bins;
+    const size_t bytes = sizeof(struct larm_report_summary) + cells * sizeof(struct larm_traffic);
 
-    if (job->ranks <= LARM_REPORT_BINS) {
-        bins->count = job->ranks;
-    } else {
-        bins->nodes_each = (job->nodes - 1) / LARM_REPORT_BINS + 1;
-        bins->count = (job->nodes - 1) / bins->nodes_each + 1;
-    }
-    for (int rank = job->ranks - 1; rank >= 0; rank--)
-        bins->first_rank[bin_of(report, rank)] = rank;
+    return (struct larm_report){job, LARM_NOT_A_PART, bytes, larm_calloc(1, bytes)};
 }
 
-static void add_tally(struct larm_tally *sum, struct larm_tally tally)
+void larm_tally_add(struct larm_tally *sum, struct larm_tally tally)
 {
     sum->calls += tally.calls;
     sum->bytes += tally.bytes;
@@ -37,65 +31,31 @@ static void add_traffic(struct larm_traffic *sum, struct larm_traffic traffic)
     sum->bytes += traffic.bytes;
 }
 
-bool larm_activity_waits(enum larm_activity activity)
+static bool has_fuller_host(const struct larm_report_bin *a, const struct larm_report_bin *b)
 {
-    switch (activity) {
-    case LARM_ACTIVITY_RMW:
-    case LARM_ACTIVITY_LOCK:
-    case LARM_ACTIVITY_WAIT:
-    case LARM_ACTIVITY_FENCE:
-    case LARM_ACTIVITY_BARRIER:
-    case LARM_ACTIVITY_BROADCAST:
-    case LARM_ACTIVITY_REDUCE:
-    case LARM_ACTIVITY_RECEIVE:
-    case LARM_ACTIVITY_MALLOC:
-    case LARM_ACTIVITY_FREE:
-        return true;
-    default:
-        return false;
-    }
+    const uint64_t ours = a->host_ranks * b->host_cores;
+    const uint64_t theirs = b->host_ranks * a->host_cores;
+
+    return ours != theirs ? ours > theirs : a->host_ranks > b->host_ranks;
 }
 
-static void read_activities(const struct larm_report *report, int rank)
+void larm_report_add_bin(struct larm_report_bin *sum, const struct larm_report_bin *bin)
 {
-    struct larm_report_summary *summary = report->summary;
-    struct larm_report_waiter self = {.rank = rank};
-
-    for (enum larm_activity activity = 0; activity < LARM_ACTIVITY_COUNT; activity++) {
-        for (enum larm_path path = 0; path < LARM_PATH_COUNT; path++)
-            summary->tallies[activity][path] = larm_profile_tally(activity, path);
-        self.nanoseconds[activity] = larm_report_activity(report, activity).nanoseconds;
-        if (larm_activity_waits(activity))
-            self.waiting += self.nanoseconds[activity];
+    sum->ranks += bin->ranks;
+    sum->elapsed += bin->elapsed;
+    sum->waiting += bin->waiting;
+    sum->measured += bin->measured;
+    sum->usage.processor += bin->usage.processor;
+    sum->usage.queued += bin->usage.queued;
+    sum->usage.switches += bin->usage.switches;
+    sum->usage.peak_heap = larm_max(sum->usage.peak_heap, bin->usage.peak_heap);
+    if (has_fuller_host(bin, sum)) {
+        sum->host_ranks = bin->host_ranks;
+        sum->host_cores = bin->host_cores;
     }
-    summary->waiters[summary->waiter_count++] = self;
-    summary->least_waiter = self;
-}
-
-struct larm_report larm_report_begin(const struct larm_report_job *job, int rank)
-{
-    struct larm_report report = {.job = job};
-
-    choose_bins(&report);
-    const size_t bins = (size_t)report.bins.count;
-
-    report.summary_bytes = sizeof *report.summary + bins * bins * sizeof(struct larm_traffic);
-    report.summary = larm_calloc(1, report.summary_bytes);
-
-    struct larm_report_summary *summary = report.summary;
-    struct larm_traffic *row = &summary->traffic[(size_t)bin_of(&report, rank) * bins];
-
-    summary->elapsed = summary->rank_elapsed = larm_profile_elapsed();
-    read_activities(&report, rank);
-    for (enum larm_activity activity = 0; activity < LARM_SIZED_ACTIVITIES; activity++) {
-        for (unsigned size = 0; size < LARM_SIZE_CLASSES; size++)
-            summary->sizes[activity][size] = larm_profile_sizes(activity, size);
-    }
-    for (enum larm_counter counter = 0; counter < LARM_COUNTER_COUNT; counter++)
-        summary->counters[counter] = larm_counter_value(counter);
-    for (int peer = 0; peer < job->ranks; peer++)
-        add_traffic(&row[bin_of(&report, peer)], larm_profile_traffic(peer));
-    return report;
+    larm_tally_add(&sum->outgoing, bin->outgoing);
+    for (size_t use = 0; use < LARM_USE_COUNT; use++)
+        larm_tally_add(&sum->uses[use], bin->uses[use]);
 }
 
 static bool waited_longer(const struct larm_report_waiter *a, const struct larm_report_waiter *b)
@@ -107,6 +67,8 @@ static void add_waiter(struct larm_report_summary *summary, const struct larm_re
 {
     size_t place = summary->waiter_count;
 
+    if (place == 0 || waited_longer(&summary->least_waiter, waiter))
+        summary->least_waiter = *waiter;
     while (place > 0 && waited_longer(waiter, &summary->waiters[place - 1]))
         place--;
     if (place == LARM_REPORT_WAITERS)
@@ -117,16 +79,97 @@ static void add_waiter(struct larm_report_summary *summary, const struct larm_re
     summary->waiters[place] = *waiter;
 }
 
+static uint64_t time_since(uint64_t start, uint64_t now)
+{
+    return start == 0 || now < start ? 0 : now - start;
+}
+
+/* Returns how long the rank waited. A call that has not returned counts as waiting. */
+static uint64_t add_activities(struct larm_report_summary *summary,
+                               const struct larm_report_rank *rank, uint64_t now)
+{
+    const struct larm_profile *profile = rank->profile;
+    struct larm_report_waiter waiter = {.rank = rank->rank, .waiting = profile->waiting};
+
+    for (size_t activity = 0; activity < LARM_ACTIVITY_COUNT; activity++) {
+        for (size_t path = 0; path < LARM_PATH_COUNT; path++) {
+            const struct larm_tally tally = larm_tally_load(&profile->tallies[activity][path]);
+
+            larm_tally_add(&summary->tallies[activity][path], tally);
+            waiter.nanoseconds[activity] += tally.nanoseconds;
+        }
+    }
+    for (size_t activity = 0; activity < LARM_SIZED_ACTIVITIES; activity++) {
+        for (size_t size = 0; size < LARM_SIZE_CLASSES; size++)
+            summary->sizes[activity][size] += profile->sizes[activity][size];
+    }
+    waiter.unfinished = time_since(profile->call_start, now);
+    waiter.waiting += waiter.unfinished;
+    larm_tally_add(&summary->unfinished,
+                   (struct larm_tally){waiter.unfinished > 0, 0, waiter.unfinished});
+    add_waiter(summary, &waiter);
+    return waiter.waiting;
+}
+
+static void add_targets(const struct larm_report *report, const struct larm_profile *profile,
+                        int origin)
+{
+    struct larm_report_summary *summary = report->summary;
+    const int bins = report->job->bins;
+
+    for (int target = 0; target < bins; target++) {
+        const struct larm_tally traffic = larm_tally_load(&profile->traffic[target]);
+
+        add_traffic(&summary->traffic[origin * bins + target],
+                    (struct larm_traffic){traffic.calls, traffic.bytes});
+        for (size_t use = 0; use < LARM_USE_COUNT; use++) {
+            const struct larm_tally tally = larm_tally_load(&profile->uses[target][use]);
+
+            larm_tally_add(&summary->bins[target].uses[use], tally);
+            if (use == LARM_USE_FAR)
+                larm_tally_add(&summary->bins[origin].outgoing, tally);
+        }
+    }
+}
+
+void larm_report_add(struct larm_report *report, const struct larm_report_rank *rank, uint64_t now)
+{
+    const struct larm_profile *profile = rank->profile;
+    struct larm_report_summary *summary = report->summary;
+    const int bin = larm_bin_of(report->job->nodes_per_bin, rank->rank, rank->node);
+    struct larm_report_bin own = {.ranks = 1,
+                                  .elapsed = time_since(profile->start, now),
+                                  .host_ranks = (uint64_t)rank->host_ranks,
+                                  .host_cores = (uint64_t)rank->host_cores};
+
+    if (own.elapsed == 0)
+        return;
+    summary->elapsed = larm_max(summary->elapsed, own.elapsed);
+    summary->rank_elapsed += own.elapsed;
+    own.waiting = add_activities(summary, rank, now);
+    add_targets(report, profile, bin);
+    if (atomic_load(&profile->is_closed)) {
+        own.measured = own.elapsed;
+        own.usage = profile->usage;
+        for (size_t counter = 0; counter < LARM_COUNTER_COUNT; counter++)
+            summary->counters[counter] += profile->counters[counter];
+    }
+    larm_report_add_bin(&summary->bins[bin], &own);
+}
+
 void larm_report_merge(struct larm_report *report, const struct larm_report_summary *other)
 {
     struct larm_report_summary *summary = report->summary;
+    const int bins = report->job->bins;
 
+    summary->ending = larm_max(summary->ending, other->ending);
     summary->elapsed = larm_max(summary->elapsed, other->elapsed);
     summary->rank_elapsed += other->rank_elapsed;
     for (size_t activity = 0; activity < LARM_ACTIVITY_COUNT; activity++) {
         for (size_t path = 0; path < LARM_PATH_COUNT; path++)
-            add_tally(&summary->tallies[activity][path], other->tallies[activity][path]);
+            larm_tally_add(&summary->tallies[activity][path], other->tallies[activity][path]);
     }
+    larm_tally_add(&summary->unfinished, other->unfinished);
     for (size_t activity = 0; activity < LARM_SIZED_ACTIVITIES; activity++) {
         for (size_t size = 0; size < LARM_SIZE_CLASSES; size++)
             summary->sizes[activity][size] += other->sizes[activity][size];
@@ -135,9 +178,11 @@ void larm_report_merge(struct larm_report *report, const struct larm_report_summ
         summary->counters[counter] += other->counters[counter];
     for (size_t i = 0; i < other->waiter_count; i++)
         add_waiter(summary, &other->waiters[i]);
-    if (waited_longer(&summary->least_waiter, &other->least_waiter))
+    if (other->waiter_count > 0 && waited_longer(&summary->least_waiter, &other->least_waiter))
         summary->least_waiter = other->least_waiter;
-    for (int cell = 0; cell < report->bins.count * report->bins.count; cell++)
+    for (int bin = 0; bin < bins; bin++)
+        larm_report_add_bin(&summary->bins[bin], &other->bins[bin]);
+    for (int cell = 0; cell < bins * bins; cell++)
         add_traffic(&summary->traffic[cell], other->traffic[cell]);
 }
 
@@ -147,50 +192,54 @@ struct larm_tally larm_report_activity(const struct larm_report *report,
     struct larm_tally sum = {0};
 
     for (size_t path = 0; path < LARM_PATH_COUNT; path++)
-        add_tally(&sum, report->summary->tallies[activity][path]);
+        larm_tally_add(&sum, report->summary->tallies[activity][path]);
     return sum;
 }
 
 struct larm_tally larm_report_total(const struct larm_report *report)
 {
-    struct larm_tally sum = {0};
+    struct larm_tally sum = report->summary->unfinished;
 
     for (enum larm_activity activity = 0; activity < LARM_ACTIVITY_COUNT; activity++)
-        add_tally(&sum, larm_report_activity(report, activity));
+        larm_tally_add(&sum, larm_report_activity(report, activity));
     return sum;
 }
 
-struct larm_report_label larm_report_time(uint64_t nanoseconds)
+struct larm_report_bin larm_report_all_bins(const struct larm_report *report)
 {
-    static const char *const units[] = {"ns", "us", "ms", "s"};
-    struct larm_report_label label;
-    double value = (double)nanoseconds;
-    size_t unit = 0;
+    struct larm_report_bin sum = {0};
 
-    for (; value >= 999.5 && unit + 1 < LARM_COUNT_OF(units); unit++)
-        value /= 1000;
-    const int decimals = unit == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
-
-    snprintf(label.text, sizeof label.text, "%.*f %s", decimals, value, units[unit]);
-    return label;
+    for (int bin = 0; bin < report->job->bins; bin++)
+        larm_report_add_bin(&sum, &report->summary->bins[bin]);
+    return sum;
 }
 
-struct larm_report_label larm_report_bin(const struct larm_report *report, int bin)
+struct larm_tally larm_report_target(const struct larm_report *report, int bin)
 {
-    const int each = report->bins.nodes_each;
-    const int last = bin == report->bins.count - 1 ? report->job->nodes - 1 : (bin + 1) * each - 1;
-    struct larm_report_label label;
+    struct larm_tally sum = report->summary->bins[bin].uses[LARM_USE_NEAR];
 
-    if (each == 0)
-        snprintf(label.text, sizeof label.text, "rank %d", bin);
-    else if (bin * each == last)
-        snprintf(label.text, sizeof label.text, "node %d", last);
-    else
-        snprintf(label.text, sizeof label.text, "nodes %d-%d", bin * each, last);
-    return label;
+    larm_tally_add(&sum, report->summary->bins[bin].uses[LARM_USE_FAR]);
+    return sum;
 }
 
-double larm_report_percent(uint64_t part, uint64_t whole)
+int larm_report_longest_target(const struct larm_report *report)
 {
-    return whole == 0 ? 0 : 100 * (double)part / (double)whole;
+    int longest = 0;
+
+    for (int bin = 1; bin < report->job->bins; bin++)
+        if (larm_report_target(report, bin).nanoseconds >
+            larm_report_target(report, longest).nanoseconds)
+            longest = bin;
+    return longest;
+}
+
+int larm_report_largest_heap(const struct larm_report *report)
+{
+    const struct larm_report_bin *bins = report->summary->bins;
+    int largest = 0;
+
+    for (int bin = 1; bin < report->job->bins; bin++)
+        if (bins[bin].usage.peak_heap > bins[largest].usage.peak_heap)
+            largest = bin;
+    return largest;
 }

@@ -1,5 +1,6 @@
 #include "sync/mutex_set.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "access/access.h"
@@ -155,6 +156,8 @@ struct lock_vigil {
     struct larm_label label;
     uint64_t next_poll; /* in time waited */
     int last_holder;
+    int index;
+    char what[80];
 };
 
 static int find_holder(const struct larm_label *label)
@@ -166,18 +169,35 @@ static int find_holder(const struct larm_label *label)
                                                         label->tag, (void *)&mutex->state, read));
 }
 
+static void note_holder(struct lock_vigil *v, int holder)
+{
+    const int owner = v->label.tag;
+
+    v->last_holder = holder;
+    if (holder >= 0)
+        snprintf(v->what, sizeof v->what, "mutex %d of rank %d, which is held by rank %d", v->index,
+                 owner, holder);
+    else
+        snprintf(v->what, sizeof v->what, "mutex %d of rank %d, which is changing hands", v->index,
+                 owner);
+}
+
 /* A mutex that changes hands is only busy, and its holders are not troubled. */
 static bool look_at_holder(struct larm_wait_watch *watch, struct larm_wait *wait)
 {
     struct lock_vigil *v = LARM_CONTAINER_OF(watch, struct lock_vigil, vigil.watch);
 
-    if (wait->waited >= v->next_poll) {
-        larm_wait_end(wait);
+    if (wait->waited >= v->next_poll || larm_wait_is_stalled(wait)) {
+        larm_wait_suspend(wait);
         const int holder = find_holder(&v->label);
 
         v->vigil.peer = holder >= 0 && holder == v->last_holder ? holder : LARM_UNKNOWN_PEER;
-        v->last_holder = holder;
+        note_holder(v, holder);
         v->next_poll = wait->waited + larm_max(wait->waited / 4, HOLDER_POLL);
+    }
+    if (v->what[0] != '\0') {
+        wait->what = v->what;
+        wait->peer = LARM_NO_PEER;
     }
     /* It may be on its way to us, or another thread of ours may have released it and ended. */
     if (v->vigil.peer == larm_topology.rank &&
@@ -187,7 +207,7 @@ static bool look_at_holder(struct larm_wait_watch *watch, struct larm_wait *wait
 }
 
 static LARM_NOINLINE bool acquire(const char *call, const struct larm_mutex_set *set,
-                                  struct larm_mutex *mutex, int owner, bool may_wait)
+                                  struct larm_mutex *mutex, int index, int owner, bool may_wait)
 {
     struct lock_vigil v;
 
@@ -195,6 +215,8 @@ static LARM_NOINLINE bool acquire(const char *call, const struct larm_mutex_set 
         .call = call, .context = (uintptr_t)mutex, .tag = owner, .purpose = LARM_FOR_LOCK};
     v.next_poll = HOLDER_POLL;
     v.last_holder = LARM_NO_PEER;
+    v.index = index;
+    v.what[0] = '\0';
     larm_vigil_begin(&v.vigil, set->team->messenger, &v.label, LARM_UNKNOWN_PEER);
     v.vigil.watch.look = look_at_holder;
     const bool acquired = larm_access_lock(&larm_access, owner, mutex, may_wait, &v.vigil.watch);
@@ -219,7 +241,7 @@ static bool lock_near(const char *call, const struct larm_mutex_set *set, struct
         if (may_wait && larm_mutex_is_held_by(mutex, larm_topology.rank) &&
             atomic_load_explicit(&mutex->thread, memory_order_relaxed) == pthread_self())
             reject_relock(call, index, owner);
-        if (!acquire(call, set, mutex, owner, may_wait))
+        if (!acquire(call, set, mutex, index, owner, may_wait))
             return false;
     }
     atomic_store_explicit(&mutex->thread, pthread_self(), memory_order_relaxed);
@@ -236,7 +258,7 @@ static bool lock_far(const char *call, const struct larm_mutex_set *set, struct 
     larm_unlock(&lock);
     if (is_ours && may_wait)
         reject_relock(call, index, owner);
-    if (!acquire(call, set, mutex, owner, may_wait))
+    if (!acquire(call, set, mutex, index, owner, may_wait))
         return false;
     larm_lock(&lock);
     larm_map_insert(&far_holds, hold_key(mutex, owner))->number = pthread_self();

@@ -1,5 +1,6 @@
 /* Counted and repeated Init and Finalize. */
 #include <signal.h>
+#include <stdlib.h>
 
 #include "support/common.h"
 
@@ -26,6 +27,7 @@ static void inits_are_counted(void)
 static void init_leaves_signals_alone(void)
 {
     static struct sigaction before[NSIG];
+    const bool is_profiled = getenv("ARMCI_STATS") || getenv("ARMCI_PROFILE");
     sigset_t masks[2];
 
     REQUIRE(ARMCI_Finalize() == 0);
@@ -37,7 +39,12 @@ static void init_leaves_signals_alone(void)
     for (int signal = 1; signal < SIGSYS; signal++) {
         struct sigaction now;
 
-        CHECK(sigaction(signal, NULL, &now) == 0 && now.sa_handler == before[signal].sa_handler);
+        /* A profile is written at SIGTERM, unless the program has other plans for that. */
+        const bool is_taken =
+            is_profiled && signal == SIGTERM && before[signal].sa_handler == SIG_DFL;
+
+        REQUIRE(sigaction(signal, NULL, &now) == 0);
+        CHECK_EQ(now.sa_handler != before[signal].sa_handler, is_taken);
         CHECK_EQ(sigismember(&masks[1], signal), sigismember(&masks[0], signal));
     }
 }

@@ -11,3 +11,6 @@ TESTS += testing/release-1.0/unchanged.test
 QUICK_TESTS += testing/release-1.0/unchanged.test
 QUICK_BINARIES += testing/release-1.0/interface
 EXTRA_DIST += testing/release-1.0/unchanged.test
+
+# What 1.0.0 stored for testing/tools/workload on three nodes of two ranks.
+EXTRA_DIST += testing/release-1.0/profile.json

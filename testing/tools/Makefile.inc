@@ -6,6 +6,18 @@ tools_scripts = testing/tools/examples.test testing/tools/info.test testing/tool
 EXTRA_DIST += $(tools_scripts) testing/tools/listing.awk testing/tools/output.sh \
 	testing/tools/page_probe.html testing/tools/profile_check.py
 
+check_PROGRAMS += testing/tools/findings testing/tools/stall testing/tools/troubled
+TESTS += testing/tools/findings testing/tools/stall
+tools_scripts += testing/tools/slow.test testing/tools/partial.test
+invented_sources = testing/tools/invented.c testing/tools/invented.h
+testing_tools_findings_SOURCES = testing/tools/findings.c $(invented_sources)
+testing_tools_findings_LDADD = testing/libtap.la libarmci_core.la
+testing_tools_invented_job_SOURCES = testing/tools/invented_job.c $(invented_sources)
+testing_tools_summary_SOURCES = testing/tools/summary.c $(invented_sources)
+testing_tools_stall_LDADD = testing/libtap.la libarmci_core.la
+testing_tools_troubled_LDADD = testing/libtap.la libarmci.la
+testing_tools_troubled_LDFLAGS = -no-install
+
 testing_tools_settings_LDADD = testing/libtap.la libarmci_core.la
 testing_tools_summary_LDADD = testing/libtap.la libarmci_core.la
 testing_tools_invented_job_LDADD = libarmci_core.la

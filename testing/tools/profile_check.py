@@ -70,6 +70,15 @@ def json_ranks_the_waiters():
     assert waits[-1] > 0
 
 
+def json_describes_each_rank():
+    bins = load("job.json")["bins"]
+    same([(row["node"], row["ranks"]) for row in bins], [(rank // 2, 1) for rank in range(6)])
+    same([row["far"]["calls"] for row in bins], [6 + 4, 0, 2, 0, 4, 0])
+    same([row["outgoing"]["calls"] for row in bins], [0, 2, 1, 4 + 1, 1, 6 + 1])
+    assert all(row["processor_nanoseconds"] > 0 for row in bins)
+    assert all(8192 <= row["peak_heap_bytes"] <= 4 * 8192 for row in bins)
+
+
 def json_of_a_large_job_goes_by_node():
     traffic = load("large.json")["traffic"]
     same((traffic["by"], traffic["each"], traffic["hosts"]), ("node", 2, [hostile] * 65))
@@ -123,9 +132,32 @@ def page_draws_the_heat_map():
     assert "nodes 128-129 on nodes 0-1: 20" in pages["large"]["cells"]
 
 
+def page_opens_with_its_findings():
+    same(pages["large"]["sections"][0], "findings")
+    (claim,) = pages["large"]["findings"]
+    assert claim.startswith(f"A counter of nodes 0-1 (the first on {hostile_on_page[:40]}")
+
+
+def page_shows_time_by_target():
+    same(sorted((row[0], row[5]) for row in pages["job"]["targets"]),
+         [("rank 0", "13")] + [(f"rank {rank}", str(rank + 1)) for rank in range(1, 6)])
+    same([row[0] for row in pages["large"]["targets"]][:1], ["nodes 0-1"])
+
+
+def page_gives_each_colour_one_meaning():
+    colours = pages["job"]["colours"]
+    same(sorted(colours), ["acc", "amount", "far", "get", "near", "put"])
+    same(len(set(colours.values()) - {"rgba(0, 0, 0, 0)"}), len(colours))
+
+
+def page_of_an_earlier_release_has_the_same_transfers():
+    same(pages["old"]["columns"], pages["job"]["columns"])
+    same(pages["old"]["cells"].keys(), pages["job"]["cells"].keys())
+
+
 def page_fits_a_desk_and_a_phone():
     same({name: page["overflows"] for name, page in pages.items()},
-         {"job": False, "large": False, "narrow": False})
+         {"job": False, "large": False, "narrow": False, "old": False})
 
 
 if sys.argv[1] == "page":

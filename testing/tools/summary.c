@@ -1,10 +1,12 @@
 /* A rank's profile, and the merging of many into the job's summary. */
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "base/settings.h"
-#include "report/summary.h"
+#include "remote/origin/handle.h"
+#include "report/labels.h"
 #include "tap.h"
+#include "tools/invented.h"
 
 #define THREADS 4
 #define CALLS_EACH 20000
@@ -17,19 +19,26 @@ static uint64_t counter(const char *name)
     return value;
 }
 
-static void start(int ranks)
+static struct larm_profile profile;
+
+static void start(void)
 {
-    larm_settings.stats = true;
-    larm_profile_start(ranks);
+    memset(&profile, 0, sizeof profile);
+    larm_profile_start(&profile);
+}
+
+static void record(enum larm_activity activity, enum larm_path path, int bin, uint64_t bytes,
+                   uint64_t nanoseconds)
+{
+    larm_profile_record(
+        &(struct larm_profiled_call){activity, path, bin, bytes, nanoseconds, false});
 }
 
 static void nothing_is_kept_unless_asked(void)
 {
     uint64_t value;
 
-    larm_settings.stats = false;
-    larm_profile_start(4);
-    CHECK(!larm_profiling);
+    CHECK(!larm_profile_is_wanted() && !larm_profiling);
     CHECK(!larm_profile_read("shm.put.calls", &value));
 }
 
@@ -39,17 +48,17 @@ static void counters_are_read_by_name(void)
         "", "shm", "shm.put", "shm.put.", "shm.put.callsx", "udp.put.calls", "shmput.calls"};
     uint64_t value;
 
-    start(4);
+    start();
     CHECK(larm_profiling);
-    larm_profile_record(LARM_ACTIVITY_GET, LARM_PATH_TCP, 3, 5 * LARM_GIB, 70);
-    larm_profile_record(LARM_ACTIVITY_GET, LARM_PATH_TCP, 2, 8, 30);
+    record(LARM_ACTIVITY_GET, LARM_PATH_TCP, 3, 5 * LARM_GIB, 70);
+    record(LARM_ACTIVITY_GET, LARM_PATH_TCP, 2, 8, 30);
     CHECK_EQ(counter("tcp.get.calls"), 2);
     CHECK_EQ(counter("tcp.get.bytes"), 5 * LARM_GIB + 8);
     CHECK_EQ(counter("tcp.get.nanoseconds"), 100);
     CHECK_EQ(counter("verbs.get.calls"), 0);
     for (size_t i = 0; i < COUNT_OF(unknown); i++)
         CHECK(!larm_profile_read(unknown[i], &value));
-    start(4);
+    start();
     CHECK_EQ(counter("tcp.get.calls"), 0);
 }
 
@@ -66,29 +75,67 @@ static void sizes_fall_in_the_class_that_holds_them(void)
                                         {UINT64_MAX, 33}};
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        start(1);
-        larm_profile_record(LARM_ACTIVITY_ACC, LARM_PATH_SHM, 0, cases[i][0], 1);
-        CHECK_EQ(larm_profile_sizes(LARM_ACTIVITY_ACC, (unsigned)cases[i][1]), 1);
+        start();
+        record(LARM_ACTIVITY_ACC, LARM_PATH_SHM, 0, cases[i][0], 1);
+        CHECK_EQ(profile.sizes[LARM_ACTIVITY_ACC][cases[i][1]], 1);
     }
     CHECK_EQ(larm_size_class_limit(4), 8);
 }
 
 static void a_message_is_traffic_once(void)
 {
-    start(2);
-    larm_profile_record(LARM_ACTIVITY_SEND, LARM_PATH_SHM, 1, 100, 1);
-    larm_profile_record(LARM_ACTIVITY_RECEIVE, LARM_PATH_SHM, 1, 7, 1);
-    larm_profile_record(LARM_ACTIVITY_FENCE, LARM_PATH_SHM, 1, 0, 1);
-    larm_profile_record(LARM_ACTIVITY_PUT, LARM_PATH_SHM, LARM_NO_PEER, 9, 1);
-    CHECK_EQ(larm_profile_traffic(1).calls, 1);
-    CHECK_EQ(larm_profile_traffic(1).bytes, 100);
-    CHECK_EQ(larm_profile_traffic(0).calls, 0);
+    start();
+    record(LARM_ACTIVITY_SEND, LARM_PATH_SHM, 1, 100, 1);
+    record(LARM_ACTIVITY_RECEIVE, LARM_PATH_SHM, 1, 7, 1);
+    record(LARM_ACTIVITY_FENCE, LARM_PATH_SHM, 1, 0, 1);
+    record(LARM_ACTIVITY_PUT, LARM_PATH_SHM, LARM_NO_BIN, 9, 1);
+    CHECK_EQ(profile.traffic[1].calls, 1);
+    CHECK_EQ(profile.traffic[1].bytes, 100);
+    CHECK_EQ(profile.traffic[0].calls, 0);
+}
+
+static void a_target_has_its_transfers_and_its_share_of_waits(void)
+{
+    static const struct larm_profiled_call calls[] = {
+        {LARM_ACTIVITY_GET, LARM_PATH_TCP, 1, 8, 1, false},
+        {LARM_ACTIVITY_GET, LARM_PATH_TCP, 1, 8, 10, true},
+        {LARM_ACTIVITY_WAIT, LARM_PATH_TCP, 1, 0, 1000, true},
+        {LARM_ACTIVITY_LOCK, LARM_PATH_TCP, 1, 0, 10000, true},
+        {LARM_ACTIVITY_BARRIER, LARM_PATH_TCP, 1, 0, 100000, true}};
+
+    start();
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        larm_profile_record(&calls[i]);
+    larm_profile_record_share(1, 100);
+    CHECK_EQ(profile.waiting, 111010);
+    CHECK_EQ(profile.uses[1][LARM_USE_FAR].calls, 2);
+    CHECK_EQ(profile.uses[1][LARM_USE_FAR].nanoseconds, 111);
+    CHECK_EQ(profile.uses[1][LARM_USE_ATOMIC].nanoseconds, 10000);
+}
+
+/* Otherwise whichever target is asked last would look slow. */
+static void operations_that_are_awaited_together_share_the_time(void)
+{
+    struct larm_handles handles = {0};
+    struct larm_handle handle = {0};
+    static const uint64_t ends[] = {1900, 1920, 2920};
+    static const uint64_t shares[] = {300, 310, 1310};
+
+    for (size_t i = 0; i < COUNT_OF(ends); i++)
+        larm_handle_add(&handles, &handle);
+    larm_handle_time_wait(&handles, handle, 1000);
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        CHECK_EQ(larm_handle_take_share(&handles.slots[handle.slot], ends[i]), shares[i]);
+        larm_handle_finish_one(&handles, handle.slot);
+    }
+    CHECK_EQ(handles.slots[handle.slot].timed_until, 0);
+    larm_handles_clear(&handles);
 }
 
 static void *record_puts(void *unused)
 {
     for (int i = 0; i < CALLS_EACH; i++)
-        larm_profile_record(LARM_ACTIVITY_PUT, LARM_PATH_SHM, 1, 8, 1);
+        record(LARM_ACTIVITY_PUT, LARM_PATH_SHM, 1, 8, 1);
     return unused;
 }
 
@@ -96,40 +143,33 @@ static void threads_lose_no_count(void)
 {
     pthread_t threads[THREADS];
 
-    start(2);
+    start();
     for (int i = 0; i < THREADS; i++)
         REQUIRE(pthread_create(&threads[i], NULL, record_puts, NULL) == 0);
     for (int i = 0; i < THREADS; i++)
         REQUIRE(pthread_join(threads[i], NULL) == 0);
     CHECK_EQ(counter("shm.put.calls"), THREADS * CALLS_EACH);
-    CHECK_EQ(larm_profile_traffic(1).bytes, 8 * THREADS * CALLS_EACH);
+    CHECK_EQ(profile.traffic[1].bytes, 8 * THREADS * CALLS_EACH);
 }
 
-static struct larm_report_job job;
-
-static int round_robin(int rank)
-{
-    return rank % job.nodes;
-}
+static struct invented_job job;
 
 /* Rank r puts r + 1 bytes to the next, and its wait is a permutation of the ranks. */
-static struct larm_report report_of(int rank)
+static void act(int rank)
 {
-    start(job.ranks);
-    larm_profile_record(LARM_ACTIVITY_PUT, LARM_PATH_TCP, (rank + 1) % job.ranks,
-                        (uint64_t)rank + 1, 5000);
-    larm_profile_record(LARM_ACTIVITY_BARRIER, LARM_PATH_TCP, LARM_NO_PEER, 0,
-                        (uint64_t)(rank + 5) * 7 % (uint64_t)job.ranks);
-    return larm_report_begin(&job, rank);
+    invented_calls(1, LARM_ACTIVITY_PUT, (rank + 1) % job.ranks, (uint64_t)rank + 1, 5000);
+    invented_calls(1, LARM_ACTIVITY_BARRIER, LARM_NO_PEER, 0,
+                   (uint64_t)(rank + 5) * 7 % (uint64_t)job.ranks);
 }
 
+/* The first of its parts covers no rank, and each of the others more than there are waiters. */
 static struct larm_report merged(int ranks, int nodes)
 {
-    job = (struct larm_report_job){.ranks = ranks, .nodes = nodes, .node_of = round_robin};
-    struct larm_report report = report_of(0);
+    job = (struct invented_job){ranks, nodes, NULL, LARM_SECOND, act};
+    struct larm_report report = invented_report(&job, 0, -1);
 
-    for (int rank = 1; rank < ranks; rank++) {
-        const struct larm_report other = report_of(rank);
+    for (int first = 0; first < ranks; first += ranks / 2) {
+        const struct larm_report other = invented_report(&job, first, first + ranks / 2 - 1);
 
         larm_report_merge(&report, other.summary);
         free(other.summary);
@@ -141,7 +181,7 @@ static void a_small_job_is_mapped_by_rank(void)
 {
     const struct larm_report report = merged(30, 3);
 
-    CHECK_EQ(report.bins.count, 30);
+    CHECK_EQ(report.job->bins, 30);
     CHECK_EQ(larm_report_activity(&report, LARM_ACTIVITY_PUT).bytes, 30 * 31 / 2);
     CHECK_EQ(larm_report_total(&report).calls, 60);
     for (int cell = 0; cell < 30 * 30; cell++)
@@ -159,9 +199,9 @@ static void a_small_job_is_mapped_by_rank(void)
 static void a_larger_job_is_mapped_by_node(void)
 {
     const struct larm_report report = merged(130, 2);
-    const struct larm_report_label label = larm_report_bin(&report, 1);
+    const struct larm_label_text label = larm_bin_label(report.job, 1);
 
-    CHECK_EQ(report.bins.count, 2);
+    CHECK_EQ(report.job->bins, 2);
     CHECK_TEXT(label.text, "node 1");
     CHECK_EQ(report.summary->traffic[0].calls, 0);
     CHECK_EQ(report.summary->traffic[1].bytes, 65 * 65);
@@ -171,13 +211,13 @@ static void a_larger_job_is_mapped_by_node(void)
 
 static void a_million_ranks_need_no_more_room(void)
 {
-    job = (struct larm_report_job){.ranks = 1000000, .nodes = 7813, .node_of = round_robin};
-    const struct larm_report report = report_of(7812);
-    const int last = report.bins.count - 1;
-    const struct larm_report_label label = larm_report_bin(&report, last - 1);
+    job = (struct invented_job){1000000, 7813, NULL, LARM_SECOND, act};
+    const struct larm_report report = invented_report(&job, 7812, 7812);
+    const int last = report.job->bins - 1;
+    const struct larm_label_text label = larm_bin_label(report.job, last - 1);
 
     CHECK(report.summary_bytes < 300 * LARM_KIB);
-    CHECK_EQ(report.bins.count, 127);
+    CHECK_EQ(report.job->bins, 127);
     CHECK_TEXT(label.text, "nodes 7750-7811");
     CHECK_EQ(report.summary->traffic[(size_t)last * 127].bytes, 7813);
     free(report.summary);
@@ -195,7 +235,7 @@ static void times_have_three_digits(void)
                  {86400 * LARM_SECOND, "86400 s"}};
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        const struct larm_report_label label = larm_report_time(cases[i].nanoseconds);
+        const struct larm_label_text label = larm_time_label(cases[i].nanoseconds);
 
         CHECK_TEXT(label.text, cases[i].text);
     }
@@ -207,6 +247,8 @@ int main(void)
     TAP_RUN(counters_are_read_by_name);
     TAP_RUN(sizes_fall_in_the_class_that_holds_them);
     TAP_RUN(a_message_is_traffic_once);
+    TAP_RUN(a_target_has_its_transfers_and_its_share_of_waits);
+    TAP_RUN(operations_that_are_awaited_together_share_the_time);
     TAP_RUN(threads_lose_no_count);
     TAP_RUN(a_small_job_is_mapped_by_rank);
     TAP_RUN(a_larger_job_is_mapped_by_node);

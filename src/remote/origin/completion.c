@@ -1,5 +1,16 @@
 #include "remote/origin/completion.h"
 
+static LARM_NOINLINE void charge_target(struct larm_origin *origin,
+                                        const struct larm_request *request)
+{
+    const struct larm_topology *t = origin->endpoint.topology;
+    const int target = request->head.target;
+
+    larm_profile_record_share(
+        larm_bin_of(larm_nodes_per_bin(t->size, t->nodes), target, t->node_of[target]),
+        larm_handle_take_share(&origin->handles.slots[request->handle_slot], larm_now()));
+}
+
 void larm_request_begin(struct larm_connection *connection, struct larm_request *request)
 {
     larm_origin_of(connection)->requests++;
@@ -14,8 +25,11 @@ static void release(struct larm_connection *connection, struct larm_request *req
     larm_list_remove(&request->entry);
     if (request->is_transient)
         origin->endpoint.transport.ops->deregister_memory(request->region);
-    if (request->handle_slot != 0)
+    if (request->handle_slot != 0) {
+        if (LARM_UNLIKELY(origin->handles.slots[request->handle_slot].timed_until != 0))
+            charge_target(origin, request);
         larm_handle_finish_one(&origin->handles, request->handle_slot);
+    }
     if (origin->newest == request)
         origin->newest = NULL;
     connection->unfinished -= larm_request_holds_buffer(request);

@@ -46,6 +46,21 @@ void larm_handle_finish_one(struct larm_handles *handles, uint32_t slot)
     handles->first_free = slot;
 }
 
+void larm_handle_time_wait(struct larm_handles *handles, struct larm_handle handle, uint64_t now)
+{
+    if (larm_handle_is_pending(handles, handle) && handles->slots[handle.slot].timed_until == 0) {
+        handles->slots[handle.slot].timed_until = now;
+        handles->slots[handle.slot].share = 0;
+    }
+}
+
+uint64_t larm_handle_take_share(struct larm_handle_slot *slot, uint64_t now)
+{
+    slot->share += (now - slot->timed_until) / slot->pending;
+    slot->timed_until = slot->pending > 1 ? now : 0;
+    return slot->share;
+}
+
 void larm_handles_clear(struct larm_handles *handles)
 {
     free(handles->slots);
