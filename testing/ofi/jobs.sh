@@ -11,10 +11,46 @@ if [[ ! -x $ofi/contract ]]; then
     tap_done
 fi
 
-# on PROVIDER COMMAND...
-on() { ARMCI_OFI_PROVIDER=$1 "${@:2}"; }
+# on PROVIDER COMMAND...: cxi, efa and opx are imitated, and may have the options of strict.h.
+on() {
+    local name=$1
+    local -x ARMCI_OFI_PROVIDER=${1%%,*}
+    if [[ $1 =~ ^(cxi|efa|opx) ]]; then
+        local -x TEST_OFI=$1 FI_PROVIDER_PATH=$ofi/.libs SLINGSHOT_VNIS=1
+    fi
+    "${@:2}"
+}
 
-contract() { relay "$ARMCI_OFI_PROVIDER" "$ofi/contract"; }
+# in_lab COMMAND...: a provider that is imitated uses the lab's network.
+in_lab() {
+    [[ -z ${TEST_OFI-} ]] || local -x TEST_OFI=$TEST_OFI,eth0
+    "$@"
+}
+
+# program NAME: one of this folder's.
+program() { relay "$name" "$ofi/$1"; }
 
 # api PERCENT LAYOUT [NAME=value...] [-- arguments...]
-api() { suite "$ARMCI_OFI_PROVIDER on $2" "$1" "ofi:$2" "${@:3}"; }
+api() { in_lab suite "$name on $2" "$1" "ofi:$2" "${@:3}"; }
+
+# whole_api PERCENT [arguments...]
+whole_api() { api "$1" AABB ARMCI_STATS=1 -- '*' identity.statistics_name_the_path "${@:2}"; }
+
+costs() {
+    if have_verbs; then
+        in_lab relay "$name" "$run_on" ofi:AABB ARMCI_SERVERS_PER_NODE=1 \
+            "$top_builddir/testing/verbs/costs" costs.operations_cost_what_they_should
+    else
+        skip "$name: costs" 'built without verbs'
+    fi
+}
+
+global_arrays() {
+    local ga=$top_builddir/testing/ga
+    if [[ -x $ga/arrays ]]; then
+        in_lab relay "$name" "$run_on" ofi:AABB ARMCI_STATS=1 "$ga/arrays"
+        [[ ! -x $ga/fock ]] || in_lab relay "$name: Fortran" "$run_on" ofi:AABB "$ga/fock"
+    else
+        skip "$name: Global Arrays" 'configure did not find it'
+    fi
+}

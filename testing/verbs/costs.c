@@ -7,7 +7,7 @@
 enum { ACTOR = 1, TARGET = 2, PER_NODE = 2, BLOCK = 2 * MIB };
 enum { WORK, DOORBELLS, SENDS, REPLIES, READS, WRITES, WAITS, ZERO_COPY, REQUESTS, ACKS, MEASURES };
 
-static const char *const names[MEASURES] = {
+static const char *names[MEASURES] = {
     "verbs.work_requests", "verbs.doorbells",    "origin.sends", "origin.replies",
     "origin.rdma_reads",   "origin.rdma_writes", "origin.waits", "origin.zero_copy_bytes",
     "origin.requests",     "origin.ack_requests"};
@@ -130,9 +130,11 @@ static void awaited_disjoint_puts_and_gets(void)
 
 enum { ANY = -1 };
 
+/* It runs over libfabric too, where the providers that TEST_OFI imitates complete on delivery. */
 static void operations_cost_what_they_should(void)
 {
-    static const struct {
+    const long asks = getenv("TEST_OFI") ? 0 : 1;
+    const struct {
         const char *name;
         void (*operation)(void);
         long expected[MEASURES];
@@ -145,7 +147,9 @@ static void operations_cost_what_they_should(void)
         {"idle fences", idle_fences, {0}},
         {"large put", large_put, {1, 1, 0, 0, 0, 1, ANY, MIB}},
         /* A write's completion proves nothing to the target's processor; an answer does. */
-        {"fenced large put", fenced_large_put, {2, ANY, 1, 1, 0, 1, ANY, MIB, ANY, 1}},
+        {"fenced large put",
+         fenced_large_put,
+         {1 + asks, ANY, asks, asks, 0, 1, ANY, MIB, ANY, asks}},
         {"large get into plain memory", large_plain_get, {ANY, ANY, 0, 0, ANY, 0, ANY, ANY}},
         /* Order costs nothing where no bytes are shared: none waits, or goes by the server. */
         {"disjoint puts and gets", disjoint_puts_and_gets, {ANY, ANY, 0, 0, PAIRS, PAIRS, 0, 0}},
@@ -155,6 +159,8 @@ static void operations_cost_what_they_should(void)
         {"get of long rows", long_rows_get, {8, ANY, 0, 0, 8, 0, ANY, MIB}},
     };
 
+    if (strcmp(ARMCIX_Path(far_partner()), "ofi") == 0)
+        names[WORK] = names[DOORBELLS] = "ofi.operations";
     for (size_t row = 0; row < COUNT_OF(rows); row++) {
         if (!measure(rows[row].operation))
             continue;
