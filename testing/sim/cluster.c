@@ -149,7 +149,10 @@ static void join_node(struct sim_rank *rank, int number)
     t->node = t->node_of[number];
     t->host_rank = t->local_rank = t->local_rank_of[number];
     sim_process_init(&rank->process);
-    rank->waiting = (struct larm_waiting){&sim_clock, larm_host_is_crowded(t), &hooks, rank, NULL};
+    rank->waiting = (struct larm_waiting){.clock = &sim_clock,
+                                          .is_crowded = larm_host_is_crowded(t),
+                                          .hooks = &hooks,
+                                          .context = rank};
     rank->node = (struct larm_node){t, &cluster.segments[t->node], &rank->waiting, wake_server};
 }
 
