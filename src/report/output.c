@@ -16,8 +16,10 @@
 static void append(struct larm_file_name *name, const char *text, size_t length)
 {
     const size_t used = strlen(name->text);
+    const size_t bytes = larm_min(larm_min(length, strlen(text)), sizeof name->text - 1 - used);
 
-    strncat(name->text, text, larm_min(length, sizeof name->text - 1 - used));
+    memcpy(name->text + used, text, bytes);
+    name->text[used + bytes] = '\0';
 }
 
 static bool is_full(const struct larm_file_name *name)
