@@ -28,7 +28,7 @@ const struct larm_setting larm_setting_table[] = {
      MEMBER(ranks_per_node), INTEGER(1, INT_MAX), .must_agree = true},
     {"ARMCI_SERVERS_PER_NODE", "auto",
      "How many of a node's ranks serve other nodes' requests from a background thread. With auto, "
-     "one for each processor package or RDMA device, whichever are more.",
+     "one for every 32 ranks or fewer in each NUMA domain, and at least one for each RDMA device.",
      MEMBER(servers_per_node), INTEGER(1, INT_MAX), .must_agree = true},
     {"ARMCI_MAX_CONNECTIONS", "auto",
      "The most connections that a rank keeps open to servers, and also the most that a server "

@@ -8,8 +8,8 @@ libarmci_core_la_SOURCES += \
 	src/boot/pmix_calls.h src/boot/pmix_connection.c src/boot/pmix_launcher.c
 
 if HAVE_MPI
-libarmci_core_la_SOURCES += src/boot/mpi_calls.h src/boot/mpi_launcher.c \
-	src/boot/mpi_progress.c src/boot/mpi_state.c
+libarmci_core_la_SOURCES += src/boot/mpi_await.c src/boot/mpi_calls.h src/boot/mpi_launcher.c \
+	src/boot/mpi_leaders.c src/boot/mpi_progress.c src/boot/mpi_state.c
 else
 libarmci_core_la_SOURCES += src/boot/mpi_absent.c
 endif

@@ -1,9 +1,12 @@
 #include "boot/boot.h"
 
+#include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "armci_config.h"
 #include "base/log.h"
+#include "base/system.h"
 #include "base/threads.h"
 #include "boot/environment.h"
 #include "boot/launcher.h"
@@ -11,6 +14,12 @@
 /* Written only by start and stop, while no other thread is in the library. */
 static const struct larm_launcher *launcher;
 static struct larm_place place;
+static struct larm_rank_list host;
+static struct larm_rank_list leaders; /* empty unless this rank is one */
+static bool is_one_node;
+
+/* Relaxed: a thread that fails while another starts the library may see either value. */
+static atomic_bool is_exchanging;
 
 /* To run alone as one of many would give each process a job of its own, and wrong answers. */
 static struct larm_place join_alone(const void *comm)
@@ -56,13 +65,24 @@ void larm_boot_start(const void *comm)
     place = choice->join(comm);
     launcher = choice;
     larm_log_set_rank(place.rank);
+    host = place.size > 1 ? launcher->find_host()
+                          : (struct larm_rank_list){larm_calloc(1, sizeof(int)), 1, 0};
+}
+
+void larm_boot_end_start_up(void)
+{
+    atomic_store_explicit(&is_exchanging, false, memory_order_relaxed);
 }
 
 void larm_boot_stop(void)
 {
+    larm_boot_end_start_up();
     if (launcher && launcher->leave)
         launcher->leave();
     launcher = NULL;
+    free(host.ranks);
+    free(leaders.ranks);
+    host = leaders = (struct larm_rank_list){0};
 }
 
 const char *larm_boot_name(void)
@@ -95,12 +115,55 @@ int larm_boot_size(void)
     return current_place().size;
 }
 
-void larm_boot_exchange(const void *mine, void *all, size_t bytes)
+const struct larm_rank_list *larm_boot_host(void)
 {
+    return &host;
+}
+
+void larm_boot_exchange_on_host(const void *mine, void *all, size_t bytes)
+{
+    atomic_store_explicit(&is_exchanging, true, memory_order_relaxed);
     if (place.size > 1)
-        launcher->exchange(mine, all, bytes);
-    else if (bytes > 0)
-        memmove(all, mine, bytes);
+        launcher->exchange_on_host(&host, mine, all, bytes);
+    else
+        memcpy(all, mine, bytes);
+}
+
+static void list_leaders(const int *leader_of)
+{
+    size_t count = 0;
+
+    for (int rank = 0; rank < place.size; rank++)
+        count += leader_of[rank] == rank;
+    leaders.ranks = larm_calloc(count, sizeof *leaders.ranks);
+    for (int rank = 0; rank < place.size; rank++) {
+        if (rank == place.rank)
+            leaders.place = leaders.count;
+        if (leader_of[rank] == rank)
+            leaders.ranks[leaders.count++] = rank;
+    }
+}
+
+int *larm_boot_find_leaders(const struct larm_rank_list *node)
+{
+    int *leader_of = node->place == 0 ? larm_calloc((size_t)place.size, sizeof *leader_of) : NULL;
+
+    is_one_node = node->count == place.size;
+    if (place.size > 1)
+        launcher->find_leaders(node, leader_of);
+    if (leader_of)
+        list_leaders(leader_of);
+    if (place.size > 1 && launcher->prepare)
+        launcher->prepare(&host, &leaders);
+    return leader_of;
+}
+
+void larm_boot_exchange_among_leaders(const void *mine, void *all, size_t bytes)
+{
+    if (!is_one_node)
+        launcher->exchange_among_leaders(&leaders, mine, all, bytes);
+    else if (mine && bytes > 0)
+        memcpy(all, mine, bytes);
 }
 
 uint64_t larm_boot_progress(bool in_collective)
@@ -112,6 +175,8 @@ void larm_boot_abort(int status)
 {
     larm_mpi_abort(status);
     larm_pmix_abort(status);
+    if (atomic_load_explicit(&is_exchanging, memory_order_relaxed))
+        larm_pmix_withdraw();
 }
 
 void larm_boot_mark_background_thread(void)

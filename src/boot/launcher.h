@@ -2,7 +2,7 @@
 #ifndef LARM_BOOT_LAUNCHER_H
 #define LARM_BOOT_LAUNCHER_H
 
-#include "base/util.h"
+#include "boot/boot.h"
 
 struct larm_place {
     int rank;
@@ -14,8 +14,17 @@ struct larm_launcher {
     /* comm is as for larm_boot_start. */
     struct larm_place (*join)(const void *comm);
     void (*leave)(void);
-    /* As larm_boot_exchange, in a job of more than one rank. */
-    void (*exchange)(const void *mine, void *all, size_t bytes);
+
+    /* The rest are as in boot.h, for a job of more than one rank. The caller frees this list. */
+    struct larm_rank_list (*find_host)(void);
+    void (*exchange_on_host)(const struct larm_rank_list *host, const void *mine, void *all,
+                             size_t bytes);
+    /* leader_of is NULL unless the caller leads. */
+    void (*find_leaders)(const struct larm_rank_list *node, int *leader_of);
+    /* leaders is empty unless the caller is one. The first is optional, and follows the above. */
+    void (*prepare)(const struct larm_rank_list *host, const struct larm_rank_list *leaders);
+    void (*exchange_among_leaders)(const struct larm_rank_list *leaders, const void *mine,
+                                   void *all, size_t bytes);
 };
 
 /* MPI's launcher, or NULL unless MPI is running. */
@@ -34,5 +43,7 @@ const struct larm_launcher *larm_pmix_launcher(void);
 struct larm_place larm_pmix_world(void);
 /* Does nothing unless connected. */
 void larm_pmix_abort(int status);
+/* For a rank that fails between the exchanges of start-up: lets other hosts find that out. */
+void larm_pmix_withdraw(void);
 
 #endif

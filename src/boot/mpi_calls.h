@@ -3,11 +3,25 @@
 #define LARM_BOOT_MPI_CALLS_H
 
 #include <mpi.h>
-#include <stdbool.h>
+
+#include "boot/boot.h"
+
+/* A probe that finds a message may skip progress, so we look for one that is never sent. */
+enum larm_mpi_tag { LARM_MPI_TAG_OF_LEADERS = 1, LARM_MPI_TAG_OF_NOTHING = 32767 };
 
 /* Fatal unless code is MPI_SUCCESS. */
 void larm_mpi_check(const char *call, int code);
 #define LARM_MPI(function, ...) larm_mpi_check(#function, function(__VA_ARGS__))
+
+/* Waits as larm_boot_await does. Probes on idle_comm meanwhile, unless it is MPI_COMM_NULL. */
+void larm_mpi_await(const char *call, MPI_Request *request, MPI_Comm idle_comm);
+
+/* As larm_boot_find_leaders, for a job of size ranks. leader_of is NULL unless the caller leads. */
+void larm_mpi_find_leaders(MPI_Comm comm, int size, const struct larm_rank_list *node,
+                           int *leader_of);
+/* An all-gather that only the listed ranks call, of log2 of their number steps. */
+void larm_mpi_gather(MPI_Comm comm, const struct larm_rank_list *list, const void *mine, void *all,
+                     size_t bytes);
 
 /* Whether the job runs on a session's communicator, so that there may be no MPI_COMM_WORLD. */
 bool larm_mpi_in_session(void);
@@ -24,7 +38,7 @@ void larm_mpi_excuse_threads(void);
 /* Whether MPI runs, and its thread level lets the calling thread enter it now. */
 bool larm_mpi_may_enter(bool in_collective);
 
-/* As larm_boot_progress, for a thread that may enter MPI. No message is ever sent on comm. */
+/* As larm_boot_progress, for a thread that may enter MPI. */
 uint64_t larm_mpi_probe_while_busy(MPI_Comm comm);
 
 #endif

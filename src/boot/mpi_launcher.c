@@ -1,19 +1,14 @@
 /* Joining through MPI, and the communicators that derive from the job's. */
-#include <limits.h>
-#include <sched.h>
+#include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "boot/await.h"
+#include "base/system.h"
 #include "boot/environment.h"
 #include "boot/launcher.h"
 #include "boot/mpi_bridge.h"
 #include "boot/mpi_calls.h"
 
-/* A sleep takes about this long however little is asked, so shorter naps only yield. */
-#define SHORTEST_SLEEP (20 * LARM_MICROSECOND)
-/* A collective advances by one step in each test, and some steps need nothing from a peer. */
-#define TESTS_PER_NAP 4
 /* What every MPI allows. */
 #define LEAST_TAG_BOUND 32767
 
@@ -21,35 +16,25 @@
 static struct {
     bool joined;
     MPI_Comm comm;                  /* private, so that our traffic never meets the program's */
+    MPI_Comm host;                  /* MPI_COMM_NULL in a job of one rank */
     MPI_Errhandler program_handler; /* for the communicators that we hand out */
     struct larm_place place;
 } job;
 
-static bool has_completed(void *request, uint64_t nap)
+/* Where to probe so that MPI advances, or MPI_COMM_NULL. */
+static MPI_Comm idle_comm(void)
 {
-    int done = 0;
-
-    for (int i = 0; i < TESTS_PER_NAP && !done; i++)
-        LARM_MPI(MPI_Test, request, &done, MPI_STATUS_IGNORE);
-    if (done)
-        return true;
-    /* The awaited rank may first have to finish sending us a long message. */
-    if (nap >= SHORTEST_SLEEP)
-        nap = larm_min(nap, larm_mpi_progress(true));
-    if (nap < SHORTEST_SLEEP)
-        sched_yield();
-    else
-        larm_sleep(nap);
-    return false;
+    if (job.joined)
+        return job.comm;
+    return larm_mpi_in_session() ? MPI_COMM_NULL : MPI_COMM_SELF;
 }
 
-/* MPI's blocking calls spin, and so starve the ranks they wait for when cores are short. */
 static void duplicate(MPI_Comm comm, MPI_Comm *copy)
 {
     MPI_Request request;
 
     LARM_MPI(MPI_Comm_idup, comm, copy, &request);
-    larm_boot_await("MPI_Comm_idup", has_completed, &request);
+    larm_mpi_await("MPI_Comm_idup", &request, idle_comm());
 }
 
 void larm_mpi_comm_place(const void *comm, int *rank, int *size)
@@ -98,6 +83,7 @@ static struct larm_place join(const void *comm)
     LARM_MPI(MPI_Comm_get_errhandler, job.comm, &job.program_handler);
     LARM_MPI(MPI_Comm_set_errhandler, job.comm, MPI_ERRORS_RETURN);
     larm_mpi_excuse_threads();
+    job.host = MPI_COMM_NULL;
     job.joined = true;
     return job.place;
 }
@@ -108,44 +94,78 @@ static void leave(void)
     if (!larm_mpi_running())
         return;
     LARM_MPI(MPI_Errhandler_free, &job.program_handler);
+    larm_mpi_comm_free(&job.host);
     LARM_MPI(MPI_Comm_free, &job.comm);
     larm_mpi_leave_session();
 }
 
-static void exchange(const void *mine, void *all, size_t bytes)
+/* MPI has no way to ask this without blocking, but every rank has just been seen to arrive. */
+static struct larm_rank_list find_host(void)
 {
-    const char *call = bytes > 0 ? "MPI_Iallgather" : "MPI_Ibarrier";
+    struct larm_rank_list host;
+    MPI_Group everyone;
+    MPI_Group here;
+
+    LARM_MPI(MPI_Comm_split_type, job.comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &job.host);
+    LARM_MPI(MPI_Comm_size, job.host, &host.count);
+    LARM_MPI(MPI_Comm_rank, job.host, &host.place);
+    int *places = larm_calloc((size_t)host.count, sizeof *places);
+
+    for (int place = 0; place < host.count; place++)
+        places[place] = place;
+    host.ranks = larm_calloc((size_t)host.count, sizeof *host.ranks);
+    LARM_MPI(MPI_Comm_group, job.comm, &everyone);
+    LARM_MPI(MPI_Comm_group, job.host, &here);
+    LARM_MPI(MPI_Group_translate_ranks, here, host.count, places, everyone, host.ranks);
+    LARM_MPI(MPI_Group_free, &here);
+    LARM_MPI(MPI_Group_free, &everyone);
+    free(places);
+    return host;
+}
+
+static void exchange_on_host(const struct larm_rank_list *host, const void *mine, void *all,
+                             size_t bytes)
+{
     MPI_Request request;
 
-    if (!larm_mpi_running())
-        larm_fatal(call, "MPI has ended; call ARMCI_Finalize before MPI_Finalize");
-    if (bytes > INT_MAX)
-        larm_fatal(call, "%zu bytes are too many; please report this to Longarm's maintainers",
-                   bytes);
-    if (bytes > 0) {
-        const bool in_place = mine == (char *)all + (size_t)job.place.rank * bytes;
+    (void)host;
+    LARM_MPI(MPI_Iallgather, mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, job.host,
+             &request);
+    larm_mpi_await("MPI_Iallgather", &request, job.comm);
+}
 
-        LARM_MPI(MPI_Iallgather, in_place ? MPI_IN_PLACE : mine, (int)bytes, MPI_BYTE, all,
-                 (int)bytes, MPI_BYTE, job.comm, &request);
-    } else {
-        LARM_MPI(MPI_Ibarrier, job.comm, &request);
-    }
-    larm_boot_await(call, has_completed, &request);
+static void find_leaders(const struct larm_rank_list *node, int *leader_of)
+{
+    larm_mpi_find_leaders(job.comm, job.place.size, node, leader_of);
+}
+
+static void exchange_among_leaders(const struct larm_rank_list *leaders, const void *mine,
+                                   void *all, size_t bytes)
+{
+    if (!larm_mpi_running())
+        larm_fatal("MPI_Isend", "MPI has ended; call ARMCI_Finalize before MPI_Finalize");
+    if (leaders->count > 0)
+        larm_mpi_gather(job.comm, leaders, mine, all, bytes);
 }
 
 const struct larm_launcher *larm_mpi_launcher(void)
 {
-    static const struct larm_launcher launcher = {"MPI", join, leave, exchange};
+    static const struct larm_launcher launcher = {.name = "MPI",
+                                                  .join = join,
+                                                  .leave = leave,
+                                                  .find_host = find_host,
+                                                  .exchange_on_host = exchange_on_host,
+                                                  .find_leaders = find_leaders,
+                                                  .exchange_among_leaders = exchange_among_leaders};
 
     return larm_mpi_running() ? &launcher : NULL;
 }
 
-/* A probe that finds a message may skip progress, so we look where none should be. */
 uint64_t larm_mpi_progress(bool in_collective)
 {
-    if (!larm_mpi_may_enter(in_collective) || (larm_mpi_in_session() && !job.joined))
+    if (!larm_mpi_may_enter(in_collective) || idle_comm() == MPI_COMM_NULL)
         return LARM_NEVER;
-    return larm_mpi_probe_while_busy(job.joined ? job.comm : MPI_COMM_SELF);
+    return larm_mpi_probe_while_busy(idle_comm());
 }
 
 void larm_mpi_abort(int status)

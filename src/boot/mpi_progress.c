@@ -54,7 +54,8 @@ static bool probe_in_a_burst(MPI_Comm comm)
         const uint64_t start = now;
         int found;
 
-        LARM_MPI(MPI_Iprobe, MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &found, MPI_STATUS_IGNORE);
+        LARM_MPI(MPI_Iprobe, MPI_ANY_SOURCE, LARM_MPI_TAG_OF_NOTHING, comm, &found,
+                 MPI_STATUS_IGNORE);
         now = larm_now();
         idle_probe = larm_min(idle_probe, now - start);
         if (!is_slow(now - start))

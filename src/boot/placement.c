@@ -46,8 +46,9 @@ static hwloc_bitmap_t caller_binding(void)
 }
 
 /*
- * Only packages matter, and looking for devices and caches takes most of the time. The x86
- * component would move the caller from core to core; hwloc lacks it on other processors.
+ * Only packages and NUMA domains matter, and looking for devices and caches takes most of the time.
+ * Without groups, a domain would be given all the processors of its package. The x86 component
+ * would move the caller from core to core; hwloc lacks it on other processors.
  */
 static bool discover(hwloc_topology_t empty)
 {
@@ -56,6 +57,8 @@ static bool discover(hwloc_topology_t empty)
     return hwloc_topology_set_all_types_filter(empty, HWLOC_TYPE_FILTER_KEEP_NONE) == 0 &&
            hwloc_topology_set_type_filter(empty, HWLOC_OBJ_PACKAGE, HWLOC_TYPE_FILTER_KEEP_ALL) ==
                0 &&
+           hwloc_topology_set_type_filter(empty, HWLOC_OBJ_GROUP,
+                                          HWLOC_TYPE_FILTER_KEEP_STRUCTURE) == 0 &&
            hwloc_topology_load(empty) == 0;
 }
 
@@ -86,21 +89,58 @@ void larm_placement_unload(void)
     rank_binding = NULL;
 }
 
-static hwloc_obj_t next_package(hwloc_obj_t previous)
+static hwloc_obj_t next(hwloc_obj_type_t type, hwloc_obj_t previous)
 {
-    return hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_PACKAGE, previous);
+    return hwloc_get_next_obj_by_type(topology, type, previous);
 }
 
-int larm_placement_packages(void)
+/* The smallest, since memory that has no processors of its own is listed with all that are near. */
+static hwloc_obj_t find_holder(hwloc_obj_type_t type, hwloc_const_bitmap_t processors)
 {
-    int count = 0;
+    hwloc_obj_t best = NULL;
+
+    for (hwloc_obj_t part = next(type, NULL); part; part = next(type, part))
+        if (hwloc_bitmap_isincluded(processors, part->cpuset) &&
+            (!best || hwloc_bitmap_weight(part->cpuset) < hwloc_bitmap_weight(best->cpuset)))
+            best = part;
+    return best;
+}
+
+/* By a processor, since ranks whose control groups differ see different indices. */
+static int number_of(const struct hwloc_obj *part)
+{
+    return part ? hwloc_bitmap_first(part->complete_cpuset) : LARM_SPREAD;
+}
+
+static struct larm_locality locate(hwloc_const_bitmap_t processors)
+{
+    int packages = 0;
+
+    for (hwloc_obj_t part = next(HWLOC_OBJ_PACKAGE, NULL); part;
+         part = next(HWLOC_OBJ_PACKAGE, part))
+        packages += hwloc_bitmap_intersects(part->cpuset, processors);
+    return (struct larm_locality){number_of(find_holder(HWLOC_OBJ_PACKAGE, processors)),
+                                  number_of(find_holder(HWLOC_OBJ_NUMANODE, processors)),
+                                  packages > 0 ? packages : 1};
+}
+
+struct larm_locality larm_placement_locate(const char *processors)
+{
+    struct larm_locality locality = {LARM_SPREAD, LARM_SPREAD, 1};
 
     if (!topology)
-        return 1;
-    /* A package whose cores the job may not use is still listed, for its memory. */
-    for (hwloc_obj_t package = next_package(NULL); package; package = next_package(package))
-        count += !hwloc_bitmap_iszero(package->cpuset);
-    return count > 0 ? count : 1;
+        return locality;
+    hwloc_bitmap_t set = new_bitmap();
+
+    if (!processors)
+        check_bitmap(hwloc_bitmap_copy(set, rank_binding));
+    else if (hwloc_bitmap_list_sscanf(set, processors) != 0)
+        hwloc_bitmap_zero(set);
+    check_bitmap(hwloc_bitmap_and(set, set, hwloc_topology_get_topology_cpuset(topology)));
+    if (!hwloc_bitmap_iszero(set))
+        locality = locate(set);
+    hwloc_bitmap_free(set);
+    return locality;
 }
 
 /* Every processor, if the device's locality is unknown. */
@@ -131,18 +171,30 @@ bool larm_placement_is_near(const char *device)
     return is_near;
 }
 
+static hwloc_bitmap_t cores_around_rank(void)
+{
+    const struct hwloc_obj *numa =
+        hwloc_bitmap_iszero(rank_binding) ? NULL : find_holder(HWLOC_OBJ_NUMANODE, rank_binding);
+    hwloc_bitmap_t cores = new_bitmap();
+
+    for (hwloc_obj_t part = next(HWLOC_OBJ_PACKAGE, NULL); part;
+         part = next(HWLOC_OBJ_PACKAGE, part))
+        if (hwloc_bitmap_intersects(part->cpuset, rank_binding))
+            check_bitmap(hwloc_bitmap_or(cores, cores, part->cpuset));
+    if (hwloc_bitmap_iszero(cores))
+        check_bitmap(hwloc_bitmap_copy(cores, hwloc_topology_get_allowed_cpuset(topology)));
+    if (numa && hwloc_bitmap_weight(numa->cpuset) > 1)
+        check_bitmap(hwloc_bitmap_and(cores, cores, numa->cpuset));
+    return cores;
+}
+
 void larm_placement_bind_thread(const char *device)
 {
     if (!topology)
         return;
-    hwloc_bitmap_t cores = new_bitmap();
+    hwloc_bitmap_t cores = cores_around_rank();
     hwloc_bitmap_t near = processors_near(device);
 
-    for (hwloc_obj_t package = next_package(NULL); package; package = next_package(package))
-        if (hwloc_bitmap_intersects(package->cpuset, rank_binding))
-            check_bitmap(hwloc_bitmap_or(cores, cores, package->cpuset));
-    if (hwloc_bitmap_iszero(cores))
-        check_bitmap(hwloc_bitmap_copy(cores, hwloc_topology_get_allowed_cpuset(topology)));
     if (hwloc_bitmap_intersects(cores, near))
         check_bitmap(hwloc_bitmap_and(cores, cores, near));
     if (hwloc_set_cpubind(topology, cores, HWLOC_CPUBIND_THREAD) != 0)

@@ -17,7 +17,11 @@ void larm_pmix_check(const char *call, pmix_status_t status);
 pmix_status_t larm_pmix_get(pmix_rank_t rank, const char *key, pmix_data_type_t type,
                             pmix_value_t **value);
 
-/* Waits for all ranks, and collects what they have committed. */
-pmix_status_t larm_pmix_fence(void);
+/*
+ * Waits for all ranks, and collects what they have committed. It fails if a rank ends in it, but
+ * PMIx does not say which. So the caller judges by whose data has come: if all has, the fence has
+ * served its purpose, and the next wait finds out who is gone.
+ */
+void larm_pmix_fence(void);
 
 #endif

@@ -26,6 +26,7 @@
 #include "boot/pmix_calls.h"
 
 #define ABORT_PATIENCE (5 * LARM_SECOND)
+#define WITHDRAWAL_PATIENCE (250 * LARM_MILLISECOND)
 
 #ifndef PMIX_ERR_LOST_CONNECTION
 #define PMIX_ERR_LOST_CONNECTION PMIX_ERR_LOST_CONNECTION_TO_SERVER
@@ -36,8 +37,9 @@ static struct larm_place world;
 static size_t loss_handler;
 /* The process that connected, else 0. Release: threads that abort must see PMIx initialised. */
 static _Atomic pid_t connected_process;
-/* Relaxed: a thread that exits while another starts or stops may see either value. */
+/* Relaxed: a thread that exits while another starts or stops may see either value of these. */
 static atomic_bool joined;
+static atomic_bool is_in_fence;
 
 void larm_pmix_check(const char *call, pmix_status_t status)
 {
@@ -278,22 +280,45 @@ static bool fence_has_ended(void *outcome, uint64_t nap)
                         larm_min(larm_max(nap, LARM_MILLISECOND), larm_mpi_progress(true)));
 }
 
-pmix_status_t larm_pmix_fence(void)
+static pmix_status_t enter_fence(struct outcome *outcome)
 {
     const pmix_info_t info = flag_info(PMIX_COLLECT_DATA);
     pmix_proc_t everyone = self;
-    struct outcome outcome;
 
     everyone.rank = PMIX_RANK_WILDCARD;
-    outcome_init(&outcome);
-    pmix_status_t status = PMIx_Fence_nb(&everyone, 1, &info, 1, outcome_set, &outcome);
+    outcome_init(outcome);
+    return PMIx_Fence_nb(&everyone, 1, &info, 1, outcome_set, outcome);
+}
+
+void larm_pmix_fence(void)
+{
+    struct outcome outcome;
+
+    atomic_store_explicit(&is_in_fence, true, memory_order_relaxed);
+    pmix_status_t status = enter_fence(&outcome);
     if (status == PMIX_SUCCESS) {
         larm_boot_await("PMIx_Fence", fence_has_ended, &outcome);
         status = outcome.status;
     }
+    atomic_store_explicit(&is_in_fence, false, memory_order_relaxed);
     larm_check("pthread_cond_destroy", pthread_cond_destroy(&outcome.changed));
     larm_check("pthread_mutex_destroy", pthread_mutex_destroy(&outcome.lock));
-    return status == PMIX_OPERATION_SUCCEEDED ? PMIX_SUCCESS : status;
+    if (status != PMIX_SUCCESS && status != PMIX_OPERATION_SUCCEEDED)
+        larm_debug("PMIx_Fence: %s", PMIx_Error_string(status));
+}
+
+/*
+ * A host takes part in a fence only if one of its ranks has entered it. So we enter the next with
+ * nothing, and the others then miss our data instead of waiting for ever.
+ */
+void larm_pmix_withdraw(void)
+{
+    static struct outcome outcome;
+
+    if (is_connected() && atomic_load_explicit(&joined, memory_order_relaxed) &&
+        !atomic_exchange_explicit(&is_in_fence, true, memory_order_relaxed) &&
+        enter_fence(&outcome) == PMIX_SUCCESS)
+        outcome_wait(&outcome, WITHDRAWAL_PATIENCE);
 }
 
 struct abort_request {

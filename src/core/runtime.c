@@ -95,7 +95,7 @@ void larm_runtime_start(const void *comm)
     larm_settings_load();
     if (larm_boot_rank() == 0)
         larm_settings_warn_unknown();
-    larm_node_join();
+    larm_node_join(sizeof(struct larm_net_address));
     larm_log_set_hooks(&whole_job);
     larm_heap_start();
     larm_runtime.messenger = larm_messenger_create(&larm_access);

@@ -44,6 +44,7 @@ struct larm_net_job {
     int size;
     int host_rank; /* among the job's ranks on this host, to spread them over devices */
     int host_size; /* the number of those, which share the devices' and the host's limits */
+    int host_servers;
     bool one_host; /* all ranks share one network stack, so nothing need leave loopback */
     const char *(*host_of)(int rank); /* for messages */
 };
@@ -127,6 +128,8 @@ struct larm_net_ops {
 
     /* How many devices this process could use. If none, why says why. Keeps nothing open. */
     int (*count_devices)(char *why, size_t capacity);
+    /* Optional. How many servers the settings leave room for on one host. */
+    int (*most_servers)(void);
     /* NULL, with why, if it cannot; the caller may then choose another transport. */
     struct larm_net_device *(*open_device)(const struct larm_net_job *job, char *why,
                                            size_t capacity);

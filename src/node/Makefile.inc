@@ -19,10 +19,16 @@ libarmci_core_la_SOURCES += \
 	src/node/health.h \
 	src/node/heap.c \
 	src/node/heap.h \
+	src/node/hosts.c \
+	src/node/hosts.h \
 	src/node/inbox.c \
 	src/node/inbox.h \
+	src/node/introduction.c \
+	src/node/introduction.h \
 	src/node/join.c \
 	src/node/join.h \
+	src/node/lobby.c \
+	src/node/lobby.h \
 	src/node/local_socket.c \
 	src/node/local_socket.h \
 	src/node/members.c \
@@ -41,6 +47,8 @@ libarmci_core_la_SOURCES += \
 	src/node/roster.h \
 	src/node/segment.c \
 	src/node/segment.h \
+	src/node/servers.c \
+	src/node/servers.h \
 	src/node/spinlock.c \
 	src/node/spinlock.h \
 	src/node/topology.c \

@@ -1,235 +1,214 @@
 #include "node/join.h"
 
-#include <sched.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <sys/utsname.h>
-#include <unistd.h>
 
 #include "base/map.h"
-#include "base/settings.h"
 #include "base/standard_fds.h"
 #include "base/system.h"
 #include "boot/await.h"
 #include "boot/boot.h"
 #include "node/bounds.h"
 #include "node/health.h"
+#include "node/hosts.h"
+#include "node/lobby.h"
 #include "node/node.h"
 #include "node/roster.h"
 
-/* Changes with the layout of the introduction or of the segment. */
-#define JOIN_VERSION 2
-
-/* What each rank tells all the others. */
-struct introduction {
-    uint64_t version;
-    uint64_t kernel_id;
-    uint64_t
-        sharing_id; /* equal for ranks that should be able to reach each other's local sockets */
-    struct larm_key key; /* rank 0's becomes the job's */
-    struct larm_segment_proposal proposal;
-    struct larm_local_socket_name local_socket;
-    struct larm_local_socket_name handover;
-    bool knows_namespace; /* so that sharing_id is no guess */
-    struct larm_settings_digest settings;
-    char host[LARM_HOST_NAME_BYTES];
-    cpu_set_t cores;
-    struct larm_cpu_quota cpu_quota;
-};
-
+/* The ranks of the launcher's host. Each is known here by its place among them. */
 struct gathering {
-    int rank;
-    int size;
-    struct introduction *all;
-    int *leader_of;
+    const struct larm_rank_list *host;
+    struct larm_introduction *all;
+    const struct larm_introduction *me;
+    int *leader_of; /* as proposed */
+    size_t address_bytes;
 };
-
-static uint64_t hash_text(const char *text)
-{
-    return larm_siphash(&(struct larm_key){{0, 0}}, text, strlen(text));
-}
-
-static void introduce(struct introduction *me)
-{
-    struct utsname names;
-    struct stat network;
-    char boot_id[64];
-
-    memset(me, 0, sizeof *me);
-    if (uname(&names) != 0)
-        larm_fatal_errno("uname");
-    snprintf(me->host, sizeof me->host, "%.63s", names.nodename);
-    me->version = JOIN_VERSION;
-    me->kernel_id = hash_text(
-        larm_read_text("/proc/sys/kernel/random/boot_id", boot_id, sizeof boot_id) ? boot_id
-                                                                                   : me->host);
-    me->sharing_id = larm_mix(me->kernel_id, geteuid());
-    me->knows_namespace = stat("/proc/self/ns/net", &network) == 0;
-    if (me->knows_namespace)
-        me->sharing_id = larm_mix(me->sharing_id, network.st_ino);
-    me->sharing_id |= 1;
-    larm_random(&me->key, sizeof me->key);
-    me->proposal = larm_segment_proposal();
-    me->local_socket = larm_local_socket_open();
-    me->handover = larm_handover_open();
-    me->settings = larm_settings_digest();
-    /* Fails only with more processors than the set holds, and then there are enough. */
-    if (sched_getaffinity(0, sizeof me->cores, &me->cores) != 0)
-        memset(&me->cores, 0xff, sizeof me->cores);
-    me->cpu_quota = larm_cgroup_cpu_quota("");
-}
 
 static void check_agreement(const struct gathering *g)
 {
-    if (g->all[0].version != JOIN_VERSION)
-        larm_fatal("ARMCI_Init", "rank 0 runs another release of Longarm; use one for all ranks");
-    if (g->size > LARM_MAX_RANKS)
-        larm_fatal("ARMCI_Init", "the job has %d ranks, and the most possible is %d", g->size,
-                   LARM_MAX_RANKS);
+    if (larm_boot_size() > LARM_MAX_RANKS)
+        larm_fatal("ARMCI_Init", "the job has %d ranks, and the most possible is %d",
+                   larm_boot_size(), LARM_MAX_RANKS);
     /* One rank checks them all, so that a difference is reported once. */
-    for (int rank = 1; g->rank == 0 && rank < g->size; rank++)
-        larm_settings_check_digest(&g->all[rank].settings, rank);
+    for (int place = 1; g->host->place == 0 && place < g->host->count; place++)
+        larm_check_terms(&g->all[place].terms, g->host->ranks[place]);
 }
 
-static void propose_nodes(struct gathering *g)
+static void propose_nodes(const struct gathering *g)
 {
     const int most = larm_settings.ranks_per_node;
     struct larm_map latest_leader = {0}; /* by sharing_id, plus one */
-    int *members = larm_calloc((size_t)g->size, sizeof *members);
+    int *members = larm_calloc((size_t)g->host->count, sizeof *members);
 
-    for (int rank = 0; rank < g->size; rank++) {
-        struct larm_map_entry *entry = larm_map_insert(&latest_leader, g->all[rank].sharing_id);
+    for (int place = 0; place < g->host->count; place++) {
+        struct larm_map_entry *entry = larm_map_insert(&latest_leader, g->all[place].sharing_id);
 
         if (entry->number == 0 || members[entry->number - 1] == most)
-            entry->number = (uint64_t)rank + 1;
-        g->leader_of[rank] = g->all[rank].local_socket.length == 0 ? rank : (int)entry->number - 1;
-        members[g->leader_of[rank]]++;
+            entry->number = (uint64_t)place + 1;
+        g->leader_of[place] =
+            g->all[place].local_socket.length == 0 ? place : (int)entry->number - 1;
+        members[g->leader_of[place]]++;
     }
     free(members);
     larm_map_clear(&latest_leader);
 }
 
-static struct larm_segment_proposal common_proposal(const struct gathering *g)
+static uint64_t token_for(const struct gathering *g, int place)
 {
-    struct larm_segment_proposal common = g->all[g->rank].proposal;
-
-    for (int rank = 0; rank < g->size; rank++)
-        if (g->leader_of[rank] == g->leader_of[g->rank])
-            larm_segment_agree(&common, &g->all[rank].proposal);
-    return common;
+    return larm_siphash(&g->all[0].key, &place, sizeof place);
 }
 
-static uint64_t token_for(const struct gathering *g, int rank)
+static void watch_over(const struct gathering *g, int place)
 {
-    return larm_siphash(&g->all[0].key, &rank, sizeof rank);
+    if (place != g->host->place && g->all[place].local_socket.length > 0)
+        larm_roster_add(g->host->ranks[place], &g->all[place].local_socket);
 }
 
 /* Lists the ranks whose sockets can be out of reach only if they have ended. */
 static void fill_roster(const struct gathering *g)
 {
-    const struct introduction *me = &g->all[g->rank];
-
-    larm_roster_open(me->host, token_for(g, g->size));
-    for (int rank = 0; rank < g->size && me->knows_namespace; rank++) {
-        const struct introduction *other = &g->all[rank];
-
-        if (rank != g->rank && other->local_socket.length > 0 &&
-            other->sharing_id == me->sharing_id && strcmp(other->host, me->host) == 0)
-            larm_roster_add(rank, &other->local_socket);
-    }
+    larm_roster_open(g->me->host, token_for(g, g->host->count));
+    for (int place = 0; place < g->host->count && g->me->knows_namespace; place++)
+        if (g->all[place].sharing_id == g->me->sharing_id)
+            watch_over(g, place);
 }
 
-/* Returns the node's segment, or -1 if the leader's did not arrive. */
-static int share_segment(const struct gathering *g)
+/* The segment has passed between that rank and the caller, which proves it within reach. */
+static void complete_roster(const struct gathering *g, int place)
 {
-    const int leader = g->leader_of[g->rank];
+    if (!g->me->knows_namespace)
+        watch_over(g, place);
+}
 
-    if (leader != g->rank)
-        return LARM_NEW_FD(larm_handover_receive(&g->all[leader].handover, token_for(g, g->rank)));
-    const int fd = LARM_NEW_FD(larm_segment_create());
+/* Returns the segment of the proposed leader, or -1 if the caller has no part in it. */
+static int follow(const struct gathering *g, int leader)
+{
+    int fd =
+        LARM_NEW_FD(larm_handover_receive(&g->all[leader].handover, token_for(g, g->host->place)));
 
-    for (int rank = g->rank + 1; rank < g->size; rank++)
-        if (g->leader_of[rank] == g->rank &&
-            !larm_handover_send(&g->all[rank].handover, fd, token_for(g, rank)))
-            larm_info("rank %d cannot be handed this node's heap", rank);
+    if (fd < 0)
+        return -1;
+    larm_lobby_open(fd, g->address_bytes);
+    if (larm_lobby_take_seat()) {
+        larm_handover_close();
+        complete_roster(g, leader);
+    } else {
+        larm_lobby_close();
+        larm_close(&fd);
+    }
     return fd;
 }
 
-/* A rank that was not handed its node's segment becomes a node of its own. */
-static int settle_nodes(struct gathering *g)
+/* A rank closes its handover socket once it has taken its seat or given up. */
+static bool may_take_seat(const void *handover)
 {
-    int fd = share_segment(g);
-    const int proposed = g->leader_of[g->rank];
-    const int leader = fd >= 0 ? proposed : g->rank;
+    return larm_local_socket_probe(handover) == LARM_SOCKET_OPEN;
+}
 
+/* Returns a new segment, having offered it to those for whom the caller is the proposed leader. */
+static int lead(const struct gathering *g)
+{
+    const int own = g->host->place;
+    const int fd = LARM_NEW_FD(larm_segment_create());
+    bool *is_invited = larm_calloc((size_t)g->host->count, sizeof *is_invited);
+
+    larm_lobby_open(fd, g->address_bytes);
+    larm_lobby_take_seat();
+    for (int place = own + 1; place < g->host->count; place++) {
+        if (g->leader_of[place] != own)
+            continue;
+        is_invited[place] = larm_handover_send(&g->all[place].handover, fd, token_for(g, place));
+        if (!is_invited[place])
+            larm_info("rank %d cannot be handed this node's heap", g->host->ranks[place]);
+    }
     larm_handover_close();
+    for (int place = own + 1; place < g->host->count; place++) {
+        if (is_invited[place])
+            larm_lobby_await_seat(place, may_take_seat, &g->all[place].handover);
+        if (larm_lobby_is_seated(place))
+            complete_roster(g, place);
+    }
+    larm_lobby_close_seating();
+    free(is_invited);
+    return fd;
+}
+
+/* Returns the node's segment. A rank that was not handed one becomes a node of its own. */
+static int settle_node(const struct gathering *g)
+{
+    const int proposed = g->leader_of[g->host->place];
+    int fd = proposed == g->host->place ? -1 : follow(g, proposed);
+
     if (fd < 0)
-        fd = LARM_NEW_FD(larm_segment_create());
-    larm_health_enrol(fd, g->rank);
-    larm_boot_exchange(&leader, g->leader_of, sizeof leader);
-    if (leader != proposed)
+        fd = lead(g);
+    larm_health_enrol(fd, larm_boot_rank());
+    larm_lobby_await_seating();
+    return fd;
+}
+
+static void find_nodes(const struct gathering *g)
+{
+    const int proposed = g->leader_of[g->host->place];
+    struct larm_rank_list node = {.ranks = larm_calloc((size_t)g->host->count, sizeof(int))};
+
+    for (int place = 0; place < g->host->count; place++) {
+        if (place == g->host->place)
+            node.place = node.count;
+        if (larm_lobby_is_seated(place))
+            node.ranks[node.count++] = g->host->ranks[place];
+    }
+    int *leader_of = larm_boot_find_leaders(&node);
+
+    /* Only now, since that rank may have ended instead, which the exchange would have shown. */
+    if (!larm_lobby_is_seated(proposed))
         larm_warn("cannot share memory with rank %d, and will reach it over the network; allow "
                   "local sockets between the ranks of a host, or set ARMCI_RANKS_PER_NODE=1",
-                  proposed);
-    return fd;
-}
-
-static void describe_hosts(const struct gathering *g)
-{
-    struct larm_topology *t = &larm_topology;
-    const struct introduction *me = &g->all[g->rank];
-    cpu_set_t cores = me->cores;
-    struct larm_cpu_quota *quotas = larm_calloc((size_t)g->size, sizeof *quotas);
-
-    t->one_host = true;
-    for (int rank = 0; rank < g->size; rank++) {
-        const struct introduction *other = &g->all[rank];
-
-        if (g->leader_of[rank] == rank)
-            memcpy(t->node_entries[t->node_of[rank]].host, other->host, sizeof other->host);
-        if (other->sharing_id != me->sharing_id || strcmp(other->host, me->host) != 0)
-            t->one_host = false;
-        if (other->kernel_id != me->kernel_id)
-            continue;
-        quotas[t->host_size++] = other->cpu_quota;
-        t->host_rank += rank < g->rank;
-        CPU_OR(&cores, &cores, &other->cores);
+                  g->host->ranks[proposed]);
+    larm_topology_attach(&larm_topology, larm_lobby_topology(), larm_boot_rank(), larm_boot_size());
+    if (leader_of) {
+        larm_topology_write_nodes(&larm_topology, leader_of);
+        larm_topology_read(&larm_topology);
     }
-    t->host_cores = (int)larm_min((uint64_t)CPU_COUNT(&cores),
-                                  (uint64_t)larm_cores_in_quotas(quotas, (size_t)t->host_size));
-    free(quotas);
-    t->key = g->all[0].key;
+    free(leader_of);
+    free(node.ranks);
 }
 
-void larm_node_join(void)
+static struct larm_segment_proposal common_proposal(const struct gathering *g)
 {
-    struct gathering g = {.rank = larm_boot_rank(), .size = larm_boot_size()};
-    struct introduction me;
+    struct larm_segment_proposal common = g->me->proposal;
 
-    g.all = larm_calloc((size_t)g.size, sizeof *g.all);
-    g.leader_of = larm_calloc((size_t)g.size, sizeof *g.leader_of);
-    introduce(&me);
-    larm_boot_exchange(&me, g.all, sizeof me);
+    for (int place = 0; place < g->host->count; place++)
+        if (larm_lobby_is_seated(place))
+            larm_segment_agree(&common, &g->all[place].proposal);
+    return common;
+}
+
+void larm_node_join(size_t address_bytes)
+{
+    struct larm_introduction me;
+    struct gathering g = {.host = larm_boot_host(), .me = &me, .address_bytes = address_bytes};
+
+    g.all = larm_calloc((size_t)g.host->count, sizeof *g.all);
+    g.leader_of = larm_calloc((size_t)g.host->count, sizeof *g.leader_of);
+    larm_introduce(&me);
+    larm_boot_exchange_on_host(&me, g.all, sizeof me);
     fill_roster(&g);
     larm_boot_set_watch(larm_roster_check);
     check_agreement(&g);
     propose_nodes(&g);
 
-    const struct larm_segment_proposal agreed = common_proposal(&g);
-    const int fd = settle_nodes(&g);
+    const int fd = settle_node(&g);
 
-    larm_topology_build(&larm_topology, g.rank, g.size, g.leader_of);
-    describe_hosts(&g);
-    larm_segment_map(fd, agreed);
-    larm_neighbour(&larm_node, g.rank)->local_socket = me.local_socket;
+    find_nodes(&g);
+    larm_hosts_survey(g.all);
+    larm_segment_map(fd, common_proposal(&g));
+    larm_neighbour(&larm_node, larm_topology.rank)->local_socket = me.local_socket;
     free(g.leader_of);
     free(g.all);
 }
 
 void larm_node_end_start_up(void)
 {
+    larm_boot_end_start_up();
     larm_boot_set_watch(NULL);
     larm_roster_close();
     if (larm_topology.nodes == 1)
@@ -241,5 +220,6 @@ void larm_node_leave(void)
     larm_health_leave();
     larm_local_socket_close();
     larm_segment_unmap();
-    larm_topology_destroy(&larm_topology);
+    larm_topology = (struct larm_topology){0};
+    larm_lobby_close();
 }

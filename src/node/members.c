@@ -11,18 +11,29 @@ static int compare_by_rank(const void *a, const void *b, void *ranks)
 
 struct larm_members *larm_members_create(const int *ranks, int size)
 {
+    struct larm_members *members = larm_malloc(sizeof *members + 2 * (size_t)size * sizeof(int));
+    int *copy = members->storage;
+    int *sorted = copy + size;
+
+    for (int i = 0; i < size; i++) {
+        copy[i] = ranks[i];
+        sorted[i] = i;
+    }
+    qsort_r(sorted, (size_t)size, sizeof *sorted, compare_by_rank, copy);
+    atomic_init(&members->references, 1);
+    members->size = size;
+    members->ranks = copy;
+    members->sorted = sorted;
+    return members;
+}
+
+struct larm_members *larm_members_of_job(const struct larm_topology *t)
+{
     struct larm_members *members = larm_malloc(sizeof *members);
 
     atomic_init(&members->references, 1);
-    members->size = size;
-    members->ranks = larm_calloc(2 * (size_t)size, sizeof *members->ranks);
-    members->sorted = members->ranks + size;
-    for (int i = 0; i < size; i++) {
-        members->ranks[i] = ranks ? ranks[i] : i;
-        members->sorted[i] = i;
-    }
-    if (ranks)
-        qsort_r(members->sorted, (size_t)size, sizeof(int), compare_by_rank, members->ranks);
+    members->size = t->size;
+    members->ranks = members->sorted = t->all_ranks;
     return members;
 }
 
@@ -36,10 +47,8 @@ struct larm_members *larm_members_share(struct larm_members *members)
 void larm_members_release(struct larm_members *members)
 {
     /* Whoever frees it must come after every other holder's last read. */
-    if (atomic_fetch_sub_explicit(&members->references, 1, memory_order_acq_rel) != 1)
-        return;
-    free(members->ranks);
-    free(members);
+    if (atomic_fetch_sub_explicit(&members->references, 1, memory_order_acq_rel) == 1)
+        free(members);
 }
 
 int larm_members_index(const struct larm_members *members, int rank)

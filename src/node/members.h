@@ -4,19 +4,22 @@
 
 #include <stdatomic.h>
 
-#include "base/util.h"
+#include "node/topology.h"
 
 #define LARM_NOT_A_MEMBER (-1)
 
 struct larm_members {
     atomic_size_t references;
     int size;
-    int *ranks;  /* by index */
-    int *sorted; /* the indices, in the order of their ranks */
+    const int *ranks;  /* by index */
+    const int *sorted; /* the indices, in the order of their ranks */
+    int storage[];     /* for those two, unless they are borrowed */
 };
 
-/* Copies ranks, or numbers them from 0 if that is NULL. */
+/* Copies ranks. */
 struct larm_members *larm_members_create(const int *ranks, int size);
+/* The whole job, in the topology's own table, which must outlast it. */
+struct larm_members *larm_members_of_job(const struct larm_topology *t);
 struct larm_members *larm_members_share(struct larm_members *members);
 void larm_members_release(struct larm_members *members);
 

@@ -14,6 +14,7 @@
 #include "base/log.h"
 #include "base/settings.h"
 #include "base/system.h"
+#include "node/lobby.h"
 
 #define SMALLEST_SEGMENT (16 * LARM_MIB)
 /* No block can then outgrow an entry of the page map. */
@@ -172,7 +173,7 @@ static void lay_out(struct larm_segment *s)
     const size_t unit_map_bytes =
         larm_bitmap_words(s->bytes / LARM_CHUNK_UNIT) * sizeof(larm_bitmap);
     const size_t table_bytes = larm_round_up(larm_page_map_bytes(s->bytes), LARM_LARGEST_PAGE);
-    size_t offset = 0;
+    size_t offset = larm_lobby_bytes();
 
     s->state = carve(&offset, sizeof *s->state);
     s->neighbours = carve(&offset, neighbours * sizeof *s->neighbours);

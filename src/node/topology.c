@@ -4,6 +4,8 @@
 
 #include "base/system.h"
 
+#define TABLES_OF_RANKS 6
+
 struct larm_topology larm_topology;
 
 static int greatest_common_divisor(int a, int b)
@@ -28,83 +30,85 @@ static int find_domain_size(const int *node_of, int size)
     return length;
 }
 
-void larm_topology_build(struct larm_topology *t, int rank, int size, const int *leader_of)
+size_t larm_topology_table_bytes(int size)
 {
-    t->node_of = larm_calloc((size_t)size, sizeof *t->node_of);
-    t->local_rank_of = larm_calloc((size_t)size, sizeof *t->local_rank_of);
-    t->by_node = larm_calloc((size_t)size, sizeof *t->by_node);
-    t->nodes = 0;
-    for (int r = 0; r < size; r++)
-        t->node_of[r] = leader_of[r] == r ? t->nodes++ : t->node_of[leader_of[r]];
-
-    struct larm_node_entry *entries = larm_calloc((size_t)t->nodes, sizeof *entries);
-
-    for (int r = 0; r < size; r++)
-        t->local_rank_of[r] = entries[t->node_of[r]].size++;
-    for (int node = 1; node < t->nodes; node++)
-        entries[node].first = entries[node - 1].first + entries[node - 1].size;
-    for (int r = 0; r < size; r++)
-        t->by_node[entries[t->node_of[r]].first + t->local_rank_of[r]] = r;
-
-    t->node_entries = entries;
-    t->rank = rank;
-    t->size = size;
-    t->node = t->node_of[rank];
-    t->local_rank = t->local_rank_of[rank];
-    t->local_size = entries[t->node].size;
-    t->domain_size = find_domain_size(t->node_of, size);
+    return (size_t)size * (TABLES_OF_RANKS * sizeof(int) + sizeof(struct larm_node_entry));
 }
 
-void larm_topology_place_servers(struct larm_topology *t, const int *wanted)
+void larm_topology_attach(struct larm_topology *t, void *tables, int rank, int size)
 {
-    t->servers = 0;
-    for (int node = 0; node < t->nodes; node++) {
-        struct larm_node_entry *entry = &t->node_entries[node];
-        const int count = wanted[t->by_node[entry->first]];
+    int **const by_rank[TABLES_OF_RANKS] = {&t->node_of,   &t->local_rank_of, &t->by_node,
+                                            &t->all_ranks, &t->server_of,     &t->server_ranks};
+    int *next = tables;
 
-        entry->servers = count < entry->size ? count : entry->size;
-        entry->first_server = t->servers;
-        t->servers += entry->servers;
+    for (size_t i = 0; i < TABLES_OF_RANKS; i++, next += size)
+        *by_rank[i] = next;
+    t->node_entries = (struct larm_node_entry *)next;
+    t->rank = rank;
+    t->size = size;
+}
+
+void larm_topology_write_nodes(const struct larm_topology *t, const int *leader_of)
+{
+    struct larm_node_entry *entries = t->node_entries;
+    int nodes = 0;
+
+    for (int rank = 0; rank < t->size; rank++) {
+        t->all_ranks[rank] = rank;
+        t->node_of[rank] = leader_of[rank] == rank ? nodes++ : t->node_of[leader_of[rank]];
+        t->local_rank_of[rank] = entries[t->node_of[rank]].size++;
     }
+    for (int node = 1; node < nodes; node++)
+        entries[node].first = entries[node - 1].first + entries[node - 1].size;
+    for (int rank = 0; rank < t->size; rank++)
+        t->by_node[entries[t->node_of[rank]].first + t->local_rank_of[rank]] = rank;
+}
+
+void larm_topology_write_servers(const struct larm_topology *t, int node, const int *served_by)
+{
+    struct larm_node_entry *entry = &t->node_entries[node];
+    const int *ranks = &t->by_node[entry->first];
+
+    entry->first_server = node == 0 ? 0 : entry[-1].first_server + entry[-1].servers;
+    entry->servers = 0;
+    for (int local = 0; local < entry->size; local++) {
+        const int rank = ranks[local];
+
+        if (served_by[local] == local) {
+            t->server_of[rank] = entry->first_server + entry->servers++;
+            t->server_ranks[t->server_of[rank]] = rank;
+        } else {
+            t->server_of[rank] = t->server_of[ranks[served_by[local]]];
+        }
+    }
+}
+
+void larm_topology_read(struct larm_topology *t)
+{
+    const int last_node = t->node_of[t->by_node[t->size - 1]];
+
+    t->nodes = last_node + 1;
+    t->servers = t->node_entries[last_node].first_server + t->node_entries[last_node].servers;
+    t->node = t->node_of[t->rank];
+    t->local_rank = t->local_rank_of[t->rank];
+    t->local_size = t->node_entries[t->node].size;
+    t->domain_size = find_domain_size(t->node_of, t->size);
+}
+
+void larm_topology_build(struct larm_topology *t, int rank, int size, const int *leader_of)
+{
+    larm_topology_attach(t, larm_calloc(1, larm_topology_table_bytes(size)), rank, size);
+    larm_topology_write_nodes(t, leader_of);
+    larm_topology_read(t);
 }
 
 void larm_topology_destroy(struct larm_topology *t)
 {
     free(t->node_of);
-    free(t->local_rank_of);
-    free(t->by_node);
-    free(t->node_entries);
     *t = (struct larm_topology){0};
-}
-
-static const struct larm_node_entry *entry_of(const struct larm_topology *t, int rank)
-{
-    return &t->node_entries[t->node_of[rank]];
 }
 
 const char *larm_host_of(const struct larm_topology *t, int rank)
 {
-    return entry_of(t, rank)->host;
-}
-
-/* A node's ranks are cut into nearly equal slices, each served by its first rank. */
-static int slice_of(const struct larm_topology *t, int rank)
-{
-    const struct larm_node_entry *entry = entry_of(t, rank);
-
-    return entry->servers == 1 ? 0 : t->local_rank_of[rank] * entry->servers / entry->size;
-}
-
-int larm_server_number(const struct larm_topology *t, int rank)
-{
-    return entry_of(t, rank)->first_server + slice_of(t, rank);
-}
-
-int larm_server_rank(const struct larm_topology *t, int rank)
-{
-    const struct larm_node_entry *entry = entry_of(t, rank);
-    const int slice = slice_of(t, rank);
-    const int first = slice == 0 ? 0 : (slice * entry->size + entry->servers - 1) / entry->servers;
-
-    return t->by_node[entry->first + first];
+    return t->node_entries[t->node_of[rank]].host;
 }

@@ -5,6 +5,8 @@ libarmci_core_la_SOURCES += \
 	src/remote/channel.h \
 	src/remote/endpoint.c \
 	src/remote/endpoint.h \
+	src/remote/enlistment.c \
+	src/remote/enlistment.h \
 	src/remote/network.c \
 	src/remote/network.h \
 	src/remote/origin/completion.c \

@@ -3,41 +3,26 @@
 #include <stdlib.h>
 
 #include "base/settings.h"
-#include "boot/boot.h"
 #include "boot/placement.h"
 #include "net/registry.h"
 #include "node/heap.h"
+#include "node/lobby.h"
 #include "node/private_heap.h"
 #include "remote/background.h"
+#include "remote/enlistment.h"
 #include "remote/rkeys.h"
 
 #define WHY_BYTES 512
-#define NOBODY (-1)
 
 static struct network {
     struct larm_net_job job;
     struct larm_surroundings around;
-    struct larm_net_address *addresses; /* by the number of the server */
     struct larm_origin *origin;
     struct larm_server *server; /* NULL in a rank that is none */
 } network;
 
 /* Relaxed would not do: a thread that ends the job must see the origin and the server. */
 static atomic_bool is_running;
-
-/* What each rank tells the others, first of its device and then of its server. */
-struct report {
-    int32_t failed;
-    int32_t devices;
-    int32_t servers_wanted;
-    struct larm_net_address address;
-};
-
-struct attempt {
-    struct report mine;
-    struct report *all;
-    char why[WHY_BYTES];
-};
 
 static void close_all(void)
 {
@@ -47,18 +32,7 @@ static void close_all(void)
         larm_server_close(network.server);
     if (network.around.device)
         network.around.ops->close_device(network.around.device);
-    free(network.addresses);
     network = (struct network){0};
-}
-
-/* Returns the lowest rank that failed, or NOBODY. */
-static int compare_reports(struct attempt *attempt)
-{
-    larm_boot_exchange(&attempt->mine, attempt->all, sizeof attempt->mine);
-    for (int rank = 0; rank < larm_topology.size; rank++)
-        if (attempt->all[rank].failed)
-            return rank;
-    return NOBODY;
 }
 
 static const char *host_of(int rank)
@@ -72,84 +46,71 @@ static size_t most_links(void)
                                                       : (size_t)larm_settings.max_connections;
 }
 
-static int open_origins(const struct larm_net_ops *ops, struct attempt *attempt)
+static int count_host_servers(const struct larm_topology *t)
+{
+    int servers = 0;
+
+    for (int node = 0; node < t->nodes; node++)
+        if (t->node_entries[node].is_on_this_host)
+            servers += t->node_entries[node].servers;
+    return servers;
+}
+
+/* False, with why, if this rank cannot play its part. */
+static bool open_all(const struct larm_net_ops *ops, char why[WHY_BYTES])
 {
     const struct larm_topology *t = &larm_topology;
-    struct report *mine = &attempt->mine;
-    const int packages = larm_placement_packages();
+    struct larm_net_address *addresses = larm_lobby_addresses();
+    struct larm_net_address address = {0};
 
-    network.job = (struct larm_net_job){t->key,       t->rank,     t->size, t->host_rank,
-                                        t->host_size, t->one_host, host_of};
-    network.around = (struct larm_surroundings){ops, NULL, larm_waiting.clock, &larm_node};
-    mine->devices = ops->count_devices(attempt->why, sizeof attempt->why);
-    if (mine->devices > 0)
-        network.around.device = ops->open_device(&network.job, attempt->why, sizeof attempt->why);
+    network.job = (struct larm_net_job){.key = t->key,
+                                        .rank = t->rank,
+                                        .size = t->size,
+                                        .host_rank = t->host_rank,
+                                        .host_size = t->host_size,
+                                        .host_servers = count_host_servers(t),
+                                        .one_host = t->one_host,
+                                        .host_of = host_of};
+    network.around = (struct larm_surroundings){ops, ops->open_device(&network.job, why, WHY_BYTES),
+                                                larm_waiting.clock, &larm_node};
     if (network.around.device)
-        network.origin = larm_origin_open(&network.around, attempt->why, sizeof attempt->why);
-    mine->failed = !network.origin;
-    mine->servers_wanted = larm_settings.servers_per_node;
-    if (mine->servers_wanted == LARM_AUTO)
-        mine->servers_wanted = mine->devices > packages ? mine->devices : packages;
-    return compare_reports(attempt);
+        network.origin = larm_origin_open(&network.around, why, WHY_BYTES);
+    if (!network.origin || larm_server_rank(t, t->rank) != t->rank)
+        return network.origin;
+    network.server = larm_server_open(&network.around, most_links(), &address, why, WHY_BYTES);
+    addresses[larm_server_number(t, t->rank)] = address;
+    return network.server;
 }
 
-static int open_servers(struct attempt *attempt)
-{
-    struct larm_topology *t = &larm_topology;
-    int *wanted = larm_calloc((size_t)t->size, sizeof *wanted);
-
-    for (int rank = 0; rank < t->size; rank++)
-        wanted[rank] = attempt->all[rank].servers_wanted;
-    larm_topology_place_servers(t, wanted);
-    free(wanted);
-    if (larm_server_rank(t, t->rank) == t->rank) {
-        network.server = larm_server_open(&network.around, most_links(), &attempt->mine.address,
-                                          attempt->why, sizeof attempt->why);
-        attempt->mine.failed = !network.server;
-    }
-    const int failed = compare_reports(attempt);
-
-    network.addresses = larm_calloc((size_t)t->servers, sizeof *network.addresses);
-    for (int rank = 0; rank < t->size; rank++)
-        if (larm_server_rank(t, rank) == rank)
-            network.addresses[larm_server_number(t, rank)] = attempt->all[rank].address;
-    return failed;
-}
-
-static void explain_failure(const struct attempt *attempt, const struct larm_net_ops *failed,
+static void explain_failure(const char *why, bool any_device, const struct larm_net_ops *failed,
                             const struct larm_net_ops *next)
 {
-    bool any_device = false;
-
-    for (int rank = 0; rank < larm_topology.size; rank++)
-        any_device |= attempt->all[rank].devices > 0;
     if (!next)
         larm_log(LARM_LOG_ERROR,
                  "ARMCI_Init: cannot use %s between nodes: %s; armci-info shows what this host "
                  "has, and ARMCI_TRANSPORT chooses",
-                 failed->name, attempt->why);
+                 failed->name, why);
     else
         larm_log(any_device ? LARM_LOG_WARNING : LARM_LOG_INFO,
                  "the job uses %s between nodes, since this rank cannot use %s: %s", next->title,
-                 failed->title, attempt->why);
+                 failed->title, why);
 }
 
 /* All ranks get the same result. If there is no next transport to try, a failure ends the job. */
 static bool try_transport(const struct larm_net_ops *ops, const struct larm_net_ops *next)
 {
-    struct attempt attempt = {.all = larm_calloc((size_t)larm_topology.size, sizeof *attempt.all)};
-    int failed = open_origins(ops, &attempt);
+    char why[WHY_BYTES] = "";
+    struct larm_outcome outcome = larm_enlist_servers(ops, ops->count_devices(why, sizeof why));
 
-    if (failed == NOBODY)
-        failed = open_servers(&attempt);
-    if (failed == larm_topology.rank)
-        explain_failure(&attempt, ops, next);
-    free(attempt.all);
-    if (failed == NOBODY)
+    if (!outcome.has_failed)
+        outcome = larm_publish_servers(open_all(ops, why));
+    if (!outcome.has_failed)
         return true;
+    if (outcome.first_failed == larm_topology.rank)
+        explain_failure(why, outcome.any_device, ops, next);
     if (!next) {
         /* Nobody ends the job before the cause is out. */
-        larm_boot_exchange(NULL, NULL, 0);
+        larm_lobby_barrier("ARMCI_Init");
         larm_terminate(EXIT_FAILURE);
     }
     close_all();
@@ -206,7 +167,7 @@ struct larm_remote larm_network_start(void)
 {
     larm_placement_load();
     choose_transport();
-    larm_origin_start(network.origin, network.addresses, most_links());
+    larm_origin_start(network.origin, larm_lobby_addresses(), most_links());
     enable_rdma(network.origin->endpoint.transport.traits.rkey_bits > 0);
     atomic_store(&is_running, true);
 
@@ -222,7 +183,7 @@ void larm_network_stop(void)
     atomic_store(&network.origin->endpoint.is_ending, true);
     if (network.server)
         atomic_store(&network.server->endpoint.is_ending, true);
-    larm_boot_exchange(NULL, NULL, 0);
+    larm_lobby_barrier("ARMCI_Finalize");
     larm_network_dump(LARM_LOG_DEBUG);
     larm_background_stop();
     atomic_store(&is_running, false);

@@ -74,10 +74,9 @@ bool larm_rkeys_answer_one(struct larm_server *server)
 {
     const struct larm_topology *t = server->endpoint.topology;
 
-    for (int local = t->local_rank;
-         local < t->local_size && larm_server_rank(t, larm_neighbour_rank(t, local)) == t->rank;
-         local++)
-        if (answer(server, &server->endpoint.node->segment->neighbours[local]))
+    for (int local = t->local_rank; local < t->local_size; local++)
+        if (larm_server_rank(t, larm_neighbour_rank(t, local)) == t->rank &&
+            answer(server, &server->endpoint.node->segment->neighbours[local]))
             return true;
     return false;
 }

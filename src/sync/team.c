@@ -8,7 +8,7 @@ struct larm_team *larm_world;
 
 void larm_teams_start(struct larm_messenger *messenger)
 {
-    struct larm_members *all = larm_members_create(NULL, larm_topology.size);
+    struct larm_members *all = larm_members_of_job(&larm_topology);
 
     larm_world = larm_team_form(messenger, all, 1);
     larm_members_release(all);

@@ -70,10 +70,20 @@ int MPI_Iallgather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, vo
                            request);
 }
 
-int MPI_Ibarrier(MPI_Comm comm, MPI_Request *request)
+int MPI_Iallreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
+                   MPI_Comm comm, MPI_Request *request)
 {
     pause_here();
-    return PMPI_Ibarrier(comm, request);
+    return PMPI_Iallreduce(sendbuf, recvbuf, count, datatype, op, comm, request);
+}
+
+/* Only a node's first rank calls this, with nothing in it at the library's end. */
+int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
+              MPI_Request *request)
+{
+    if (count == 0)
+        pause_here();
+    return PMPI_Isend(buf, count, datatype, dest, tag, comm, request);
 }
 #endif
 

@@ -68,6 +68,25 @@ int MPI_Iallgather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, vo
     take_step();
     return code;
 }
+
+int MPI_Iallreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
+                   MPI_Comm comm, MPI_Request *request)
+{
+    take_step();
+    const int code = PMPI_Iallreduce(sendbuf, recvbuf, count, datatype, op, comm, request);
+    take_step();
+    return code;
+}
+
+/* Only a node's first rank calls this. */
+int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
+              MPI_Request *request)
+{
+    take_step();
+    const int code = PMPI_Isend(buf, count, datatype, dest, tag, comm, request);
+    take_step();
+    return code;
+}
 #endif
 
 /* Kills the victim at whatever it is doing a few milliseconds from now. */

@@ -19,11 +19,15 @@
 #include "boot/boot.h"
 #include "boot/mpi_bridge.h"
 
+#define MAX_RANKS 64
 #define EXPECT(condition) ((condition) ? (void)0 : larm_fatal("probe", "not so: %s", #condition))
+
+static bool has_leaders;
 
 static void start(void)
 {
     larm_boot_start(NULL);
+    has_leaders = false;
 }
 
 /* Prints, say, "PMIx 1/4". */
@@ -33,23 +37,69 @@ static void report(void)
     fflush(stdout);
 }
 
+/* Makes nodes of the first and third of every three ranks of a host, and of the second. */
+static int leader_place(int place)
+{
+    return place % 3 == 2 ? place - 2 : place;
+}
+
+static bool is_leader(void)
+{
+    return leader_place(larm_boot_host()->place) == larm_boot_host()->place;
+}
+
+static int leaders[MAX_RANKS];
+static size_t leader_count;
+
+static void find_leaders(void)
+{
+    const struct larm_rank_list *host = larm_boot_host();
+    int members[2];
+    struct larm_rank_list node = {members, 0, is_leader() ? 0 : 1};
+
+    for (int place = 0; place < host->count; place++)
+        if (leader_place(place) == leader_place(host->place))
+            members[node.count++] = host->ranks[place];
+    int *leader_of = larm_boot_find_leaders(&node);
+
+    EXPECT(larm_boot_size() <= MAX_RANKS && (leader_of != NULL) == is_leader());
+    for (int place = 0; leader_of && place < host->count; place++)
+        EXPECT(leader_of[host->ranks[place]] == host->ranks[leader_place(place)]);
+    leader_count = 0;
+    for (int rank = 0; leader_of && rank < larm_boot_size(); rank++)
+        if (leader_of[rank] == rank)
+            leaders[leader_count++] = rank;
+    free(leader_of);
+    has_leaders = true;
+}
+
 /* Each round has other contents, so that a stale value cannot pass. */
-static void exchange_words(size_t words)
+static void check_gather(void (*gather)(const void *, void *, size_t), const int *ranks,
+                         size_t count, size_t words)
 {
     static uint64_t round;
-    const size_t rank = (size_t)larm_boot_rank();
-    const size_t total = words * (size_t)larm_boot_size();
     uint64_t *mine = larm_calloc(words, sizeof *mine);
-    uint64_t *all = larm_calloc(total, sizeof *all);
+    uint64_t *all = larm_calloc(count * words, sizeof *all);
 
     round++;
     for (size_t i = 0; i < words; i++)
-        mine[i] = larm_mix(round, rank * words + i);
-    larm_boot_exchange(mine, all, words * sizeof *mine);
-    for (size_t i = 0; i < total; i++)
-        EXPECT(all[i] == larm_mix(round, i));
+        mine[i] = larm_mix(round, (size_t)larm_boot_rank() * words + i);
+    gather(count > 0 ? mine : NULL, count > 0 ? all : NULL, words * sizeof *mine);
+    for (size_t i = 0; i < count * words; i++)
+        EXPECT(all[i] == larm_mix(round, (size_t)ranks[i / words] * words + i % words));
     free(mine);
     free(all);
+}
+
+static void exchange_words(size_t words)
+{
+    const struct larm_rank_list *host = larm_boot_host();
+
+    EXPECT(host->ranks[host->place] == larm_boot_rank());
+    check_gather(larm_boot_exchange_on_host, host->ranks, (size_t)host->count, words + 1);
+    if (!has_leaders)
+        find_leaders();
+    check_gather(larm_boot_exchange_among_leaders, leaders, leader_count, words);
 }
 
 static void exchange(void)
@@ -89,7 +139,7 @@ static void linger(void)
 /* Rank 0 comes late. The others must wait for it, mostly asleep. */
 static void late(void)
 {
-    larm_boot_exchange(NULL, NULL, 0);
+    exchange_words(0);
     const uint64_t start_time = larm_now();
     const uint64_t used = processor_time();
 
@@ -197,6 +247,7 @@ static void start_halves(void)
 
     EXPECT(MPI_Comm_split(MPI_COMM_WORLD, rank % 2, -rank, &half) == MPI_SUCCESS);
     larm_boot_start(&half);
+    has_leaders = false;
     EXPECT(MPI_Comm_free(&half) == MPI_SUCCESS);
     EXPECT(larm_boot_rank() == (size - 1 - rank) / 2);
 }

@@ -222,6 +222,7 @@ struct side *rig_try_open(enum larm_net_role role, int rank, const struct larm_k
                                      .rank = rank,
                                      .size = RIG_RANKS,
                                      .host_size = 1,
+                                     .host_servers = 1,
                                      .one_host = !many_hosts,
                                      .host_of = host_of};
 

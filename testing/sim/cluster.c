@@ -32,15 +32,18 @@ static void build_topology(void)
 {
     const struct sim_machine *m = &cluster.machine;
     int *numbers = sim_allocate((size_t)cluster.size * sizeof *numbers);
+    struct larm_locality *alike = sim_allocate((size_t)m->ranks_per_node * sizeof *alike);
 
     for (int rank = 0; rank < cluster.size; rank++)
         numbers[rank] = m->is_round_robin ? rank % m->nodes : rank - rank % m->ranks_per_node;
     cluster.topology =
         (struct larm_topology){.host_size = m->ranks_per_node, .host_cores = m->cores_per_node};
     larm_topology_build(&cluster.topology, 0, cluster.size, numbers);
-    for (int rank = 0; rank < cluster.size; rank++)
-        numbers[rank] = m->servers_per_node;
-    larm_topology_place_servers(&cluster.topology, numbers);
+    larm_servers_choose(alike, m->ranks_per_node, m->servers_per_node, numbers);
+    for (int node = 0; node < m->nodes; node++)
+        larm_topology_write_servers(&cluster.topology, node, numbers);
+    larm_topology_read(&cluster.topology);
+    sim_free(alike);
     sim_free(numbers);
 }
 
@@ -198,7 +201,7 @@ void sim_cluster_start(const struct sim_machine *machine)
     cluster.heap_used = 0;
     sim_fabric_start(&cluster.machine.fabric, machine->nodes);
     build_topology();
-    cluster.members = larm_members_create(NULL, cluster.size);
+    cluster.members = larm_members_of_job(&cluster.topology);
     cluster.addresses = sim_allocate((size_t)cluster.topology.servers * sizeof *cluster.addresses);
     cluster.segments = sim_allocate((size_t)machine->nodes * sizeof *cluster.segments);
     cluster.mappings = sim_allocate((size_t)machine->nodes * sizeof(void *));
@@ -209,16 +212,6 @@ void sim_cluster_start(const struct sim_machine *machine)
         join_node(&cluster.ranks[rank], rank);
         start_rank(&cluster.ranks[rank]);
     }
-}
-
-size_t sim_cluster_table_bytes(void)
-{
-    const struct larm_topology *t = &cluster.topology;
-    const size_t by_rank = sizeof *t->node_of + sizeof *t->local_rank_of + sizeof *t->by_node +
-                           sizeof *cluster.members->ranks + sizeof *cluster.members->sorted;
-
-    return (size_t)t->size * by_rank + (size_t)t->nodes * sizeof *t->node_entries +
-           (size_t)t->servers * sizeof *cluster.addresses;
 }
 
 static struct larm_block place_block(const struct sim_rank *rank, size_t bytes, bool is_listed)

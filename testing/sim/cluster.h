@@ -6,6 +6,7 @@
 #ifndef TESTING_SIM_CLUSTER_H
 #define TESTING_SIM_CLUSTER_H
 
+#include "node/servers.h"
 #include "sim/background.h"
 #include "sim/fabric.h"
 #include "sync/completion_queue.h"
@@ -64,8 +65,6 @@ struct sim_rank *sim_cluster_rank(int rank);
 /* The sums over all nodes, but the deepest queue of any. */
 struct sim_traffic sim_cluster_traffic(void);
 uint64_t sim_cluster_wake_ups(void);
-/* Tables that the simulated ranks share, and that each real one has to itself. */
-size_t sim_cluster_table_bytes(void);
 
 static inline char *sim_block(const struct sim_array *array, int rank)
 {

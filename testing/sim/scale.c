@@ -250,8 +250,7 @@ static void measure_run(size_t bytes_before)
         most_links = larm_max(most_links, sim_fabric_traffic(node)->links);
 
     const struct sim_traffic traffic = sim_cluster_traffic();
-    const size_t state = (library_bytes() - bytes_before) / (size_t)nodes +
-                         sim_cluster_table_bytes() * (size_t)ranks_per_node;
+    const size_t state = (library_bytes() - bytes_before) / (size_t)nodes;
 
     tap_note("%-10s %-4s %8llu %8llu %9llu %9llu %9llu %6llu %9zu %11.3f", pattern->name,
              run == 0 ? "cold" : "warm", (unsigned long long)most_links,

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "node/inbox.h"
+#include "node/servers.h"
 #include "node/topology.h"
 #include "sync/team.h"
 #include "tap.h"
@@ -51,15 +52,18 @@ static void check_placement(const char *placement, int wanted, int domain_size, 
 {
     const int size = (int)strlen(placement);
     int leader_of[16] = {0};
-    int wishes[16] = {0};
+    int served_by[16];
+    const struct larm_locality alike[16] = {0};
     struct larm_topology topology = {0};
 
-    for (int rank = 0; rank < size; rank++) {
+    for (int rank = 0; rank < size; rank++)
         leader_of[rank] = (int)(strchr(placement, placement[rank]) - placement);
-        wishes[rank] = wanted;
-    }
     larm_topology_build(&topology, 0, size, leader_of);
-    larm_topology_place_servers(&topology, wishes);
+    for (int node = 0; node < topology.nodes; node++) {
+        larm_servers_choose(alike, topology.node_entries[node].size, wanted, served_by);
+        larm_topology_write_servers(&topology, node, served_by);
+    }
+    larm_topology_read(&topology);
     CHECK_EQ(topology.domain_size, domain_size);
     for (int rank = 0; rank < size; rank++) {
         CHECK_EQ(larm_server_rank(&topology, rank), servers[rank] - '0');

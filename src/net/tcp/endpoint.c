@@ -47,6 +47,13 @@ static int count_devices(char *why, size_t capacity)
     return usable ? 1 : 0;
 }
 
+static int most_servers(void)
+{
+    const struct larm_port_range ports = larm_settings.tcp_ports;
+
+    return ports.first == 0 ? INT32_MAX : ports.last - ports.first + 1;
+}
+
 static void close_device(struct larm_net_device *handle)
 {
     struct larm_tcp_device *device = (struct larm_tcp_device *)handle;
@@ -275,6 +282,7 @@ const struct larm_net_ops larm_tcp_ops = {
     .title = "TCP",
     .path = LARM_PATH_TCP,
     .count_devices = count_devices,
+    .most_servers = most_servers,
     .open_device = open_device,
     .close_device = close_device,
     .device_path = device_path,

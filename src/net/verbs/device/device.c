@@ -82,17 +82,9 @@ static int divide_up(int dividend, int divisor)
 static struct larm_verbs_share estimate_share(const struct larm_net_job *job,
                                               const struct larm_verbs_port *port, int devices)
 {
-    const int per_node = larm_settings.ranks_per_node;
-    const int nodes = per_node == LARM_AUTO ? 1 : divide_up(job->host_size, per_node);
-    const uint64_t per_node_servers =
-        larm_settings.servers_per_node == LARM_AUTO
-            ? larm_max((uint64_t)larm_placement_packages(), (uint64_t)devices)
-            : (uint64_t)larm_settings.servers_per_node;
-    const uint64_t servers = larm_min((uint64_t)nodes * per_node_servers, (uint64_t)job->host_size);
-
     return (struct larm_verbs_share){.limits = port->limits,
                                      .ranks = divide_up(job->host_size, devices),
-                                     .servers = divide_up((int)servers, devices),
+                                     .servers = divide_up(job->host_servers, devices),
                                      .lockable = larm_verbs_lockable()};
 }
 

@@ -1,0 +1,22 @@
+/* The two rounds of start-up in which a job settles its servers, for one transport. Collective. */
+#ifndef LARM_REMOTE_ENLISTMENT_H
+#define LARM_REMOTE_ENLISTMENT_H
+
+#include "net/net.h"
+
+/* The same on every rank. */
+struct larm_outcome {
+    bool has_failed;
+    bool any_device;  /* some rank has one */
+    int first_failed; /* the lowest such rank */
+};
+
+/* Writes the servers into larm_topology. Fails if any rank has no device. */
+struct larm_outcome larm_enlist_servers(const struct larm_net_ops *ops, int devices);
+/*
+ * Puts every server's address in each node's lobby, where its own servers have put theirs. Fails
+ * unless every rank is ready.
+ */
+struct larm_outcome larm_publish_servers(bool is_ready);
+
+#endif
