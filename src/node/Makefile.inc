@@ -15,6 +15,8 @@ libarmci_core_la_SOURCES += \
 	src/node/cgroup.h \
 	src/node/combiner.c \
 	src/node/combiner.h \
+	src/node/gate.c \
+	src/node/gate.h \
 	src/node/health.c \
 	src/node/health.h \
 	src/node/heap.c \

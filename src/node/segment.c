@@ -14,6 +14,7 @@
 #include "base/log.h"
 #include "base/settings.h"
 #include "base/system.h"
+#include "node/gate.h"
 #include "node/lobby.h"
 
 #define SMALLEST_SEGMENT (16 * LARM_MIB)
@@ -185,6 +186,7 @@ static void lay_out(struct larm_segment *s)
     s->stalls = carve(&offset, sizeof *s->stalls + neighbours * sizeof *s->stalls->stalls);
     if (larm_profile_is_wanted())
         s->profile = carve(&offset, sizeof *s->profile + neighbours * sizeof *s->profile->ranks);
+    s->gates = carve(&offset, larm_gates_bytes(larm_topology.local_size));
     s->taken_units = carve(&offset, unit_map_bytes);
     s->live_units = carve(&offset, unit_map_bytes);
     s->extent = &s->neighbours[larm_topology.local_rank].extent;

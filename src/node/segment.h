@@ -119,6 +119,7 @@ struct larm_segment {
     struct larm_budget *binding_budgets;
     struct larm_stall_board *stalls;
     struct larm_node_profile *profile; /* NULL unless one is wanted */
+    char *gates;                       /* see gate.h */
     /* By LARM_CHUNK_UNIT of the segment. A chunk is taken first, and live once it has its pages. */
     larm_bitmap *taken_units;
     larm_bitmap *live_units;

@@ -16,6 +16,8 @@ libarmci_core_la_SOURCES += \
 	src/sync/label.h \
 	src/sync/matching.c \
 	src/sync/matching.h \
+	src/sync/meeting.c \
+	src/sync/meeting.h \
 	src/sync/message.c \
 	src/sync/message.h \
 	src/sync/mutex_set.c \

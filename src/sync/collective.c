@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/system.h"
+#include "sync/meeting.h"
 
 /* Longer data goes in rounds, which bounds the scratch space and pipelines the trees. */
 #define ROUND_BYTES LARM_MIB
@@ -178,19 +179,16 @@ static void reduce_among(const struct step *step, struct larm_circle circle)
                   step->data, step->bytes);
 }
 
-static void reduce_to_leaders(const struct step *step)
+static void reduce_among_leaders(const struct step *step)
 {
     const struct larm_team *team = step->team;
-    /* The others' packets come as we send ours, and would each wake the background thread. */
-    const bool assists = team->node.place == 0 && team->leaders.size > 1;
 
-    fan_in(step, team->node);
-    if (assists)
-        larm_remote_begin_series(&team->access->remote);
-    if (team->node.place == 0)
-        reduce_among(step, team->leaders);
-    if (assists)
-        larm_remote_end_series(&team->access->remote);
+    if (team->node.place != 0 || team->leaders.size == 1)
+        return;
+    /* The others' packets come as we send ours, and would each wake the background thread. */
+    larm_remote_begin_series(&team->access->remote);
+    reduce_among(step, team->leaders);
+    larm_remote_end_series(&team->access->remote);
 }
 
 static void reduce_to_all(const struct step *step)
@@ -201,7 +199,8 @@ static void reduce_to_all(const struct step *step)
         (team->node.size <= 2 || !larm_host_is_crowded(step->team->topology))) {
         reduce_among(step, team->node);
     } else {
-        reduce_to_leaders(step);
+        fan_in(step, team->node);
+        reduce_among_leaders(step);
         fan_out_in_node(step, team->node, 0);
     }
 }
@@ -231,10 +230,20 @@ static void reduce_in_rounds(const struct larm_collective *collective, char *dat
 
 void larm_barrier(const struct larm_collective *collective)
 {
+    struct larm_team *team = collective->team;
     char nothing = 0;
+    const struct step step = {team, larm_collective_begin(collective, 0), &nothing, 0, &nothing,
+                              NULL};
 
-    reduce_to_all(&(struct step){collective->team, larm_collective_begin(collective, 0), &nothing,
-                                 0, &nothing, NULL});
+    if (!team->gate.shared) {
+        reduce_to_all(&step);
+        return;
+    }
+    larm_meet(team, &step.label);
+    if (team->leaders.size > 1 && team->node.place == 0) {
+        reduce_among_leaders(&step);
+        larm_end_meeting(team);
+    }
 }
 
 void larm_allreduce(const struct larm_collective *collective, void *data, size_t bytes,
@@ -309,6 +318,19 @@ static struct larm_team *form_in_order_of_rank(const struct larm_team *parent,
     return team;
 }
 
+/* Returns the number of a gate for the members on the caller's node, or LARM_NO_GATE. */
+static int agree_on_gate(const struct larm_collective *collective)
+{
+    const struct larm_team *team = collective->team;
+    int number = team->node.place == 0 && team->node.size > 1
+                     ? larm_gate_reserve(team->access->node, team->node.size)
+                     : LARM_NO_GATE;
+    const struct larm_label label = larm_collective_begin(collective, sizeof number);
+
+    larm_share_from_leader(team, &label, &number, sizeof number);
+    return number;
+}
+
 struct larm_team *larm_team_create(const char *call, const struct larm_team *parent,
                                    struct larm_members *members)
 {
@@ -318,16 +340,21 @@ struct larm_team *larm_team_create(const char *call, const struct larm_team *par
     const struct larm_reduction highest = larm_reduction_of(LARM_MAX, LARM_INT64);
     const uint64_t order = larm_members_hash(members);
     struct larm_team *founders = form_in_order_of_rank(parent, members);
+    const struct larm_collective founding = {call, founders, LARM_FOR_GROUP};
     int64_t words[COUNT] = {atomic_fetch_add_explicit(&last_number, 1, memory_order_relaxed) + 1,
                             (int64_t)order, ~(int64_t)order};
 
     /* Each member's number has risen since this parent's last such child, so the highest has. */
-    larm_allreduce(&(struct larm_collective){call, founders, LARM_FOR_GROUP}, words, sizeof words,
-                   &highest);
-    larm_team_destroy(founders);
+    larm_allreduce(&founding, words, sizeof words, &highest);
     if (words[ORDER] != ~words[INVERSE_ORDER])
         larm_fatal(call, "mismatched calls: the members list the group's ranks in different "
                          "orders; all must give the same list");
-    return larm_team_form(parent->messenger, members,
-                          larm_mix(larm_mix(order, parent->context), (uint64_t)words[NUMBER]));
+
+    struct larm_team *team =
+        larm_team_form(parent->messenger, members,
+                       larm_mix(larm_mix(order, parent->context), (uint64_t)words[NUMBER]));
+
+    larm_team_use_gate(team, agree_on_gate(&founding));
+    larm_team_destroy(founders);
+    return team;
 }

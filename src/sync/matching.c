@@ -6,7 +6,10 @@
 #include "base/system.h"
 #include "shape/kernels.h"
 
-/* What all senders together may leave unexpected in one class, if each gets at least the least. */
+/*
+ * What far senders together may leave unexpected in one class, if each gets at least the least.
+ * Neighbours have as much again, so that their share does not depend on the size of the job.
+ */
 #define TOTAL_CREDIT (64 * LARM_MIB)
 #define LEAST_CREDIT (4 * LARM_KIB)
 #define MOST_CREDIT (256 * LARM_KIB)
@@ -48,6 +51,17 @@ static int64_t count_in_flight(const struct larm_detector *detector)
     return balance;
 }
 
+static size_t share_of_credit(size_t ranks)
+{
+    return larm_min(larm_max(TOTAL_CREDIT / ranks, LEAST_CREDIT), MOST_CREDIT);
+}
+
+static size_t credit_with(const struct larm_matcher *matcher, int rank)
+{
+    return larm_is_near(matcher->port.access->node->topology, rank) ? matcher->near_credit
+                                                                    : matcher->far_credit;
+}
+
 void larm_matcher_init(struct larm_matcher *matcher, const struct larm_access *access)
 {
     const size_t ranks = (size_t)access->node->topology->size;
@@ -61,7 +75,8 @@ void larm_matcher_init(struct larm_matcher *matcher, const struct larm_access *a
     larm_list_init(&matcher->streaming);
     larm_list_init(&matcher->dispatches);
     matcher->accounts = larm_calloc(ranks, sizeof *matcher->accounts);
-    matcher->credit = larm_min(larm_max(TOTAL_CREDIT / ranks, LEAST_CREDIT), MOST_CREDIT);
+    matcher->near_credit = share_of_credit((size_t)access->node->topology->local_size);
+    matcher->far_credit = share_of_credit(ranks);
 }
 
 void larm_matcher_destroy(struct larm_matcher *matcher)
@@ -79,9 +94,9 @@ bool larm_matching_take_credit(struct larm_matcher *matcher, enum larm_message_c
                                int to, size_t bytes)
 {
     struct larm_credit_account *account = &matcher->accounts[to][message_class];
+    const size_t credit = credit_with(matcher, to);
 
-    if (bytes > larm_min(LONGEST_EAGER, matcher->credit / 4) ||
-        account->spent + cost_of(bytes) > matcher->credit)
+    if (bytes > larm_min(LONGEST_EAGER, credit / 4) || account->spent + cost_of(bytes) > credit)
         return false;
     account->spent += cost_of(bytes);
     return true;
@@ -96,7 +111,7 @@ static void return_credit(struct larm_matcher *matcher, const struct larm_envelo
     if (envelope->source == matcher->rank)
         return;
     account->owed += cost_of(bytes);
-    if (account->owed < matcher->credit / 4)
+    if (account->owed < credit_with(matcher, envelope->source) / 4)
         return;
     larm_packet_send_control(&matcher->port, envelope->source,
                              (struct larm_envelope){.kind = LARM_PACKET_CREDIT,
@@ -226,6 +241,20 @@ bool larm_matching_match(struct larm_matcher *matcher, struct larm_reception *re
         }
     }
     return false;
+}
+
+void larm_matching_check_unexpected(const struct larm_matcher *matcher,
+                                    const struct larm_label *label)
+{
+    LARM_LIST_FOREACH(item, &matcher->unexpected[label->message_class]) {
+        const struct larm_envelope *envelope =
+            &LARM_CONTAINER_OF(item, struct unexpected, entry)->envelope;
+
+        if (envelope->context == label->context && envelope->tag == label->tag &&
+            envelope->purpose != label->purpose)
+            larm_report_mismatch(matcher->port.access->node->topology, label->call, label->purpose,
+                                 envelope->source, envelope->purpose);
+    }
 }
 
 void larm_matching_expect(struct larm_matcher *matcher, struct larm_reception *reception)

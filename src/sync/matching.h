@@ -51,7 +51,8 @@ struct larm_matcher {
     struct larm_list streaming;
     struct larm_list dispatches;
     struct larm_credit_account (*accounts)[LARM_CLASS_COUNT]; /* by rank */
-    size_t credit;
+    size_t near_credit;
+    size_t far_credit;
     uint64_t last_rendezvous;
     struct larm_detector detector;
 };
@@ -66,6 +67,9 @@ void larm_matching_collect(struct larm_matcher *matcher);
 bool larm_matching_match(struct larm_matcher *matcher, struct larm_reception *reception);
 /* Has a later message matched with it. */
 void larm_matching_expect(struct larm_matcher *matcher, struct larm_reception *reception);
+/* Ends the job if a message with that context and tag is here, but for another call. */
+void larm_matching_check_unexpected(const struct larm_matcher *matcher,
+                                    const struct larm_label *label);
 /* A message of any length to the caller itself. */
 void larm_matching_send_to_self(struct larm_matcher *matcher, const struct larm_envelope *envelope,
                                 const void *data, size_t bytes);

@@ -113,31 +113,73 @@ static inline bool collect_and_test(void *argument)
     return condition->ready(condition->argument);
 }
 
+LARM_INLINE void wait_under(struct larm_vigil *vigil, struct condition *condition)
+{
+    struct larm_messenger *messenger = vigil->messenger;
+    struct larm_wait wait = larm_wait_for(larm_messenger_access(messenger)->node->waiting,
+                                          larm_purpose_name(vigil->label->purpose),
+                                          vigil->peer < 0 ? LARM_NO_PEER : vigil->peer);
+
+    wait.watch = &vigil->watch;
+    wait.collective = vigil->label->message_class == LARM_CLASS_COLLECTIVE;
+    larm_wait_until(&wait, &messenger->matcher.port.inbox->event, collect_and_test, condition);
+    larm_vigil_end(vigil);
+}
+
 /* peer and source are as a vigil's. */
 LARM_INLINE void await_source(struct larm_messenger *messenger, const struct larm_label *label,
                               int peer, const int *source, bool (*ready)(void *), void *argument)
 {
-    collect(messenger);
-    if (ready(argument))
-        return;
-    struct larm_wait wait =
-        larm_wait_for(larm_messenger_access(messenger)->node->waiting,
-                      larm_purpose_name(label->purpose), peer < 0 ? LARM_NO_PEER : peer);
+    struct condition condition = {messenger, ready, argument};
     struct larm_vigil vigil;
 
+    if (collect_and_test(&condition))
+        return;
     larm_vigil_begin(&vigil, messenger, label, peer);
     vigil.source = source;
-    wait.watch = &vigil.watch;
-    wait.collective = label->message_class == LARM_CLASS_COLLECTIVE;
-    larm_wait_until(&wait, &messenger->matcher.port.inbox->event, collect_and_test,
-                    &(struct condition){messenger, ready, argument});
-    larm_vigil_end(&vigil);
+    wait_under(&vigil, &condition);
 }
 
 LARM_INLINE void await(struct larm_messenger *messenger, const struct larm_label *label, int peer,
                        bool (*ready)(void *), void *argument)
 {
     await_source(messenger, label, peer, NULL, ready, argument);
+}
+
+struct vigil_for_neighbours {
+    struct larm_vigil vigil;
+    int (*find_peer)(void *);
+    void *argument;
+};
+
+static bool look_at_neighbours(struct larm_wait_watch *watch, struct larm_wait *wait)
+{
+    struct vigil_for_neighbours *v =
+        LARM_CONTAINER_OF(watch, struct vigil_for_neighbours, vigil.watch);
+    struct larm_messenger *messenger = v->vigil.messenger;
+
+    /* A member in another call may have sent its part and gone on, and then tells us no more. */
+    larm_lock(&messenger->lock);
+    larm_matching_check_unexpected(&messenger->matcher, v->vigil.label);
+    larm_unlock(&messenger->lock);
+    v->vigil.peer = v->find_peer(v->argument);
+    wait->peer = v->vigil.peer < 0 ? LARM_NO_PEER : v->vigil.peer;
+    return larm_vigil_look(watch, wait);
+}
+
+void larm_await_neighbours(struct larm_messenger *messenger, const struct larm_label *label,
+                           bool (*ready)(void *), int (*find_peer)(void *), void *argument)
+{
+    struct condition condition = {messenger, ready, argument};
+    struct vigil_for_neighbours v;
+
+    if (collect_and_test(&condition))
+        return;
+    larm_vigil_begin(&v.vigil, messenger, label, LARM_UNKNOWN_PEER);
+    v.vigil.watch.look = look_at_neighbours;
+    v.find_peer = find_peer;
+    v.argument = argument;
+    wait_under(&v.vigil, &condition);
 }
 
 struct streaming {

@@ -38,6 +38,13 @@ void larm_send_signal(struct larm_messenger *messenger, const struct larm_label 
 bool larm_try_receive_signal(struct larm_messenger *messenger, const struct larm_label *label,
                              uint64_t *word, int *source);
 
+/*
+ * A collective call's wait for something in the node's memory, which signals the caller's inbox.
+ * find_peer is asked before each nap for a rank that the wait depends on, as for a vigil.
+ */
+void larm_await_neighbours(struct larm_messenger *messenger, const struct larm_label *label,
+                           bool (*ready)(void *), int (*find_peer)(void *), void *argument);
+
 /* For a thread that waits for something else: keeps the inbox from filling, if it can. */
 void larm_messages_progress(struct larm_messenger *messenger);
 

@@ -12,6 +12,7 @@ void larm_teams_start(struct larm_messenger *messenger)
 
     larm_world = larm_team_form(messenger, all, 1);
     larm_members_release(all);
+    larm_team_use_gate(larm_world, LARM_GATE_OF_ALL);
 }
 
 void larm_teams_stop(void)
@@ -62,8 +63,15 @@ struct larm_team *larm_team_form(struct larm_messenger *messenger, struct larm_m
     return team;
 }
 
+void larm_team_use_gate(struct larm_team *team, int number)
+{
+    if (number != LARM_NO_GATE && team->node.size > 1)
+        team->gate = larm_gate_join(team->access->node, number, team->node.size, team->node.place);
+}
+
 static void free_team(struct larm_team *team)
 {
+    larm_gate_leave(&team->gate);
     larm_members_release(team->members);
     free((void *)team->node.ranks);
     free((void *)team->leaders.ranks);

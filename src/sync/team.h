@@ -2,6 +2,7 @@
 #ifndef LARM_SYNC_TEAM_H
 #define LARM_SYNC_TEAM_H
 
+#include "node/gate.h"
 #include "node/members.h"
 #include "sync/message.h"
 
@@ -30,6 +31,7 @@ struct larm_team {
     uint32_t sequence;          /* of collectives begun */
     struct larm_circle node;    /* the members on the caller's node; the first leads them */
     struct larm_circle leaders; /* one for each node; place is that of the caller's node */
+    struct larm_gate gate;      /* of the node's members; with none, barriers use messages */
     struct larm_team *scopes[LARM_SCOPE_COUNT];
 };
 
@@ -42,6 +44,8 @@ void larm_teams_stop(void);
 /* Needs no communication. The caller is a member, and context is the team's alone. */
 struct larm_team *larm_team_form(struct larm_messenger *messenger, struct larm_members *members,
                                  uint64_t context);
+/* The node's members all give the same number, which may be LARM_NO_GATE. */
+void larm_team_use_gate(struct larm_team *team, int number);
 void larm_team_destroy(struct larm_team *team);
 
 /* The same on every rank that gives the same list. */

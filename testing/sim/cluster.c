@@ -64,6 +64,7 @@ static size_t lay_out(struct larm_segment *s)
     s->extent = &cluster.extent;
     s->state = carve(s, &offset, sizeof *s->state);
     s->neighbours = carve(s, &offset, neighbours * sizeof *s->neighbours);
+    s->gates = carve(s, &offset, larm_gates_bytes((int)neighbours));
     s->notifications = carve(s, &offset, neighbours * (size_t)cluster.size * sizeof(uint32_t));
     s->heap = carve(s, &offset, neighbours * cluster.machine.heap_bytes);
     cluster.extent = offset;
@@ -188,6 +189,7 @@ static void start_rank(struct sim_rank *rank)
     rank->notifier = larm_notifier_create(rank->messenger);
     rank->completions = larm_completions_create(rank->messenger);
     rank->world = larm_team_form(rank->messenger, cluster.members, 1);
+    larm_team_use_gate(rank->world, LARM_GATE_OF_ALL);
     rank->background = sim_background_start(&rank->process, &rank->progress, rank->origin,
                                             rank->server, &rank->waiting);
 }

@@ -193,7 +193,7 @@ static void a_dropped_baton_is_reported(void)
     }
 }
 
-#define WIDE_NODE 8
+#define WIDE_NODE (LARM_GATE_RADIX + 2)
 
 static int stray;
 
@@ -213,25 +213,51 @@ static void allocate_against_a_barrier(struct sim_rank *rank)
     }
 }
 
-static void run_stray_allocation(uint64_t rank)
+/* The root waits for nobody, and so comes to the barrier one call later than the rest. */
+static void broadcast_before_a_barrier(struct sim_rank *rank)
+{
+    int word = 0;
+
+    if (rank->rank == stray)
+        larm_broadcast(&(struct larm_collective){"broadcast", rank->world, LARM_FOR_BROADCAST},
+                       &word, sizeof word, stray);
+    sim_barrier(rank);
+}
+
+static void finalize_against_a_barrier(struct sim_rank *rank)
+{
+    (rank->rank == stray ? finalize : sim_barrier)(rank);
+}
+
+static void (*stray_program)(struct sim_rank *rank);
+
+static void run_stray(uint64_t rank)
 {
     stray = (int)rank;
     sim_start(1, sim_steady_threads);
     start_job((struct sim_machine){
         .nodes = 2, .ranks_per_node = WIDE_NODE, .fabric = sim_steady_fabric(SIM_IN_ORDER_RC)});
-    sim_cluster_run(allocate_against_a_barrier);
+    sim_cluster_run(stray_program);
 }
 
-static void an_allocation_against_a_barrier_is_reported_from_any_place(void)
+static void check_reported_from_any_place(void (*program)(struct sim_rank *rank), const char *call)
 {
     char output[512];
 
+    stray_program = program;
     for (uint64_t rank = 0; rank < WIDE_NODE; rank++) {
-        const int status = run_in_child(run_stray_allocation, rank, output, sizeof output);
+        const int status = run_in_child(run_stray, rank, output, sizeof output);
 
-        CHECK_THAT(status != 0 && strstr(output, "mismatched calls"), "rank %llu: %s",
-                   (unsigned long long)rank, output);
+        CHECK_THAT(status != 0 && strstr(output, "mismatched calls") && strstr(output, call),
+                   "rank %llu: %s", (unsigned long long)rank, output);
     }
+}
+
+static void another_call_against_a_barrier_is_reported_from_any_place(void)
+{
+    check_reported_from_any_place(allocate_against_a_barrier, "ARMCI_Malloc");
+    check_reported_from_any_place(broadcast_before_a_barrier, "a broadcast");
+    check_reported_from_any_place(finalize_against_a_barrier, "ARMCI_Finalize");
 }
 
 /* ---- Many things at once. All ranks take their parts in one list's order, so all can end. ---- */
@@ -451,7 +477,7 @@ int main(void)
 {
     TAP_RUN(a_baton_on_its_way_is_waited_for);
     TAP_RUN(a_dropped_baton_is_reported);
-    TAP_RUN(an_allocation_against_a_barrier_is_reported_from_any_place);
+    TAP_RUN(another_call_against_a_barrier_is_reported_from_any_place);
     TAP_RUN(correct_programs_are_left_alone);
     TAP_RUN(probes_grow_with_the_logarithm_of_a_chain);
     TAP_RUN(waits_for_any_source_cost_next_to_nothing);
