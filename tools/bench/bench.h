@@ -25,6 +25,7 @@ struct bench {
     int samples;
     double sample_seconds;
     size_t max_bytes;
+    size_t array_bytes;
     bool fine;
     bool plain_memory;
     const char *counter;
@@ -48,7 +49,8 @@ struct row {
 };
 
 /* Each ends in a row with no name. */
-extern const struct row transfer_rows[], sync_rows[], socket_rows[], pattern_rows[], cost_rows[];
+extern const struct row transfer_rows[], sync_rows[], socket_rows[], pattern_rows[], array_rows[],
+    cost_rows[];
 
 /* options.c */
 
@@ -72,6 +74,8 @@ struct timing {
 
 typedef void timed_loop(void *state, long calls);
 
+/* Of bench.samples times, which it sorts. */
+struct timing summarise(double *seconds);
 struct timing time_caller(timed_loop *loop, void *state);
 /* Both are collective and give every rank the result. All remote writes are complete on return. */
 struct timing time_origin(timed_loop *loop, void *state);

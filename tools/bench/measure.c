@@ -107,21 +107,27 @@ static double counter_value(void)
     return value;
 }
 
+struct timing summarise(double *seconds)
+{
+    size_t samples = (size_t)bench.samples;
+
+    return (struct timing){.median = quantile(seconds, samples, 0.5),
+                           .low = quantile(seconds, samples, 0),
+                           .high = quantile(seconds, samples, 1)};
+}
+
 static struct timing take_samples(sampler *sample, timed_loop *loop, void *state)
 {
-    struct timing timing = {0};
     double seconds[MAX_SAMPLES];
-    size_t samples = (size_t)bench.samples;
-    long calls = calibrate(sample, loop, state, &timing.calls);
+    long made = 0;
+    long calls = calibrate(sample, loop, state, &made);
     double count_before = counter_value();
 
-    for (size_t i = 0; i < samples; i++)
+    for (int i = 0; i < bench.samples; i++)
         seconds[i] = sample(loop, state, calls) / (double)calls;
+    struct timing timing = summarise(seconds);
     timing.counted = (counter_value() - count_before) / (double)(calls * bench.samples);
-    timing.calls += calls * bench.samples;
-    timing.low = quantile(seconds, samples, 0);
-    timing.median = quantile(seconds, samples, 0.5);
-    timing.high = quantile(seconds, samples, 1);
+    timing.calls = made + calls * bench.samples;
     return timing;
 }
 

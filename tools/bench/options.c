@@ -10,13 +10,21 @@
 #include "bench.h"
 
 static const struct option options[] = {
-    {"counter", required_argument, NULL, 'C'},  {"csv", required_argument, NULL, 'c'},
-    {"fine", no_argument, NULL, 'f'},           {"help", no_argument, NULL, 'h'},
-    {"json", required_argument, NULL, 'j'},     {"list", no_argument, NULL, 'l'},
-    {"max-size", required_argument, NULL, 'm'}, {"plain-memory", no_argument, NULL, 'p'},
-    {"quick", no_argument, NULL, 'q'},          {"sample-ms", required_argument, NULL, 'T'},
-    {"samples", required_argument, NULL, 'n'},  {"skip", required_argument, NULL, 'x'},
-    {"target", required_argument, NULL, 't'},   {NULL, 0, NULL, 0},
+    {"array-size", required_argument, NULL, 'a'},
+    {"counter", required_argument, NULL, 'C'},
+    {"csv", required_argument, NULL, 'c'},
+    {"fine", no_argument, NULL, 'f'},
+    {"help", no_argument, NULL, 'h'},
+    {"json", required_argument, NULL, 'j'},
+    {"list", no_argument, NULL, 'l'},
+    {"max-size", required_argument, NULL, 'm'},
+    {"plain-memory", no_argument, NULL, 'p'},
+    {"quick", no_argument, NULL, 'q'},
+    {"sample-ms", required_argument, NULL, 'T'},
+    {"samples", required_argument, NULL, 'n'},
+    {"skip", required_argument, NULL, 'x'},
+    {"target", required_argument, NULL, 't'},
+    {NULL, 0, NULL, 0},
 };
 
 void print_usage(void)
@@ -24,8 +32,8 @@ void print_usage(void)
     puts("usage: mpirun -np RANKS armci-bench [options] [ROW...]\n"
          "\n"
          "Times ARMCI's operations and checks the data that they move. A ROW is a row's name, a\n"
-         "shell pattern, a group (core, floors, sweeps, patterns, costs) or 'all'. The default\n"
-         "is 'core floors'. In most rows rank 0 drives one target while the others wait.\n"
+         "shell pattern, a group (core, floors, sweeps, patterns, arrays, costs) or 'all'. The\n"
+         "default is 'core floors'. In most rows rank 0 drives one target while the others wait.\n"
          "\n"
          "  --list            show the rows and what they measure\n"
          "  --skip ROW        leave these rows out; may be repeated\n"
@@ -34,6 +42,8 @@ void print_usage(void)
          "  --samples N       samples per result, whose median is reported (default 7)\n"
          "  --sample-ms MS    the length of a sample (default 20)\n"
          "  --max-size BYTES  where the sweeps end; takes k or m (default 4m)\n"
+         "  --array-size BYTES\n"
+         "                    a rank's block in the arrays group (default 1024m)\n"
          "  --fine            sweep also the size just above each power of two\n"
          "  --plain-memory    take local buffers from malloc, not ARMCI_Malloc_local\n"
          "  --counter NAME    add rank 0's change per call in a counter of the library,\n"
@@ -78,6 +88,9 @@ static long number_between(const struct argument *argument, long low, long high)
 static void apply_option(int code, const struct argument *argument)
 {
     switch (code) {
+    case 'a':
+        bench.array_bytes = (size_t)number_between(argument, (long)MIB, 32768 * (long)MIB);
+        break;
     case 'C':
         bench.counter = argument->text;
         break;
@@ -124,8 +137,11 @@ enum request parse_options(int argc, char **argv, char *problem, size_t capacity
     static char *const default_picks[] = {core, floors};
     int code, index = 0;
 
-    bench =
-        (struct bench){.target = -1, .samples = 7, .sample_seconds = 0.02, .max_bytes = 4 * MIB};
+    bench = (struct bench){.target = -1,
+                           .samples = 7,
+                           .sample_seconds = 0.02,
+                           .max_bytes = 4 * MIB,
+                           .array_bytes = 1024 * MIB};
     problem[0] = '\0';
     opterr = 0;
     while (!problem[0] && (code = getopt_long(argc, argv, ":h", options, &index)) != -1) {
