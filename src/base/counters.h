@@ -17,10 +17,13 @@
     X(WAITS, "origin.waits", "times that a call had to wait for the network")                      \
     X(CONNECTS, "origin.connects", "connections made")                                             \
     X(EVICTIONS, "origin.evictions", "connections given up to stay under a cap")                   \
+    X(REFUSALS, "origin.refusals", "connections that a server or a device had no room for")        \
     X(CONNECTIONS, "origin.connections", "connections now open")                                   \
     X(SERVED, "server.requests", "requests served")                                                \
     X(CLIENTS, "server.connections", "connections now accepted")                                   \
     X(STRANGERS, "net.strangers", "connections and datagrams dropped for want of the job's key")   \
+    X(DATAGRAMS, "net.datagrams", "datagrams sent to and by servers, for want of a connection")    \
+    X(REPEATS, "net.repeats", "times that such datagrams had to be sent again")                    \
     X(QUEUE_PAIRS, "verbs.queue_pairs", "queue pairs now open, UD included")                       \
     X(WORK_REQUESTS, "verbs.work_requests", "work requests posted for data")                       \
     X(DOORBELLS, "verbs.doorbells", "calls that posted them")                                      \

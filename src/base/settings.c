@@ -32,9 +32,10 @@ const struct larm_setting larm_setting_table[] = {
      MEMBER(servers_per_node), INTEGER(1, INT_MAX), .must_agree = true},
     {"ARMCI_MAX_CONNECTIONS", "auto",
      "The most connections that a rank keeps open to servers, and also the most that a server "
-     "keeps open to ranks. Beyond that the least recently used is closed, and made again when it "
-     "is needed, so a low value slows a large job. With auto, it follows from the device's limit "
-     "or the limit on open files.",
+     "keeps open to ranks. Over verbs the other servers are reached by datagrams, and auto "
+     "allows a node's ranks 3840 between them, and its servers as many. Over TCP the least "
+     "recently used is closed and made again when it is needed, which is slow, and auto follows "
+     "from the limit on open files.",
      MEMBER(max_connections), INTEGER(1, INT_MAX)},
     {"ARMCI_HEAP_SIZE", "auto",
      "The most that the shared heap of a node may grow to, and so the most that it adds to the "

@@ -1,6 +1,6 @@
 /*
- * What a transport offers: reliable messages on links, and perhaps RDMA. It promises no more than
- * its traits declare, and the protocol derives its routes and guards from those.
+ * What a transport offers: reliable messages on links, and perhaps RDMA and datagrams. It promises
+ * no more than its traits declare, and the protocol derives its routes and guards from those.
  *
  * A process opens one device. On it, every rank has an origin endpoint, which makes links, and a
  * server has a second endpoint, which accepts them. The caller serialises all calls on an endpoint
@@ -25,6 +25,8 @@
 /* Every transport carries messages of at least this size. Sizes are multiples of 8. */
 #define LARM_NET_MIN_MESSAGE (16 * LARM_KIB)
 #define LARM_NET_MAX_PIECES ((size_t)66)
+/* The same for one that has datagrams. */
+#define LARM_NET_MIN_DATAGRAM 128
 
 struct larm_net_device;
 struct larm_net_endpoint;
@@ -33,9 +35,16 @@ struct larm_net_region;
 
 enum larm_net_role { LARM_NET_ORIGIN, LARM_NET_SERVER };
 
-/* How to reach a server. Opaque, and the same on every rank. */
+/* Where an endpoint takes datagrams. */
+struct larm_net_contact {
+    unsigned char place[28]; /* opaque */
+    uint32_t max_datagram;   /* that it can send or receive */
+};
+
+/* How to reach a server. The same on every rank. */
 struct larm_net_address {
-    uint64_t words[16];
+    uint64_t words[16];              /* opaque */
+    struct larm_net_contact contact; /* if it has datagrams; filled for an origin too */
 };
 
 struct larm_net_job {
@@ -70,6 +79,16 @@ struct larm_net_events {
      * A peer whose host answers for it is waited for, even if its process is stopped.
      */
     void (*closed)(void *context, const char *failure);
+
+    /* These two are raised only by a transport that has datagrams, and only if they are set. */
+
+    /*
+     * A link that is being made has been put off, for want of room in this endpoint's device or
+     * else at the server. It is tried again unless the origin disconnects it.
+     */
+    void (*refused)(void *context, bool by_own_device);
+    /* From a holder of the job key. 8-byte aligned, and valid until the handler returns. */
+    void (*datagram)(void *owner, const void *datagram, size_t bytes);
 };
 
 /* A write or read takes effect as it touches the peer's memory, a message as it is received. */
@@ -97,6 +116,12 @@ struct larm_net_costs {
     size_t smallest_zero_copy;    /* less is quicker copied than waited for */
     size_t smallest_registration; /* less is quicker copied than registered */
     size_t largest_detour;        /* more is quicker after a round trip than through the server */
+
+    /* For a transport that has datagrams. */
+    uint64_t resend;         /* nanoseconds within which one is nearly always answered */
+    uint64_t link_price;     /* how many of them cost as much as making a link */
+    size_t smallest_bulk;    /* a transfer that gains enough from a link to take another's */
+    size_t largest_unlinked; /* more is quicker even if it must wait for a link to be made */
 };
 
 /* What an endpoint guarantees. A zero is the weakest claim, wherever there is a choice. */
@@ -111,6 +136,7 @@ struct larm_net_traits {
     bool can_sleep;         /* fd and arm work; otherwise only progress finds what has come */
     size_t max_message;     /* the same on every rank, as are rkey_bits and addressing */
     size_t max_links;       /* what the endpoint can hold, by the device's or process's limits */
+    size_t datagram_receives; /* more that come between two polls are lost; 0 without datagrams */
     struct larm_net_costs costs;
 };
 
@@ -178,6 +204,13 @@ struct larm_net_ops {
     bool (*needs_progress)(const struct larm_net_endpoint *endpoint);
     /* Logs pools, credits and links. */
     void (*dump)(const struct larm_net_endpoint *endpoint, enum larm_log_level level);
+
+    /*
+     * For an endpoint that has datagrams. Copies the pieces into one, of at most both contacts'
+     * max_datagram, which may be lost, repeated or overtaken. False is as NULL from reserve.
+     */
+    bool (*send_datagram)(struct larm_net_endpoint *endpoint, const struct larm_net_contact *to,
+                          const struct iovec *pieces, size_t count);
 
     /* These two are for an endpoint that can sleep. */
 

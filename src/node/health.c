@@ -41,10 +41,9 @@ static void end_if_failed(void)
         larm_terminate(status);
 }
 
-static _Noreturn void report_loss(int rank, const char *how)
+static _Noreturn void report_loss(const struct larm_topology *t, int rank, const char *how)
 {
-    larm_fatal("peer failure", "lost rank %d on %s: %s", rank, larm_host_of(&larm_topology, rank),
-               how);
+    larm_fatal("peer failure", "lost rank %d on %s: %s", rank, larm_host_of(t, rank), how);
 }
 
 static void check_neighbours(void)
@@ -58,7 +57,8 @@ static void check_neighbours(void)
         if (fcntl(larm_segment.fd, F_GETLK, &byte) != 0)
             larm_fatal_errno("fcntl(F_GETLK)");
         if (byte.l_type == F_UNLCK && !atomic_load(&larm_neighbour(&larm_node, rank)->has_left))
-            report_loss(rank, "it was killed, or ended without ARMCI_Finalize; see its own output");
+            report_loss(&larm_topology, rank,
+                        "it was killed, or ended without ARMCI_Finalize; see its own output");
     }
 }
 
@@ -97,9 +97,9 @@ void larm_health_announce_failure(int status)
     atomic_store(&larm_segment.state->failure_claimed, true);
 }
 
-void larm_lost_rank(int rank, const char *how)
+void larm_lost_rank(const struct larm_topology *t, int rank, const char *how)
 {
     /* The far rank may only have followed a neighbour of ours. */
     check_neighbours();
-    report_loss(rank, how);
+    report_loss(t, rank, how);
 }

@@ -2,7 +2,7 @@
 #ifndef LARM_NODE_HEALTH_H
 #define LARM_NODE_HEALTH_H
 
-#include <stdbool.h>
+#include "node/topology.h"
 
 /* Shows that this process lives, until it closes segment_fd or ends. */
 void larm_health_enrol(int segment_fd, int rank);
@@ -17,6 +17,6 @@ bool larm_health_claim_failure(void);
 void larm_health_announce_failure(int status);
 
 /* Ends the job for the loss of a peer. how completes "lost rank R on HOST: ". */
-_Noreturn void larm_lost_rank(int rank, const char *how);
+_Noreturn void larm_lost_rank(const struct larm_topology *t, int rank, const char *how);
 
 #endif

@@ -60,6 +60,7 @@ struct larm_neighbour {
     _Alignas(LARM_CACHE_LINE) _Atomic bool has_left; /* it finalised, so its exit is no loss */
     struct larm_local_socket_name local_socket;
     struct larm_rkey_request rkey_request;
+    _Atomic uint64_t knocked_at; /* by another server that has had no answer yet; else 0 */
     _Alignas(LARM_CACHE_LINE) _Atomic size_t extent; /* of its view: see view.h */
     struct larm_addend addend;
     _Alignas(LARM_CACHE_LINE) _Atomic uint32_t word_sleepers[16]; /* see word.h */

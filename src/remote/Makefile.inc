@@ -12,6 +12,8 @@ libarmci_core_la_SOURCES += \
 	src/remote/origin/completion.c \
 	src/remote/origin/completion.h \
 	src/remote/origin/connection.h \
+	src/remote/origin/demand.c \
+	src/remote/origin/demand.h \
 	src/remote/origin/directory.c \
 	src/remote/origin/directory.h \
 	src/remote/origin/flush.c \
@@ -49,6 +51,8 @@ libarmci_core_la_SOURCES += \
 	src/remote/server/reply.h \
 	src/remote/server/server.c \
 	src/remote/server/server.h \
+	src/remote/server/witness.c \
+	src/remote/server/witness.h \
 	src/remote/transfer.h \
 	src/remote/wire.c \
 	src/remote/wire.h

@@ -37,7 +37,16 @@ void larm_channel_attach(struct larm_channel *channel, struct larm_net_link *lin
     while (!larm_list_empty(&channel->early))
         drop_early(channel, early_at(larm_list_pop(&channel->early)));
     channel->link = link;
-    channel->written = channel->read = 0;
+    channel->ops = channel->endpoint->transport.ops;
+    channel->position = (struct larm_channel_position){0};
+}
+
+void larm_channel_resume(struct larm_channel *channel, struct larm_net_link *lane,
+                         struct larm_channel_position position)
+{
+    larm_channel_attach(channel, lane);
+    channel->ops = &larm_lane_ops;
+    channel->position = position;
 }
 
 static bool is_worth_gathering(const struct larm_net_ops *ops, const struct larm_payload *payload)
@@ -75,7 +84,7 @@ static LARM_NOINLINE void gather(struct larm_channel *channel, size_t header,
     if (bytes % LARM_WIRE_ALIGNMENT != 0)
         pieces[count++] =
             (struct iovec){(void *)padding, LARM_WIRE_ALIGNMENT - bytes % LARM_WIRE_ALIGNMENT};
-    channel->endpoint->transport.ops->commit_with(channel->link, header, pieces, count);
+    channel->ops->commit_with(channel->link, header, pieces, count);
 }
 
 static void pack(char *packed, const struct larm_payload *payload, size_t bytes)
@@ -94,7 +103,7 @@ enum larm_record_fate larm_channel_write(struct larm_channel *channel,
                                          const struct larm_preamble *preamble,
                                          struct larm_payload *payload)
 {
-    const struct larm_net_ops *ops = channel->endpoint->transport.ops;
+    const struct larm_net_ops *ops = channel->ops;
     const size_t header = preamble->head_bytes + preamble->parts_bytes;
     const size_t least =
         larm_min(payload->to - payload->from, larm_max(SMALLEST_FRAGMENT, payload->grain));
@@ -108,7 +117,7 @@ enum larm_record_fate larm_channel_write(struct larm_channel *channel,
     const bool gathered = is_worth_gathering(ops, payload);
     const size_t data = fragment_size(payload, room - header, gathered);
     const uint32_t length = (uint32_t)(header + data);
-    const uint32_t sequence = channel->written++;
+    const uint32_t sequence = channel->position.written++;
 
     larm_move(record, preamble->head, preamble->head_bytes);
     memcpy(record, &length, sizeof length);
@@ -164,19 +173,19 @@ void larm_channel_receive(struct larm_channel *channel, const struct larm_reader
     if (bytes < reader->sequence_offset + sizeof sequence)
         larm_channel_reject(channel, reader->record, "a length that does not fit its message");
     memcpy(&sequence, (const char *)message + reader->sequence_offset, sizeof sequence);
-    if (LARM_UNLIKELY(sequence != channel->read)) {
+    if (LARM_UNLIKELY(sequence != channel->position.read)) {
         if (traits->follows[LARM_NET_MESSAGE][LARM_NET_MESSAGE] ||
-            (int32_t)(sequence - channel->read) < 0)
+            (int32_t)(sequence - channel->position.read) < 0)
             larm_channel_reject(channel, reader->record, "the wrong sequence number");
         keep_early(channel, sequence, message, bytes);
         return;
     }
-    channel->read += reader->read(channel, message, bytes);
+    channel->position.read += reader->read(channel, message, bytes);
     while (!larm_list_empty(&channel->early) &&
-           early_at(channel->early.next)->sequence == channel->read) {
+           early_at(channel->early.next)->sequence == channel->position.read) {
         struct early_message *early = early_at(larm_list_pop(&channel->early));
 
-        channel->read += reader->read(channel, early->words, early->bytes);
+        channel->position.read += reader->read(channel, early->words, early->bytes);
         drop_early(channel, early);
     }
 }

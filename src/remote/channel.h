@@ -1,6 +1,6 @@
 /*
- * A stream of records each way on a link. Records are numbered, so they are read in the order
- * written even if the transport reorders its messages. Guarded by the endpoint's lock.
+ * A stream of records each way, on a link or a lane. Records are numbered, so they are read in the
+ * order written even if the transport reorders its messages. Guarded by the endpoint's lock.
  */
 #ifndef LARM_REMOTE_CHANNEL_H
 #define LARM_REMOTE_CHANNEL_H
@@ -8,12 +8,18 @@
 #include "base/list.h"
 #include "remote/endpoint.h"
 
+/* Counts of records, modulo 2^32. */
+struct larm_channel_position {
+    uint32_t written;
+    uint32_t read;
+};
+
 struct larm_channel {
     struct larm_endpoint *endpoint;
-    struct larm_net_link *link; /* or NULL */
+    struct larm_net_link *link;     /* or a lane, or NULL */
+    const struct larm_net_ops *ops; /* for that */
     int peer;
-    uint32_t written; /* records, modulo 2^32 */
-    uint32_t read;
+    struct larm_channel_position position;
     struct larm_list early; /* messages that came before their turn, in order */
 };
 
@@ -45,6 +51,14 @@ enum larm_record_fate {
 void larm_channel_init(struct larm_channel *channel, struct larm_endpoint *endpoint, int peer);
 /* Starts afresh on link, which may be NULL. */
 void larm_channel_attach(struct larm_channel *channel, struct larm_net_link *link);
+/* A lane never ends, so its numbers go on from where it was left. */
+void larm_channel_resume(struct larm_channel *channel, struct larm_net_link *lane,
+                         struct larm_channel_position position);
+
+static inline bool larm_channel_is_on_lane(const struct larm_channel *channel)
+{
+    return channel->ops == &larm_lane_ops;
+}
 
 /* Adds one record, with as much of the payload as suits, and advances payload->from. */
 enum larm_record_fate larm_channel_write(struct larm_channel *channel,
@@ -55,7 +69,7 @@ void larm_channel_send_last(struct larm_channel *channel, const struct larm_prea
 
 static inline void larm_channel_flush(struct larm_channel *channel)
 {
-    channel->endpoint->transport.ops->flush(channel->link);
+    channel->ops->flush(channel->link);
 }
 
 /* How one kind of record is read. */

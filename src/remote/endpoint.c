@@ -2,23 +2,34 @@
 
 #include <errno.h>
 
+#include "base/settings.h"
 #include "node/health.h"
 
 #define SEIZE_TIME (200 * LARM_MILLISECOND)
+/*
+ * With lanes, a node's origins hold at most this many links between them, and so do its servers.
+ * More queue pairs would not stay in a device's cache.
+ */
+#define LINKS_OF_A_NODE 3840
 
 bool larm_endpoint_open(struct larm_endpoint *endpoint, const struct larm_surroundings *around,
-                        enum larm_net_role role, const struct larm_net_events *events, void *owner,
+                        enum larm_net_role role, const struct larm_endpoint_events *events,
                         struct larm_net_address *address, char *why, size_t capacity)
 {
     struct larm_transport *transport = &endpoint->transport;
 
     *endpoint = (struct larm_endpoint){.transport.ops = around->ops,
+                                       .role = role,
                                        .clock = around->clock,
                                        .node = around->node,
                                        .topology = around->node->topology,
                                        .mutex = PTHREAD_MUTEX_INITIALIZER};
-    transport->endpoint = around->ops->open_endpoint(around->device, role, events, owner,
+    transport->endpoint = around->ops->open_endpoint(around->device, role, &events->links, endpoint,
                                                      &transport->traits, address, why, capacity);
+    if (transport->endpoint && transport->traits.datagram_receives > 0)
+        endpoint->lanes = larm_lanes_create(&(struct larm_lane_setup){
+            transport, around->clock, &events->lanes, endpoint, role, address->contact,
+            endpoint->topology->rank, endpoint->topology->size, larm_settings.timeout});
     return transport->endpoint != NULL;
 }
 
@@ -26,6 +37,9 @@ void larm_endpoint_close(struct larm_endpoint *endpoint)
 {
     endpoint->transport.ops->close_endpoint(endpoint->transport.endpoint);
     endpoint->transport.endpoint = NULL;
+    if (endpoint->lanes)
+        larm_lanes_destroy(endpoint->lanes);
+    endpoint->lanes = NULL;
 }
 
 void larm_endpoint_destroy(struct larm_endpoint *endpoint)
@@ -37,8 +51,41 @@ void larm_endpoint_destroy(struct larm_endpoint *endpoint)
 size_t larm_endpoint_cap(const struct larm_endpoint *endpoint, size_t wanted)
 {
     const struct larm_net_traits *traits = &endpoint->transport.traits;
+    const struct larm_topology *t = endpoint->topology;
+    const int sharers =
+        endpoint->role == LARM_NET_ORIGIN ? t->local_size : t->node_entries[t->node].servers;
 
+    if (endpoint->lanes && wanted == SIZE_MAX)
+        wanted = larm_max(LINKS_OF_A_NODE / (size_t)sharers, 1);
     return traits->is_connectionless ? SIZE_MAX : larm_min(traits->max_links, wanted);
+}
+
+bool larm_endpoint_progress(struct larm_endpoint *endpoint)
+{
+    LARM_ASSERT(larm_endpoint_is_held(endpoint));
+    const bool worked = endpoint->transport.ops->progress(endpoint->transport.endpoint);
+
+    if (endpoint->lanes)
+        larm_lanes_progress(endpoint->lanes, worked);
+    return worked;
+}
+
+bool larm_endpoint_needs_progress(const struct larm_endpoint *endpoint)
+{
+    return endpoint->transport.ops->needs_progress(endpoint->transport.endpoint) ||
+           (endpoint->lanes && larm_lanes_need_progress(endpoint->lanes));
+}
+
+void larm_endpoint_dump(const struct larm_endpoint *endpoint, enum larm_log_level level)
+{
+    if (endpoint->lanes)
+        larm_lanes_dump(endpoint->lanes, level);
+    endpoint->transport.ops->dump(endpoint->transport.endpoint, level);
+}
+
+void larm_endpoint_take_datagram(void *owner, const void *datagram, size_t bytes)
+{
+    larm_lanes_take(((struct larm_endpoint *)owner)->lanes, datagram, bytes);
 }
 
 static bool note_holder(struct larm_endpoint *endpoint)
@@ -123,7 +170,8 @@ void larm_endpoint_lost_link(const struct larm_endpoint *endpoint, int rank, con
 {
     /* Relaxed: a peer drops its links only after an exchange that followed the store. */
     if (!atomic_load_explicit(&endpoint->is_ending, memory_order_relaxed))
-        larm_lost_rank(rank, failure ? failure
-                                     : "its connection closed, so it was killed or ended without "
-                                       "ARMCI_Finalize; see its own output");
+        larm_lost_rank(endpoint->topology, rank,
+                       failure ? failure
+                               : "its connection closed, so it was killed or ended without "
+                                 "ARMCI_Finalize; see its own output");
 }

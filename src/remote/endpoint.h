@@ -5,7 +5,7 @@
 #include "base/assert.h"
 #include "base/pool.h"
 #include "base/system.h"
-#include "net/net.h"
+#include "net/lane/lane.h"
 #include "node/node.h"
 #include "shape/layout.h"
 
@@ -19,6 +19,8 @@ struct larm_surroundings {
 
 struct larm_endpoint {
     struct larm_transport transport;
+    struct larm_lanes *lanes; /* NULL if the transport has no datagrams */
+    enum larm_net_role role;
     const struct larm_clock *clock;
     const struct larm_node *node;
     const struct larm_topology *topology;
@@ -30,16 +32,29 @@ struct larm_endpoint {
     struct larm_pool pool;
 };
 
-/* False, with why, if it cannot. Events are given owner. address is filled for a server. */
+/* Each handler's owner is the endpoint. */
+struct larm_endpoint_events {
+    struct larm_net_events links;
+    struct larm_lane_events lanes;
+};
+
+/* False, with why, if it cannot. address is filled for a server. */
 bool larm_endpoint_open(struct larm_endpoint *endpoint, const struct larm_surroundings *around,
-                        enum larm_net_role role, const struct larm_net_events *events, void *owner,
+                        enum larm_net_role role, const struct larm_endpoint_events *events,
                         struct larm_net_address *address, char *why, size_t capacity);
 /* Drops its links. Its regions and its pool last until destroy. */
 void larm_endpoint_close(struct larm_endpoint *endpoint);
 void larm_endpoint_destroy(struct larm_endpoint *endpoint);
 
-/* How many links it may hold, if the user allows `wanted`. */
+/* How many links it may hold. wanted is the user's choice, or SIZE_MAX if there is none. */
 size_t larm_endpoint_cap(const struct larm_endpoint *endpoint, size_t wanted);
+
+/* As the transport's own, but for the lanes too. */
+bool larm_endpoint_progress(struct larm_endpoint *endpoint);
+bool larm_endpoint_needs_progress(const struct larm_endpoint *endpoint);
+void larm_endpoint_dump(const struct larm_endpoint *endpoint, enum larm_log_level level);
+/* For the transport's datagram event. */
+void larm_endpoint_take_datagram(void *owner, const void *datagram, size_t bytes);
 
 void larm_endpoint_lock(struct larm_endpoint *endpoint);
 bool larm_endpoint_trylock(struct larm_endpoint *endpoint);

@@ -33,8 +33,7 @@ static uint64_t idle_time(const struct larm_endpoint *endpoint, uint64_t now)
     return now - larm_min(now, atomic_load_explicit(&endpoint->last_work, memory_order_relaxed));
 }
 
-/* Prepares for sleep, and returns when the endpoint must be polled even if nothing wakes us. */
-static uint64_t arm(struct larm_endpoint *endpoint)
+static uint64_t arm_transport(struct larm_endpoint *endpoint)
 {
     const struct larm_transport *transport = &endpoint->transport;
 
@@ -44,6 +43,17 @@ static uint64_t arm(struct larm_endpoint *endpoint)
 
     return now + larm_min(larm_max(idle_time(endpoint, now) / 4, SHORTEST_POLL_PERIOD),
                           LONGEST_POLL_PERIOD);
+}
+
+static uint64_t lanes_due(const struct larm_endpoint *endpoint)
+{
+    return endpoint->lanes ? larm_lanes_due(endpoint->lanes) : LARM_NEVER;
+}
+
+/* Prepares for sleep, and returns when the endpoint must be polled even if nothing wakes us. */
+static uint64_t arm(struct larm_endpoint *endpoint)
+{
+    return larm_min(arm_transport(endpoint), lanes_due(endpoint));
 }
 
 static void set_alarm(struct larm_progress *progress, enum larm_net_role role, uint64_t time)
@@ -234,7 +244,7 @@ static bool receive(struct larm_progress *progress)
 {
     struct larm_endpoint *endpoint = &progress->origin->endpoint;
     /* The watcher is woken for whatever comes, and would sleep through a timer that we started. */
-    const bool worked = !progress->has_watcher && larm_origin_receive(progress->origin);
+    const bool worked = !progress->has_watcher && larm_endpoint_progress(endpoint);
 
     progress->submits_since_poll = 0;
     if (worked && !endpoint->transport.traits.can_sleep)
@@ -265,7 +275,7 @@ static void unlock_origin(struct larm_progress *progress)
 {
     struct larm_origin *origin = progress->origin;
 
-    if (origin->changed && progress->has_watcher)
+    if (progress->has_watcher && (origin->changed || lanes_due(&origin->endpoint) < progress->watcher_wakes))
         progress->waker->interrupt(progress->context);
     /* Sleepers prepare under the lock, so the event needs no other ordering. */
     if (origin->changed)
@@ -274,12 +284,20 @@ static void unlock_origin(struct larm_progress *progress)
     larm_endpoint_unlock(&origin->endpoint);
 }
 
+/* While it watches the origin, the background thread relies on alarms rather than on its tick. */
+static bool misses_timer(const struct larm_progress *progress)
+{
+    const struct larm_watch *watch = &progress->watches[LARM_NET_ORIGIN];
+
+    return watch->is_watched && lanes_due(&progress->origin->endpoint) < watch->alarm;
+}
+
 void larm_progress_leave(struct larm_progress *progress)
 {
     const struct larm_origin *origin = progress->origin;
 
     if (!progress->is_called &&
-        (!larm_list_empty(&origin->held) || larm_origin_needs_polling(origin))) {
+        (!larm_list_empty(&origin->held) || larm_origin_needs_polling(origin) || misses_timer(progress))) {
         progress->is_called = true;
         set_alarm(progress, LARM_NET_ORIGIN, now_of(progress) + LARM_HOLD_TIME);
     }
@@ -312,6 +330,7 @@ static void sleep_on_endpoint(struct larm_progress *progress, uint64_t nap)
     if (due <= now)
         return;
     progress->has_watcher = true;
+    progress->watcher_wakes = now + larm_min(nap, due - now);
     larm_endpoint_unlock(&origin->endpoint);
     progress->waker->sleep_on_origin(progress->context, larm_min(nap, due - now));
     larm_progress_enter(progress);
@@ -466,4 +485,6 @@ void larm_progress_start(struct larm_progress *progress, struct larm_origin *ori
         waiting->work = &progress->assistance;
         set_watch(progress, LARM_NET_SERVER, true, 0);
     }
+    if (origin->changing > 0)
+        set_alarm(progress, LARM_NET_ORIGIN, 0);
 }

@@ -39,8 +39,9 @@ struct larm_progress {
     /* Under the origin's lock. */
     size_t waiters;
     size_t submits_since_poll;
-    bool is_called;   /* the background thread will come within the hold time */
-    bool has_watcher; /* one waiter sleeps on the endpoint, and the others on the event */
+    bool is_called;         /* the background thread will come within the hold time */
+    bool has_watcher;       /* one waiter sleeps on the endpoint, and the others on the event */
+    uint64_t watcher_wakes; /* at the latest */
     struct larm_eventcount event;
 
     /* Under the server's lock. */

@@ -79,7 +79,7 @@ struct larm_standing larm_remote_check(const struct larm_remote *remote,
 
     const struct larm_connection *connection = larm_origin_connection(origin, target);
     const struct larm_standing standing = {larm_list_empty(&connection->in_dirty),
-                                           connection->state == LARM_OPEN};
+                                           larm_connection_is_open_on_link(connection)};
 
     leave(remote);
     return standing;

@@ -5,12 +5,13 @@
 export TEST_JOB_LIMIT=120
 faults=$top_srcdir/testing/faults
 queued=()
+loss_settings=() # NAME=value, for the ranks
 
 # queue_loss PLACE SCENE RANK REGEX: every other rank must fail, and each error must match.
 queue_loss() {
     local records=$scratch/$1-$2-$3
     mkdir "$records"
-    TEST_RECORDS=$records "$run_on" "$1" bash "$faults/conceal" \
+    TEST_RECORDS=$records "$run_on" "$1" "${loss_settings[@]}" bash "$faults/conceal" \
         "$top_builddir/testing/faults/victim" "$2" "$3" >"$records/launcher" 2>&1 &
     queued+=("$! $*")
     ((${#queued[@]} < 8)) || judge_losses

@@ -296,6 +296,24 @@ static void closing_an_endpoint_is_no_failure_to_its_peer(void)
     CHECK_EQ(other->closes + far->closes, 0);
 }
 
+/* Each is sent until one comes. They are more than the queues hold, which must be used again. */
+static void datagrams_of_every_size_pass_both_ways_with_no_link(void)
+{
+    struct side *const other = rig_open(LARM_NET_ORIGIN, 2);
+    const size_t most =
+        larm_min(other->address.contact.max_datagram, server->address.contact.max_datagram);
+
+    REQUIRE(most >= LARM_NET_MIN_DATAGRAM);
+    for (size_t step = 0; step <= other->traits.datagram_receives; step++) {
+        const size_t bytes = most - step * 40 % (most - 8);
+
+        other->last_datagram = server->last_datagram = 0;
+        RUN_UNTIL((rig_send_datagram(other, server, bytes), server->last_datagram == bytes));
+        RUN_UNTIL((rig_send_datagram(server, other, bytes), other->last_datagram == bytes));
+    }
+    CHECK_EQ(admissions, 1);
+}
+
 static struct larm_net_traits declared_traits(void)
 {
     rig_begin(subject);
@@ -333,6 +351,8 @@ void contract_run(const struct fixture *chosen, const char *label)
         CONTRACT_CASE(a_link_may_be_abandoned_while_it_is_made);
         CONTRACT_CASE(closing_an_endpoint_is_no_failure_to_its_peer);
     }
+    if (traits.datagram_receives > 0)
+        CONTRACT_CASE(datagrams_of_every_size_pass_both_ways_with_no_link);
     if (traits.rkey_bits > 0)
         run_rdma_cases(chosen, &traits);
 }

@@ -178,6 +178,24 @@ static void closed(void *context, const char *failure)
     snprintf(end->failure, sizeof end->failure, "%s", failure ? failure : "");
 }
 
+static void take_datagram(void *owner, const void *datagram, size_t bytes)
+{
+    struct side *const side = owner;
+
+    CHECK(side == in_progress && (uintptr_t)datagram % 8 == 0);
+    CHECK_BYTES(datagram, text_of((struct label){0, (uint32_t)bytes}), bytes);
+    side->last_datagram = bytes;
+}
+
+bool rig_send_datagram(const struct side *from, const struct side *to, size_t bytes)
+{
+    const char *const text = text_of((struct label){0, (uint32_t)bytes});
+    const struct iovec pieces[] = {{(void *)text, bytes / 3},
+                                   {(void *)(text + bytes / 3), bytes - bytes / 3}};
+
+    return net->send_datagram(from->endpoint, &to->address.contact, pieces, COUNT_OF(pieces));
+}
+
 void rig_begin(const struct fixture *chosen)
 {
     rig_end();
@@ -217,7 +235,12 @@ static const char *host_of(int rank)
 
 struct side *rig_try_open(enum larm_net_role role, int rank, const struct larm_key *job_key)
 {
-    static const struct larm_net_events events = {admit, connected, received, transferred, closed};
+    static const struct larm_net_events events = {.admit = admit,
+                                                  .connected = connected,
+                                                  .received = received,
+                                                  .transferred = transferred,
+                                                  .closed = closed,
+                                                  .datagram = take_datagram};
     const struct larm_net_job job = {.key = *job_key,
                                      .rank = rank,
                                      .size = RIG_RANKS,

@@ -21,7 +21,8 @@ struct side {
     struct larm_net_address address;
     enum larm_net_role role;
     int rank;
-    bool stopped; /* is given no progress, as if its process were stopped */
+    bool stopped;         /* is given no progress, as if its process were stopped */
+    size_t last_datagram; /* the size of the last to come */
     char why[512];
 };
 
@@ -87,6 +88,7 @@ enum rig_method {
 };
 /* Sends the end's next message, of at least 8 bytes. False if there is no room. */
 bool rig_send(struct end *end, size_t bytes, enum rig_method method);
+bool rig_send_datagram(const struct side *from, const struct side *to, size_t bytes);
 /* Sends the largest messages until the transport has pushed back for a while. */
 void rig_fill(struct end *end);
 /* Has an origin's end send count more messages, and waits for their answers. */

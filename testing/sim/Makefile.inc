@@ -5,6 +5,7 @@ check_LTLIBRARIES += testing/sim/libmachine.la
 testing_sim_libmachine_la_SOURCES = \
 	testing/sim/background.c \
 	testing/sim/background.h \
+	testing/sim/datagram.c \
 	testing/sim/fabric.c \
 	testing/sim/fabric.h \
 	testing/sim/fabric_state.h \
@@ -26,7 +27,7 @@ SIM_LIBS = testing/sim/libcluster.la testing/sim/libmachine.la testing/libtap.la
 SIM_FLAGS = -no-install -Wl,--wrap=larm_eventcount_wake
 
 SIM_TESTS = testing/sim/barrier testing/sim/contract testing/sim/costs testing/sim/counter \
-	testing/sim/fairness testing/sim/model testing/sim/scale
+	testing/sim/fairness testing/sim/lanes testing/sim/model testing/sim/scale
 check_PROGRAMS += $(SIM_TESTS)
 TESTS += $(SIM_TESTS)
 QUICK_TESTS += $(SIM_TESTS)
@@ -57,6 +58,9 @@ testing_sim_counter_LDFLAGS = $(SIM_FLAGS)
 
 testing_sim_fairness_LDADD = $(SIM_LIBS)
 testing_sim_fairness_LDFLAGS = $(SIM_FLAGS)
+
+testing_sim_lanes_LDADD = $(SIM_LIBS)
+testing_sim_lanes_LDFLAGS = $(SIM_FLAGS)
 
 testing_sim_scale_LDADD = testing/libmallocs.la $(SIM_LIBS)
 testing_sim_scale_LDFLAGS = $(SIM_FLAGS) $(COUNT_MALLOCS)

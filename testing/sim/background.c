@@ -3,7 +3,6 @@
 #include "sim/fabric.h"
 
 #define ROLES (LARM_NET_SERVER + 1)
-#define TICK LARM_MILLISECOND
 
 struct sim_background {
     struct larm_progress *progress;
@@ -11,7 +10,9 @@ struct sim_background {
     struct larm_net_endpoint *endpoints[ROLES];
     bool is_watched[ROLES];
     uint64_t alarms[ROLES];
+    uint64_t tick;
     uint64_t next_tick;
+    uint64_t paused_until;
     bool was_knocked;
     bool is_stopping;
 
@@ -41,11 +42,14 @@ static void run(void *argument)
     struct sim_background *b = argument;
 
     for (unsigned left = 0; !b->is_stopping;) {
+        if (sim_now() < b->paused_until)
+            sim_compute(b->paused_until - sim_now());
+
         const unsigned duties = left | duties_due(b);
 
         b->was_knocked = false;
         if (b->next_tick <= sim_now())
-            b->next_tick = sim_now() + TICK;
+            b->next_tick = sim_now() + b->tick;
         if (duties == 0) {
             sim_sleep_until(next_alarm(b));
         } else {
@@ -117,7 +121,10 @@ struct sim_background *sim_background_start(struct sim_process *process,
     struct sim_background *b = sim_allocate(sizeof *b);
 
     b->progress = progress;
-    b->next_tick = origin->cap == SIZE_MAX ? LARM_NEVER : sim_now() + TICK;
+    /* With datagrams it is as many resends long as the real one. */
+    b->tick = origin->endpoint.lanes ? 50 * origin->endpoint.transport.traits.costs.resend
+                                     : LARM_MILLISECOND;
+    b->next_tick = origin->cap == SIZE_MAX ? LARM_NEVER : sim_now() + b->tick;
     b->endpoints[LARM_NET_ORIGIN] = origin->endpoint.transport.endpoint;
     b->endpoints[LARM_NET_SERVER] = server ? server->endpoint.transport.endpoint : NULL;
     for (size_t role = 0; role < ROLES; role++) {
@@ -128,6 +135,11 @@ struct sim_background *sim_background_start(struct sim_process *process,
     larm_progress_start(progress, origin, server, waiting, &waker, b);
     b->thread = sim_spawn(process, run, b);
     return b;
+}
+
+void sim_background_pause(struct sim_background *background, uint64_t duration)
+{
+    background->paused_until = sim_now() + duration;
 }
 
 void sim_background_stop(struct sim_background *background)

@@ -15,6 +15,8 @@ struct sim_background *sim_background_start(struct sim_process *process,
                                             struct larm_progress *progress,
                                             struct larm_origin *origin, struct larm_server *server,
                                             struct larm_waiting *waiting);
+/* It does nothing for so long, as if its process were stopped. */
+void sim_background_pause(struct sim_background *background, uint64_t duration);
 void sim_background_stop(struct sim_background *background);
 /* Once its endpoints are closed, and no neighbour can knock. */
 void sim_background_free(struct sim_background *background);

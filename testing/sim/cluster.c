@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "base/settings.h"
+
 static struct {
     struct sim_machine machine;
     int size;
@@ -165,7 +167,7 @@ static bool has_rdma(void)
     return cluster.machine.fabric.traits.rkey_bits > 0;
 }
 
-static void start_rank(struct sim_rank *rank)
+static void open_endpoints(struct sim_rank *rank)
 {
     const struct larm_topology *t = &rank->topology;
     const size_t most_links = cluster.machine.most_links;
@@ -177,13 +179,17 @@ static void start_rank(struct sim_rank *rank)
                                              &rank->node};
 
     rank->origin = larm_origin_open(&around, NULL, 0);
-    larm_origin_start(rank->origin, cluster.addresses, most_links);
     if (larm_server_rank(t, t->rank) == t->rank)
         rank->server = larm_server_open(
             &around, most_links, &cluster.addresses[larm_server_number(t, t->rank)], NULL, 0);
     if (has_rdma())
         rank->heap_region =
             larm_endpoint_register(&rank->origin->endpoint, heap_of(rank), false, &unused_rkey);
+}
+
+static void start_rank(struct sim_rank *rank)
+{
+    larm_origin_start(rank->origin, cluster.addresses, cluster.machine.most_links);
     rank->access = (struct larm_access){&rank->node, {&rank->progress, find_region}};
     rank->messenger = larm_messenger_create(&rank->access);
     rank->notifier = larm_notifier_create(rank->messenger);
@@ -201,6 +207,7 @@ void sim_cluster_start(const struct sim_machine *machine)
     cluster.machine.fabric.is_serialised = is_serialised;
     cluster.size = machine->nodes * machine->ranks_per_node;
     cluster.heap_used = 0;
+    larm_settings.timeout = 20 * LARM_SECOND;
     sim_fabric_start(&cluster.machine.fabric, machine->nodes);
     build_topology();
     cluster.members = larm_members_of_job(&cluster.topology);
@@ -212,8 +219,10 @@ void sim_cluster_start(const struct sim_machine *machine)
         cluster.mappings[node] = map_segment(&cluster.segments[node]);
     for (int rank = 0; rank < cluster.size; rank++) {
         join_node(&cluster.ranks[rank], rank);
-        start_rank(&cluster.ranks[rank]);
+        open_endpoints(&cluster.ranks[rank]);
     }
+    for (int rank = 0; rank < cluster.size; rank++)
+        start_rank(&cluster.ranks[rank]);
 }
 
 static struct larm_block place_block(const struct sim_rank *rank, size_t bytes, bool is_listed)
@@ -317,6 +326,8 @@ struct sim_traffic sim_cluster_traffic(void)
         all.links_made += one->links_made;
         all.messages += one->messages;
         all.transfers += one->transfers;
+        all.datagrams += one->datagrams;
+        all.lost += one->lost;
         all.bytes += one->bytes;
         all.doorbells += one->doorbells;
         all.deepest_queue = larm_max(all.deepest_queue, one->deepest_queue);

@@ -13,6 +13,7 @@ struct declaration {
     enum larm_net_registration registration;
     bool is_connectionless;
     bool must_poll;
+    bool has_datagrams;
 };
 
 static const struct declaration declarations[SIM_DECLARATIONS] = {
@@ -46,7 +47,12 @@ static const struct declaration declarations[SIM_DECLARATIONS] = {
                                       .completion = LARM_NET_RECEIVED,
                                       .rkey_bits = 32},
     [SIM_NOTHING_ORDERED_SENT] = {.name = "nothing ordered or proved", .rkey_bits = 64},
-    [SIM_ANY_TRAITS] = {.name = "random traits"}};
+    [SIM_ANY_TRAITS] = {.name = "random traits"},
+    [SIM_DATAGRAMS] = {.name = "adaptive routing, with datagrams",
+                       .follows = {0, 0, W | M},
+                       .completion = LARM_NET_RECEIVED,
+                       .rkey_bits = 32,
+                       .has_datagrams = true}};
 
 const struct sim_thread_costs sim_steady_threads = {.wake_up = 10 * LARM_MICROSECOND,
                                                     .shared_line = 100};
@@ -79,6 +85,7 @@ static struct declaration random_declaration(void)
     drawn.registration = sim_one_in(2) ? LARM_NET_PER_ENDPOINT : LARM_NET_PER_DEVICE;
     drawn.is_connectionless = sim_one_in(4);
     drawn.must_poll = sim_one_in(4);
+    drawn.has_datagrams = !drawn.is_connectionless && sim_one_in(2);
     return drawn;
 }
 
@@ -94,13 +101,20 @@ struct sim_fabric sim_steady_fabric(enum sim_declaration declaration)
                                            .can_sleep = !d.must_poll,
                                            .max_message = LARM_NET_MIN_MESSAGE,
                                            .max_links = SIZE_MAX,
+                                           .datagram_receives = d.has_datagrams ? 1512 : 0,
                                            .costs = {.send = LARM_MICROSECOND,
                                                      .shortest_rdma_row = 4 * LARM_KIB,
                                                      .smallest_zero_copy = 8 * LARM_KIB,
                                                      .smallest_registration = 512 * LARM_KIB,
-                                                     .largest_detour = 16 * LARM_KIB}},
+                                                     .largest_detour = 16 * LARM_KIB,
+                                                     .resend = 2 * LARM_MILLISECOND,
+                                                     .link_price = 256,
+                                                     .smallest_bulk = 64 * LARM_KIB,
+                                                     .largest_unlinked = 8 * LARM_MIB}},
                                 .costs = steady_costs,
-                                .credits = 32};
+                                .credits = 32,
+                                .max_datagram = 4088,
+                                .origin_receives = 96};
 
     for (size_t later = 0; later < LARM_NET_OPERATIONS; later++)
         for (size_t earlier = 0; earlier < LARM_NET_OPERATIONS; earlier++)
@@ -117,6 +131,20 @@ static uint64_t magnitude(unsigned least, unsigned most)
 static uint64_t odds_or_never(unsigned least, unsigned most)
 {
     return sim_one_in(3) ? 0 : magnitude(least, most);
+}
+
+/* Links are few and cheap, so that connections keep moving between them and their lanes. */
+static void unsettle_datagrams(struct sim_fabric *fabric)
+{
+    fabric->traits.max_links = 1 + sim_below(3);
+    fabric->traits.datagram_receives = magnitude(2, 7);
+    fabric->traits.costs.resend = magnitude(14, 18);
+    fabric->traits.costs.link_price = magnitude(0, 4);
+    fabric->traits.costs.smallest_bulk = magnitude(3, 9);
+    fabric->traits.costs.largest_unlinked = magnitude(7, 14);
+    fabric->granted_links = sim_one_in(4) ? 1 + sim_below(2) : 0;
+    fabric->max_datagram = magnitude(8, 12);
+    fabric->liberties.loss_odds = odds_or_never(3, 6);
 }
 
 struct sim_fabric sim_wayward_fabric(enum sim_declaration declaration)
@@ -136,5 +164,7 @@ struct sim_fabric sim_wayward_fabric(enum sim_declaration declaration)
     fabric.liberties.shortage_odds = odds_or_never(2, 6);
     fabric.liberties.refusal_odds = odds_or_never(2, 4);
     fabric.credits = magnitude(0, 6);
+    if (fabric.traits.datagram_receives > 0)
+        unsettle_datagrams(&fabric);
     return fabric;
 }

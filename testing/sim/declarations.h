@@ -15,6 +15,7 @@ enum sim_declaration {
     SIM_NOTHING_ORDERED_RECEIVED,
     SIM_NOTHING_ORDERED_SENT,
     SIM_ANY_TRAITS, /* each drawn at random */
+    SIM_DATAGRAMS,
     SIM_DECLARATIONS
 };
 

@@ -81,12 +81,18 @@ open_endpoint(struct larm_net_device *device, enum larm_net_role role,
     endpoint->events = *events;
     endpoint->owner = owner;
     larm_list_init(&endpoint->arrivals);
+    larm_list_init(&endpoint->datagrams);
     larm_list_init(&endpoint->ends);
     larm_list_init(&endpoint->regions);
     endpoint->next = endpoints;
     endpoints = endpoint;
     sim_copy(traits, &fabric.traits, sizeof *traits);
+    if (role == LARM_NET_ORIGIN)
+        traits->datagram_receives = larm_min(traits->datagram_receives, fabric.origin_receives);
+    endpoint->datagram_receives = traits->datagram_receives;
     address->words[0] = (uintptr_t)endpoint;
+    if (fabric.traits.datagram_receives > 0)
+        address->contact = datagram_contact(endpoint);
     return (struct larm_net_endpoint *)endpoint;
 }
 
@@ -163,6 +169,8 @@ static bool take_credit(struct end *end)
         return true;
     }
     end->is_starved = true;
+    /* Transfers that have not started may hold all the credits. */
+    flush_end(end);
     if (end->credits_used == 0)
         transit_end_shortage(end);
     return false;
@@ -253,6 +261,13 @@ static size_t start_read(struct larm_net_link *link, void *local, struct larm_ne
     return aim(start_transfer(link, READ, local, region, bytes), remote, rkey, cookie);
 }
 
+static bool send_datagram(struct larm_net_endpoint *handle, const struct larm_net_contact *to,
+                          const struct iovec *pieces, size_t count)
+{
+    check_serialised(endpoint_of(handle));
+    return datagram_send(endpoint_of(handle), to, pieces, count);
+}
+
 /* ---- Regions ---- */
 
 static struct larm_net_region *register_memory(struct larm_net_endpoint *handle, void *address,
@@ -314,6 +329,7 @@ static void adopt(struct end *end, enum end_state state, void *context)
     end->context = context;
     (end->endpoint->role == LARM_NET_ORIGIN ? end : end->peer)->references++;
     larm_list_append(&end->endpoint->ends, &end->in_endpoint);
+    end->endpoint->end_count++;
     traffic_of(end)->links++;
     if (!fabric.traits.is_connectionless)
         sim_spend(fabric.costs.link_work);
@@ -367,6 +383,7 @@ static void drop(struct end *end)
     send_close(end);
     set_handshake(end, false);
     end->state = END_CLOSED;
+    end->endpoint->end_count--;
     traffic_of(end)->links--;
     larm_list_remove(&end->in_endpoint);
     end_release(end);
@@ -382,6 +399,28 @@ static void *admit(struct end *end)
                                 end->peer->endpoint->device.rank);
 }
 
+static bool hears_of_refusals(const struct end *end)
+{
+    return fabric.traits.datagram_receives > 0 && end->endpoint->events.refused;
+}
+
+/* It stands in for a refusal by the origin's own device too, which would be known sooner. */
+static void send_refusal(struct end *end, bool by_own_device)
+{
+    struct item *item = item_create(end, REFUSAL);
+
+    item->by_own_device = by_own_device;
+    number(item);
+    transit_start(item, 0);
+}
+
+static void take_refusal(struct end *end, bool by_own_device)
+{
+    if (!end->is_closing)
+        end->endpoint->events.refused(end->context, by_own_device);
+    send_control(end, CONNECT, fabric.costs.link_time);
+}
+
 static void take_connect(struct end *end)
 {
     if (end->peer->state == END_CLOSED)
@@ -390,8 +429,15 @@ static void take_connect(struct end *end)
         send_close(end);
         return;
     }
-    void *context = sim_one_in(fabric.liberties.refusal_odds) ? NULL : admit(end);
+    const bool is_beyond_device =
+        fabric.granted_links > 0 && end->peer->endpoint->end_count > fabric.granted_links;
+    void *context =
+        is_beyond_device || sim_one_in(fabric.liberties.refusal_odds) ? NULL : admit(end);
 
+    if (!context && hears_of_refusals(end->peer)) {
+        send_refusal(end, is_beyond_device);
+        return;
+    }
     if (!context) {
         send_control(end->peer, CONNECT, fabric.costs.link_time);
         return;
@@ -452,6 +498,8 @@ static void take(struct item *item)
         take_connect(end);
     else if (item->kind == ACCEPT)
         take_accept(end);
+    else if (item->kind == REFUSAL)
+        take_refusal(end, item->by_own_device);
     else
         take_close(end);
 }
@@ -468,15 +516,18 @@ static void take_first(struct endpoint *endpoint)
 static bool progress(struct larm_net_endpoint *handle)
 {
     struct endpoint *endpoint = endpoint_of(handle);
-    const size_t count = larm_min(endpoint->arrival_count,
-                                  sim_one_in(fabric.liberties.split_odds) ? 1 : ARRIVALS_PER_POLL);
+    const size_t most = sim_one_in(fabric.liberties.split_odds) ? 1 : ARRIVALS_PER_POLL;
+    const size_t count = larm_min(endpoint->arrival_count, most);
+    const size_t datagrams = larm_min(endpoint->datagram_count, most);
 
     check_serialised(endpoint);
     endpoint->is_readable = false;
     sim_spend(fabric.costs.poll);
     for (size_t i = 0; i < count; i++)
         take_first(endpoint);
-    return count > 0;
+    for (size_t i = 0; i < datagrams; i++)
+        datagram_take_first(endpoint);
+    return count + datagrams > 0;
 }
 
 static bool needs_progress(const struct larm_net_endpoint *handle)
@@ -491,7 +542,7 @@ static uint64_t arm(struct larm_net_endpoint *handle)
     check_serialised(endpoint);
     SIM_CHECK(fabric.traits.can_sleep, "an endpoint that cannot sleep is armed");
     endpoint->is_readable = false;
-    endpoint->is_armed = endpoint->arrival_count == 0;
+    endpoint->is_armed = endpoint->arrival_count + endpoint->datagram_count == 0;
     return endpoint->is_armed ? LARM_NEVER : 0;
 }
 
@@ -507,6 +558,11 @@ bool sim_endpoint_is_readable(const struct larm_net_endpoint *handle)
     return endpoint_of(handle)->is_readable;
 }
 
+void sim_endpoint_cut_off(struct larm_net_endpoint *handle)
+{
+    endpoint_of(handle)->is_cut_off = true;
+}
+
 void sim_endpoint_listen(struct larm_net_endpoint *handle, void (*ready)(void *), void *context)
 {
     endpoint_of(handle)->ready = ready;
@@ -520,6 +576,8 @@ static void close_endpoint(struct larm_net_endpoint *handle)
     endpoint->is_closed = true;
     while (endpoint->arrival_count > 0)
         take_first(endpoint);
+    while (endpoint->datagram_count > 0)
+        datagram_take_first(endpoint);
     while (!larm_list_empty(&endpoint->ends))
         drop(LARM_CONTAINER_OF(endpoint->ends.next, struct end, in_endpoint));
 }
@@ -540,6 +598,7 @@ const struct larm_net_ops sim_fabric_ops = {.name = "simulated",
                                             .reserve = reserve,
                                             .commit = commit,
                                             .flush = flush,
+                                            .send_datagram = send_datagram,
                                             .progress = progress,
                                             .needs_progress = needs_progress,
                                             .fd = fd,

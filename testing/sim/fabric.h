@@ -28,6 +28,7 @@ struct sim_liberties {
     uint64_t split_odds;    /* that a transfer moves in pieces, or is taken only in part */
     uint64_t shortage_odds; /* that there is no buffer, though there is credit */
     uint64_t refusal_odds;  /* that a link is put off, or a registration refused */
+    uint64_t loss_odds;     /* that a datagram is lost, and again that it is repeated */
 };
 
 struct sim_fabric {
@@ -35,6 +36,9 @@ struct sim_fabric {
     struct sim_fabric_costs costs;
     struct sim_liberties liberties;
     size_t credits; /* operations that one end of a link may have under way */
+    size_t max_datagram;
+    size_t origin_receives; /* the most of traits.datagram_receives that an origin gets */
+    size_t granted_links;   /* with datagrams: an origin's device refuses more, unless this is 0 */
     /* Optional: whether the caller holds the lock of the endpoint that has this owner. */
     bool (*is_serialised)(void *owner);
 };
@@ -45,7 +49,9 @@ struct sim_traffic {
     uint64_t links_made; /* by its origins */
     uint64_t messages;   /* sent */
     uint64_t transfers;  /* RDMA reads and writes started */
-    uint64_t bytes;      /* of both */
+    uint64_t datagrams;  /* sent */
+    uint64_t lost;       /* of those on their way to it */
+    uint64_t bytes;      /* of all that it sends */
     uint64_t doorbells;
     uint64_t deepest_queue; /* of arrivals that an endpoint had yet to take */
 };
@@ -59,6 +65,9 @@ void sim_fabric_stop(void);
 /* In place of the operation. */
 struct larm_net_device *sim_fabric_open_device(int node, int rank, struct sim_process *process);
 struct sim_traffic *sim_fabric_traffic(int node);
+
+/* From now on no datagram reaches it. */
+void sim_endpoint_cut_off(struct larm_net_endpoint *handle);
 
 /* These stand for the endpoint's descriptor. */
 bool sim_endpoint_is_readable(const struct larm_net_endpoint *handle);

@@ -1,4 +1,4 @@
-/* What the two halves of the fabric share: fabric.c takes the calls, and transit.c moves things. */
+/* What the fabric's files share: fabric.c takes the calls, and the others move things. */
 #ifndef TESTING_SIM_FABRIC_STATE_H
 #define TESTING_SIM_FABRIC_STATE_H
 
@@ -25,6 +25,7 @@ struct endpoint {
     struct larm_net_events events;
     void *owner;
     bool is_closed;
+    bool is_cut_off;
     bool is_armed;
     bool is_readable;
     void (*ready)(void *);
@@ -32,8 +33,13 @@ struct endpoint {
 
     struct larm_list arrivals;
     size_t arrival_count;
+    struct larm_list datagrams;
+    size_t datagram_count;
+    size_t datagram_receives;
+    size_t max_datagram;
     size_t handshakes;
     struct larm_list ends;
+    size_t end_count;
     struct larm_list regions;
     struct endpoint *next;
 };
@@ -69,7 +75,7 @@ struct end {
 };
 
 /* The first three are numbered as the transport's operations are. */
-enum item_kind { WRITE, READ, MESSAGE, CONNECT, ACCEPT, CLOSE, COMPLETION, CREDIT };
+enum item_kind { WRITE, READ, MESSAGE, CONNECT, ACCEPT, REFUSAL, CLOSE, COMPLETION, CREDIT };
 
 /* Anything that travels. */
 struct item {
@@ -91,6 +97,7 @@ struct item {
     uint64_t rkey;
     void *cookie;
     bool raises_event;
+    bool by_own_device; /* of a refusal */
     size_t cuts[MOST_PIECES + 1];
     size_t first_piece;
     size_t pieces_moved;
@@ -103,7 +110,7 @@ struct item *item_create(struct end *end, enum item_kind kind);
 void item_free(struct item *item);
 void end_release(struct end *end);
 
-/* Sends an item of the first six kinds on its way, no sooner than after the delay. */
+/* Sends an item of the first seven kinds on its way, no sooner than after the delay. */
 void transit_start(struct item *item, uint64_t delay);
 /* The receiver has taken it. Frees it. */
 void transit_finish(struct item *item);
@@ -113,6 +120,17 @@ void transit_resolve_address(struct end *end);
 void transit_end_shortage(struct end *end);
 /* The sender has learnt that the write with that number was received. */
 void transit_bind(struct end *end, uint64_t number);
+/* Mostly none or short, and now and then as long as allowed. */
+uint64_t transit_random_delay(void);
+/* Returns how long from now an adapter will take, after what it has to do already. */
+uint64_t transit_occupy(uint64_t *busy_until, size_t bytes);
+/* Something has been added to one of its queues. */
+void transit_announce_arrival(struct endpoint *endpoint);
+
+struct larm_net_contact datagram_contact(struct endpoint *endpoint);
+bool datagram_send(struct endpoint *from, const struct larm_net_contact *to,
+                   const struct iovec *pieces, size_t count);
+void datagram_take_first(struct endpoint *endpoint);
 
 static inline uint64_t time_to_copy(size_t bytes)
 {

@@ -12,7 +12,7 @@ enum { OWNER, HOLDER, SENDER, BYSTANDER };
 
 static const struct sim_array *array;
 static size_t accumulates;
-static uint64_t longest_wait;
+static _Atomic uint64_t longest_wait; /* over all ranks */
 
 static uint64_t *words(void)
 {

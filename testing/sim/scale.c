@@ -15,7 +15,7 @@
 #include "tap.h"
 
 #define RUNS 2
-#define SERVERS_PER_NODE 2
+#define RANKS_PER_SERVER 32
 #define BARRIERS 10
 #define DRAWS 4
 #define INCAST_WORDS ((size_t)1024)
@@ -252,9 +252,10 @@ static void measure_run(size_t bytes_before)
     const struct sim_traffic traffic = sim_cluster_traffic();
     const size_t state = (library_bytes() - bytes_before) / (size_t)nodes;
 
-    tap_note("%-10s %-4s %8llu %8llu %9llu %9llu %9llu %6llu %9zu %11.3f", pattern->name,
-             run == 0 ? "cold" : "warm", (unsigned long long)most_links,
+    tap_note("%-10s %-4s %6llu %6llu %9llu %9llu %7llu %7llu %9llu %6llu %9zu %11.3f",
+             pattern->name, run == 0 ? "cold" : "warm", (unsigned long long)most_links,
              (unsigned long long)traffic.links_made, (unsigned long long)traffic.messages,
+             (unsigned long long)traffic.datagrams, (unsigned long long)traffic.lost,
              (unsigned long long)traffic.transfers,
              (unsigned long long)(sim_cluster_wake_ups() - woken),
              (unsigned long long)traffic.deepest_queue, state / LARM_KIB,
@@ -266,13 +267,14 @@ static void measure_pattern(void)
     const size_t ranks = (size_t)nodes * (size_t)ranks_per_node;
     const size_t bytes = pattern->words(ranks) * sizeof(uint64_t);
     const size_t bytes_before = library_bytes();
-    const struct sim_machine machine = {.nodes = nodes,
-                                        .ranks_per_node = ranks_per_node,
-                                        .servers_per_node = SERVERS_PER_NODE,
-                                        .cores_per_node = ranks_per_node,
-                                        .most_links = SIZE_MAX,
-                                        .heap_bytes = bytes + 2 * LARM_PAGE,
-                                        .fabric = sim_steady_fabric(SIM_ADAPTIVE_ROUTING)};
+    const struct sim_machine machine = {
+        .nodes = nodes,
+        .ranks_per_node = ranks_per_node,
+        .servers_per_node = (int)larm_max(2, (uint64_t)ranks_per_node / RANKS_PER_SERVER),
+        .cores_per_node = ranks_per_node,
+        .most_links = SIZE_MAX,
+        .heap_bytes = bytes + 2 * LARM_PAGE,
+        .fabric = sim_steady_fabric(SIM_DATAGRAMS)};
 
     sim_start(1, sim_steady_threads);
     sim_set_time_limit(sim_now() + 100 * LARM_SECOND);
@@ -307,8 +309,8 @@ int main(int argc, char **argv)
     }
     tap_note("%d nodes of %d ranks. Links and state are a node's, the rest the job's.", nodes,
              ranks_per_node);
-    tap_note("%-15s %8s %8s %9s %9s %9s %6s %9s %11s", "", "links", "made", "messages", "RDMA",
-             "wake-ups", "queue", "state KiB", "modelled ms");
+    tap_note("%-15s %6s %6s %9s %9s %7s %7s %9s %6s %9s %11s", "", "links", "made", "messages",
+             "datagrams", "lost", "RDMA", "wake-ups", "queue", "state KiB", "modelled ms");
     for (pattern = patterns; pattern < patterns + COUNT_OF(patterns); pattern++) {
         if (argc < 4 || strcmp(argv[3], pattern->name) == 0) {
             tap_run(pattern->name, measure_pattern);

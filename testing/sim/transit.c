@@ -46,8 +46,7 @@ void item_free(struct item *item)
     sim_free(item);
 }
 
-/* Mostly none or short, and now and then as long as allowed. */
-static uint64_t random_delay(void)
+uint64_t transit_random_delay(void)
 {
     const uint64_t longest = fabric.liberties.longest_delay;
 
@@ -57,7 +56,7 @@ static uint64_t random_delay(void)
 static void then(struct item *item, void (*step)(struct sim_event *), uint64_t delay)
 {
     item->event.action = step;
-    sim_schedule(&item->event, sim_now() + delay + random_delay());
+    sim_schedule(&item->event, sim_now() + delay + transit_random_delay());
 }
 
 static struct item *item_of(struct sim_event *event)
@@ -65,8 +64,7 @@ static struct item *item_of(struct sim_event *event)
     return LARM_CONTAINER_OF(event, struct item, event);
 }
 
-/* Returns how long from now the adapter will take, after what it has to do already. */
-static uint64_t occupy(uint64_t *busy_until, size_t bytes)
+uint64_t transit_occupy(uint64_t *busy_until, size_t bytes)
 {
     *busy_until =
         larm_max(*busy_until, sim_now()) +
@@ -79,12 +77,12 @@ static struct adapter *adapter_of(const struct end *end)
     return end->endpoint->device.adapter;
 }
 
-static void enqueue(struct endpoint *endpoint, struct item *item)
+void transit_announce_arrival(struct endpoint *endpoint)
 {
     struct sim_traffic *traffic = &endpoint->device.adapter->traffic;
 
-    larm_list_append(&endpoint->arrivals, &item->entry);
-    traffic->deepest_queue = larm_max(traffic->deepest_queue, ++endpoint->arrival_count);
+    traffic->deepest_queue =
+        larm_max(traffic->deepest_queue, endpoint->arrival_count + endpoint->datagram_count);
     sim_process_stir(endpoint->device.process);
     /* As with a completion channel, one arming brings one wake-up. */
     if (!endpoint->is_armed)
@@ -93,6 +91,13 @@ static void enqueue(struct endpoint *endpoint, struct item *item)
     endpoint->is_readable = true;
     if (endpoint->ready)
         endpoint->ready(endpoint->listener);
+}
+
+static void enqueue(struct endpoint *endpoint, struct item *item)
+{
+    larm_list_append(&endpoint->arrivals, &item->entry);
+    endpoint->arrival_count++;
+    transit_announce_arrival(endpoint);
 }
 
 /* ---- Back at the sender ---- */
@@ -227,7 +232,7 @@ static void receive_read(struct sim_event *event)
 {
     struct item *item = item_of(event);
 
-    then(item, land_read, occupy(&adapter_of(item->end)->receives_until, item->bytes));
+    then(item, land_read, transit_occupy(&adapter_of(item->end)->receives_until, item->bytes));
 }
 
 static void move_piece(struct sim_event *event)
@@ -250,7 +255,8 @@ static void move_piece(struct sim_event *event)
     } else if (item->kind == READ) {
         retire(item);
         then(item, receive_read,
-             fabric.costs.latency + occupy(&adapter_of(item->end->peer)->sends_until, item->bytes));
+             fabric.costs.latency +
+                 transit_occupy(&adapter_of(item->end->peer)->sends_until, item->bytes));
     } else {
         if (fabric.traits.completion == LARM_NET_DELIVERED)
             complete(item, fabric.costs.latency);
@@ -294,7 +300,8 @@ static size_t bytes_outward(const struct item *item)
 static void reach_adapter(struct sim_event *event)
 {
     struct item *item = item_of(event);
-    const uint64_t wait = occupy(&adapter_of(item->end->peer)->receives_until, bytes_outward(item));
+    const uint64_t wait =
+        transit_occupy(&adapter_of(item->end->peer)->receives_until, bytes_outward(item));
 
     if (item->kind == WRITE && fabric.traits.completion == LARM_NET_RECEIVED)
         complete(item, wait + fabric.costs.latency);
@@ -324,7 +331,8 @@ static void enter_adapter(struct sim_event *event)
 {
     struct item *item = item_of(event);
 
-    then(item, leave_adapter, occupy(&adapter_of(item->end)->sends_until, bytes_outward(item)));
+    then(item, leave_adapter,
+         transit_occupy(&adapter_of(item->end)->sends_until, bytes_outward(item)));
 }
 
 /* The adapter is not booked from here, since the caller's time may be ahead of other threads'. */

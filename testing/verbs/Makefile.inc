@@ -55,5 +55,9 @@ check_PROGRAMS += testing/verbs/costs
 testing_verbs_costs_LDADD = testing/api/libsupport.la testing/libranks.la libarmci.la $(MPI_LIBS)
 testing_verbs_costs_LDFLAGS = -no-install
 
+check_PROGRAMS += testing/verbs/lanes
+testing_verbs_lanes_LDADD = $(testing_verbs_costs_LDADD)
+testing_verbs_lanes_LDFLAGS = -no-install
+
 TESTS += testing/verbs/device.test
 endif

@@ -167,6 +167,18 @@ static void a_silent_or_unreachable_server_is_reported(void)
     rig_end();
 }
 
+static void a_link_that_its_origin_gave_up_is_not_kept(void)
+{
+    start("");
+    larm_settings.timeout = 300 * LARM_MILLISECOND;
+    server->stopped = true;
+    CHECK_HAS(failure_of_dialling(&server->address), "did not answer requests");
+    server->stopped = false;
+    RUN_UNTIL(server_ends[1].closes);
+    CHECK_EQ(admissions, 1);
+    rig_end();
+}
+
 /* Sends raw bytes to an endpoint from another's UD queue pair, which has a route there. */
 static void send_raw(struct side *from, const struct side *to, const void *bytes, size_t length)
 {
@@ -181,7 +193,7 @@ static void send_raw(struct side *from, const struct side *to, const void *bytes
 
     struct ibv_sge piece = {(uintptr_t)buffer->data, (uint32_t)length, buffer->lkey};
     struct ibv_send_wr request = {
-        .wr_id = LARM_VERBS_TAG_DATAGRAM_SEND,
+        .wr_id = (inside->ud.sent + 1) * LARM_VERBS_TAGS + LARM_VERBS_TAG_DATAGRAM_SEND,
         .sg_list = &piece,
         .num_sge = length > 0,
         .opcode = IBV_WR_SEND,
@@ -376,6 +388,7 @@ void run_connection_cases(void)
     TAP_RUN(the_smaller_mtu_is_used);
     TAP_RUN(ends_with_and_without_a_shared_queue_talk);
     TAP_RUN(a_silent_or_unreachable_server_is_reported);
+    TAP_RUN(a_link_that_its_origin_gave_up_is_not_kept);
     TAP_RUN(strangers_are_counted_and_ignored);
     TAP_RUN(a_swamped_server_answers_everyone);
     TAP_RUN(a_server_that_is_never_idle_frees_closed_links);

@@ -23,9 +23,10 @@ static struct larm_verbs_plan show(const char *name, const struct larm_verbs_sha
     const struct larm_verbs_plan plan = larm_verbs_plan(share, role, &defaults);
 
     tap_note("%s: %u links, %zu bytes pinned in %u send and %u receive buffers and %u rings; %u "
-             "completions",
+             "completions; %u and %u datagrams",
              name, plan.max_links, larm_verbs_pinned_cap(&plan), plan.send_buffers,
-             plan.receive_buffers, plan.rings, plan.completions);
+             plan.receive_buffers, plan.rings, plan.completions, plan.datagram_sends,
+             plan.datagram_receives);
     return plan;
 }
 
@@ -37,8 +38,9 @@ static void the_design_point_fits(void)
 
     tap_note("a link takes %zu bytes, and a work request %zu", sizeof(struct larm_verbs_link),
              sizeof(struct larm_verbs_work));
-    CHECK(origin.max_links >= 255 * 2 && server.max_links >= 255 * 128);
-    CHECK(128 * (origin.max_links + 1) + 2 * (server.max_links + 1) <= 1 << 17);
+    /* The node's own budget is what binds, and half of the device is left to others. */
+    CHECK(128 * origin.max_links >= 3840 && 2 * server.max_links >= 3840);
+    CHECK(128 * (origin.max_links + 1) + 2 * (server.max_links + 1) <= 1 << 16);
     CHECK(larm_verbs_pinned_cap(&origin) < 8 * LARM_MIB);
     CHECK(larm_verbs_pinned_cap(&server) < 64 * LARM_MIB);
     poor.lockable = 64 * LARM_MIB;
@@ -61,6 +63,7 @@ static void check_plan(const struct larm_verbs_share *share, const struct larm_s
     CHECK(plan.completions <= (uint32_t)limits->max_cqe);
     CHECK(plan.pieces <= (uint32_t)limits->max_sge && plan.read_pieces <= plan.pieces);
     CHECK(plan.window >= 1 && plan.window <= LARM_VERBS_MAX_WINDOW);
+    CHECK(plan.datagram_sends >= 4 && plan.datagram_sends <= (uint32_t)limits->max_qp_wr);
     CHECK(plan.max_links >= 1 && plan.send_buffers >= 2);
     CHECK(limits->max_srq ? plan.receive_buffers >= plan.window : plan.rings >= plan.max_links);
     CHECK(pinned <= share->lockable / 4);

@@ -19,6 +19,7 @@ static long failing_number;
 static bool keeps_failing;
 static atomic_long calls_seen;
 static atomic_int live_objects;
+static atomic_int live_routes;
 static _Atomic(const struct ibv_async_event *) raised_event;
 static int (*real_query_port)(struct ibv_context *, uint8_t, struct ibv_port_attr *, size_t);
 
@@ -65,11 +66,11 @@ static void set_item(const char *name, const char *value)
     const struct {
         const char *name;
         int *value;
-    } items[] = {{"srq", &p->srq},        {"inline", &p->inline_bytes}, {"sge", &p->sge},
-                 {"pairs", &p->pairs},    {"depth", &p->depth},         {"message", &p->message},
-                 {"mtu", &p->mtu},        {"reads", &p->reads},         {"fork", &p->fork},
-                 {"slow", &p->slow},      {"drop", &p->drop},           {"repeat", &p->repeat},
-                 {"reverse", &p->reverse}};
+    } items[] = {{"srq", &p->srq},         {"inline", &p->inline_bytes}, {"sge", &p->sge},
+                 {"pairs", &p->pairs},     {"depth", &p->depth},         {"message", &p->message},
+                 {"mtu", &p->mtu},         {"reads", &p->reads},         {"fork", &p->fork},
+                 {"slow", &p->slow},       {"drop", &p->drop},           {"repeat", &p->repeat},
+                 {"reverse", &p->reverse}, {"routes", &p->routes},       {"links", &p->links}};
 
     for (size_t i = 0; i < sizeof items / sizeof items[0]; i++) {
         if (strcmp(name, items[i].name) == 0) {
@@ -96,6 +97,8 @@ __attribute__((constructor)) void strict_reload(void)
         .message = STRICT_UNSET,
         .mtu = STRICT_UNSET,
         .reads = STRICT_UNSET,
+        .routes = STRICT_UNSET,
+        .links = 1,
         .fork = 1,
     };
     failing_call[0] = '\0';
@@ -192,6 +195,7 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *device
     /* As on several devices, reads have less. */
     lower(&device_attr->max_sge_rd, device_attr->max_sge < 3 ? device_attr->max_sge : 3);
     lower(&device_attr->max_qp, strict_profile.pairs);
+    lower(&device_attr->max_ah, strict_profile.routes);
     lower(&device_attr->max_qp_wr, strict_profile.depth);
     lower(&device_attr->max_srq_wr, strict_profile.depth);
     lower(&device_attr->max_qp_rd_atom, strict_profile.reads);
@@ -228,11 +232,15 @@ int ibv_dereg_mr(struct ibv_mr *mr)
 
 struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
-    return strict_made(strict_fails(__func__) ? NULL : REAL(ibv_create_ah)(pd, attr));
+    struct ibv_ah *const ah = strict_fails(__func__) ? NULL : REAL(ibv_create_ah)(pd, attr);
+
+    strict_require(!ah || ++live_routes <= strict_profile.routes, "too many address handles");
+    return strict_made(ah);
 }
 
 int ibv_destroy_ah(struct ibv_ah *ah)
 {
+    live_routes--;
     return strict_destroyed(REAL(ibv_destroy_ah)(ah));
 }
 

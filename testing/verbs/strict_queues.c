@@ -151,7 +151,7 @@ int ibv_destroy_srq(struct ibv_srq *srq)
     return strict_destroyed(REAL(ibv_destroy_srq)(srq));
 }
 
-static bool can_create(const struct ibv_qp_cap *cap)
+static bool can_create(const struct ibv_qp_cap *cap, bool is_for_link)
 {
     const uint32_t sge = (uint32_t)strict_profile.sge;
     const uint32_t depth = (uint32_t)strict_profile.depth;
@@ -168,17 +168,20 @@ static bool can_create(const struct ibv_qp_cap *cap)
 
     pthread_mutex_unlock(&lock);
     errno = ENOMEM;
-    return room && !strict_fails("ibv_create_qp");
+    return room && (strict_profile.links || !is_for_link) && !strict_fails("ibv_create_qp");
 }
 
 struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
 {
     const struct ibv_qp_cap asked = qp_init_attr->cap;
+    const bool is_for_link = qp_init_attr->qp_context != NULL;
     const bool reverses = strict_profile.reverse && qp_init_attr->qp_type == IBV_QPT_RC;
 
-    qp_init_attr->cap.max_send_wr *= reverses ? 2 : 1;
+    /* For what this layer holds back or repeats. */
+    qp_init_attr->cap.max_send_wr *= reverses || qp_init_attr->qp_type == IBV_QPT_UD ? 2 : 1;
 
-    struct ibv_qp *const qp = can_create(&asked) ? REAL(ibv_create_qp)(pd, qp_init_attr) : NULL;
+    struct ibv_qp *const qp =
+        can_create(&asked, is_for_link) ? REAL(ibv_create_qp)(pd, qp_init_attr) : NULL;
 
     /* Grant not a byte more than was asked for. */
     qp_init_attr->cap = asked;

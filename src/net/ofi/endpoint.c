@@ -202,7 +202,7 @@ open_endpoint(struct larm_net_device *handle, enum larm_net_role role,
         return NULL;
     }
     *traits = traits_of(&endpoint->port);
-    *address = (struct larm_net_address){{0}};
+    *address = (struct larm_net_address){0};
     memcpy(address, &endpoint->address, sizeof endpoint->address);
     larm_log(device->job.rank == 0 && role == LARM_NET_ORIGIN ? LARM_LOG_INFO : LARM_LOG_DEBUG,
              "ofi: the %s uses %s, and %s", larm_net_role_name(role), endpoint->port.title,

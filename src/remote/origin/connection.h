@@ -1,6 +1,7 @@
 /*
  * The state that the origin's files share: one connection to each server that it has used. A
- * connection outlives its links, which are made on demand and given up to stay under a cap.
+ * connection outlives its links, which are made on demand and given up to stay under a cap. Its
+ * channel is on its link, or on its lane, or on nothing.
  *
  * Everything here is guarded by the lock of the origin's endpoint.
  */
@@ -12,14 +13,27 @@
 #include "remote/origin/handle.h"
 #include "remote/origin/order.h"
 
-enum larm_connection_state {
+enum larm_link_state {
     LARM_UNLINKED,
     LARM_AWAITING_SLOT, /* the cap is reached */
     LARM_CONNECTING,
-    LARM_OPEN,
-    LARM_LEAVING,  /* its goodbye heads the queue */
-    LARM_DRAINING, /* the goodbye has been issued, and nothing may follow it */
+    LARM_LINKED,
     LARM_CLOSING
+};
+
+/* What may be issued on the channel. */
+enum larm_flow {
+    LARM_DETACHED,
+    LARM_OPEN,
+    LARM_LEAVING, /* a goodbye is queued */
+    LARM_DRAINING /* it has been issued, and nothing may follow it */
+};
+
+/* For demand.c alone. */
+struct larm_demand {
+    uint64_t weight;
+    uint64_t period;        /* in which that was counted */
+    uint64_t refused_until; /* 0 if a link has never been refused */
 };
 
 /* For flush.c alone. */
@@ -35,7 +49,12 @@ struct larm_coalescing {
 
 struct larm_connection {
     struct larm_channel channel; /* its peer is the server's rank */
-    enum larm_connection_state state;
+    enum larm_flow flow;
+    enum larm_link_state link_state;
+    struct larm_net_link *link; /* or NULL */
+    struct larm_net_link *lane; /* or NULL until it is first used */
+    struct larm_channel_position lane_position;
+    bool is_watch; /* is to show the server's loss even while nothing is sent */
 
     struct larm_list queue;     /* requests not wholly issued */
     struct larm_list in_flight; /* issued and unfinished, in order */
@@ -48,8 +67,9 @@ struct larm_connection {
 
     struct larm_order order;
     struct larm_coalescing coalescing;
+    struct larm_demand demand;
 
-    struct larm_list in_slots;   /* open, or awaiting a slot */
+    struct larm_list in_slots;   /* open on its link, or awaiting a slot */
     struct larm_list in_blocked; /* its queue could not be emptied */
     struct larm_list in_held;    /* it has unsent records */
     struct larm_list in_dirty;   /* a fence would have to wait */
@@ -64,8 +84,9 @@ struct larm_origin {
     const struct larm_net_address *addresses; /* by the number of the server */
     struct larm_connection **by_server;
     size_t cap;
+    bool has_slot_for_all; /* of the other nodes' servers, at first */
     size_t linked;
-    size_t changing;       /* linked, but not open */
+    size_t changing;       /* linked, but not open on that link */
     struct larm_list open; /* least recently used first */
     struct larm_list awaiting_slot;
     struct larm_list blocked;
@@ -79,6 +100,8 @@ struct larm_origin {
     size_t answer_bytes;        /* on their way to us */
     size_t awaited_connections; /* that have answers coming */
     uint64_t crowded_until;     /* a server has lately asked for a link back; else 0 */
+    uint64_t period;            /* these two are demand.c's */
+    uint64_t period_weight;
     uint32_t last_cookie;
     bool changed; /* something finished, so sleepers should look */
 };
@@ -86,6 +109,11 @@ struct larm_origin {
 static inline struct larm_origin *larm_origin_of(const struct larm_connection *connection)
 {
     return LARM_CONTAINER_OF(connection->channel.endpoint, struct larm_origin, endpoint);
+}
+
+static inline bool larm_connection_is_open_on_link(const struct larm_connection *connection)
+{
+    return connection->flow == LARM_OPEN && !larm_channel_is_on_lane(&connection->channel);
 }
 
 #define LARM_CONNECTION_OF(item, member) LARM_CONTAINER_OF(item, struct larm_connection, member)

@@ -114,8 +114,7 @@ static bool send_records(struct larm_connection *connection, struct larm_request
 
 static bool is_cleared(struct larm_connection *connection, struct larm_request *request)
 {
-    const enum larm_clearance clearance = larm_route_choose(
-        &connection->channel.endpoint->transport.traits, &connection->order, request);
+    const enum larm_clearance clearance = larm_route_choose(connection, request);
 
     if (clearance == LARM_MUST_ASK)
         larm_issue_ack(connection);
@@ -153,7 +152,7 @@ static void launch(struct larm_connection *connection, struct larm_request *requ
     larm_list_remove(&request->entry);
     larm_flush_note_launch(connection, request);
     if (request->head.kind == LARM_REQUEST_BYE)
-        connection->state = LARM_DRAINING;
+        connection->flow = LARM_DRAINING;
     if (request->head.kind == LARM_REQUEST_LOCK)
         larm_list_append(&connection->locks, &request->in_awaited);
     else if (has_to_stay_in_flight(connection, request))
@@ -164,7 +163,7 @@ static void launch(struct larm_connection *connection, struct larm_request *requ
 
 static bool may_issue(const struct larm_connection *connection)
 {
-    return connection->state == LARM_OPEN || connection->state == LARM_LEAVING;
+    return connection->flow == LARM_OPEN || connection->flow == LARM_LEAVING;
 }
 
 bool larm_issue_queue(struct larm_connection *connection)
@@ -174,7 +173,8 @@ bool larm_issue_queue(struct larm_connection *connection)
     while (may_issue(connection) && !larm_list_empty(&connection->queue)) {
         struct larm_request *request = LARM_REQUEST_OF(connection->queue.next, entry);
         const size_t issued_before = request->issued;
-        const bool wanted_rdma = request->route == LARM_RDMA_IF_IN_ORDER;
+        const bool wanted_rdma = request->route == LARM_RDMA_IF_IN_ORDER &&
+                                 !larm_channel_is_on_lane(&connection->channel);
 
         if (!issue(connection, request)) {
             if (larm_list_empty(&connection->in_blocked))
@@ -190,7 +190,7 @@ bool larm_issue_queue(struct larm_connection *connection)
             larm_issue_ack(connection);
     }
     larm_list_remove(&connection->in_blocked);
-    if (connection->state != LARM_CONNECTING && connection->state != LARM_CLOSING)
+    if (connection->flow != LARM_DETACHED)
         larm_flush_note_pause(connection);
     larm_connection_review(connection);
     return advanced;

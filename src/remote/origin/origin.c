@@ -71,18 +71,56 @@ static void transferred(void *context, void *cookie)
     review(context);
 }
 
+static bool expects(void *context)
+{
+    const struct larm_connection *connection = context;
+
+    return larm_channel_is_on_lane(&connection->channel) &&
+           (connection->is_watch || !larm_list_empty(&connection->awaiting) ||
+            !larm_list_empty(&connection->locks));
+}
+
+static const struct larm_net_contact *choose_witness(void *context, uint64_t dice)
+{
+    const struct larm_connection *connection = context;
+    const struct larm_origin *origin = larm_origin_of(connection);
+    const struct larm_topology *t = origin->endpoint.topology;
+    const struct larm_node_entry *node = &t->node_entries[t->node_of[connection->channel.peer]];
+
+    if (node->servers == 1)
+        return NULL;
+    const int other = node->first_server + (int)(dice % (uint64_t)(node->servers - 1));
+
+    return &origin->addresses[other + (other >= larm_server_number(t, connection->channel.peer))]
+                .contact;
+}
+
+static void lane_failed(void *context, const char *failure)
+{
+    const struct larm_channel *channel = &((struct larm_connection *)context)->channel;
+
+    larm_endpoint_lost_link(channel->endpoint, channel->peer, failure);
+}
+
 struct larm_origin *larm_origin_open(const struct larm_surroundings *around, char *why,
                                      size_t capacity)
 {
-    static const struct larm_net_events events = {.connected = larm_link_connected,
-                                                  .received = received,
-                                                  .transferred = transferred,
-                                                  .closed = larm_link_closed};
+    static const struct larm_endpoint_events events = {
+        .links = {.connected = larm_link_connected,
+                  .received = received,
+                  .transferred = transferred,
+                  .closed = larm_link_closed,
+                  .refused = larm_link_refused,
+                  .datagram = larm_endpoint_take_datagram},
+        .lanes = {.received = received,
+                  .expects = expects,
+                  .choose_witness = choose_witness,
+                  .failed = lane_failed}};
     struct larm_origin *origin = larm_calloc(1, sizeof *origin);
-    struct larm_net_address unused;
+    struct larm_net_address own;
 
-    if (!larm_endpoint_open(&origin->endpoint, around, LARM_NET_ORIGIN, &events, origin, &unused,
-                            why, capacity)) {
+    if (!larm_endpoint_open(&origin->endpoint, around, LARM_NET_ORIGIN, &events, &own, why,
+                            capacity)) {
         free(origin);
         return NULL;
     }
@@ -96,12 +134,36 @@ struct larm_origin *larm_origin_open(const struct larm_surroundings *around, cha
     return origin;
 }
 
+/*
+ * An idle lane shows nothing, so in a job of lanes each node keeps a link to the next. A lost node
+ * breaks that ring, and the news of any failure goes round it. The request introduces us.
+ */
+static void watch_next_node(struct larm_origin *origin)
+{
+    const struct larm_topology *t = origin->endpoint.topology;
+    const int next = t->by_node[t->node_entries[(t->node + 1) % t->nodes].first];
+
+    larm_endpoint_lock(&origin->endpoint);
+    struct larm_connection *connection = larm_origin_connection(origin, next);
+
+    connection->is_watch = true;
+    larm_origin_submit(
+        connection, larm_request_create(&origin->endpoint.pool, LARM_REQUEST_ACK, next, 0), NULL);
+    larm_endpoint_unlock(&origin->endpoint);
+}
+
 void larm_origin_start(struct larm_origin *origin, const struct larm_net_address *addresses,
                        size_t most_links)
 {
+    const struct larm_topology *t = origin->endpoint.topology;
+
     origin->addresses = addresses;
     origin->cap = larm_endpoint_cap(&origin->endpoint, most_links);
-    origin->by_server = larm_calloc((size_t)origin->endpoint.topology->servers, sizeof(void *));
+    origin->has_slot_for_all =
+        origin->cap >= (size_t)(t->servers - t->node_entries[t->node].servers);
+    origin->by_server = larm_calloc((size_t)t->servers, sizeof(void *));
+    if (origin->endpoint.lanes && !origin->has_slot_for_all && t->local_rank == 0)
+        watch_next_node(origin);
 }
 
 static void free_requests(struct larm_origin *origin, struct larm_list *list)
@@ -173,7 +235,7 @@ bool larm_origin_submit(struct larm_connection *connection, struct larm_request 
     larm_request_begin(connection, request);
     larm_connection_note_dirty(connection);
     larm_list_append(&connection->queue, &request->entry);
-    larm_link_use(connection);
+    larm_link_use(connection, request->total);
     if (is_first)
         larm_issue_queue(connection);
     /* A short write has finished by now, and leaves its handle nothing to wait for. */
@@ -200,14 +262,6 @@ void larm_origin_mark(struct larm_connection *connection, enum larm_route route,
     larm_origin_submit(connection, marker, handle);
 }
 
-bool larm_origin_receive(struct larm_origin *origin)
-{
-    const struct larm_transport *transport = &origin->endpoint.transport;
-
-    LARM_ASSERT(larm_endpoint_is_held(&origin->endpoint));
-    return transport->ops->progress(transport->endpoint);
-}
-
 bool larm_origin_send(struct larm_origin *origin)
 {
     bool issued = false;
@@ -227,12 +281,10 @@ static bool may_be_asked_to_leave(const struct larm_origin *origin)
 
 bool larm_origin_needs_polling(const struct larm_origin *origin)
 {
-    const struct larm_transport *transport = &origin->endpoint.transport;
-
     return !larm_list_empty(&origin->blocked) || origin->changing > 0 ||
            origin->answer_bytes > UNATTENDED_BYTES ||
            origin->awaited_connections > UNATTENDED_CONNECTIONS || may_be_asked_to_leave(origin) ||
-           transport->ops->needs_progress(transport->endpoint);
+           larm_endpoint_needs_progress(&origin->endpoint);
 }
 
 void larm_origin_announce_abort(struct larm_origin *origin, int status)
@@ -248,8 +300,9 @@ void larm_origin_announce_abort(struct larm_origin *origin, int status)
 
 void larm_origin_dump(const struct larm_origin *origin, enum larm_log_level level)
 {
-    static const char *const states[] = {"unlinked", "awaiting a slot", "connecting", "open",
-                                         "leaving",  "draining",        "closing"};
+    static const char *const states[] = {"unlinked", "awaiting a slot", "connecting", "linked",
+                                         "closing"};
+    static const char *const flows[] = {"", ", open", ", leaving", ", draining"};
     const struct larm_endpoint *endpoint = &origin->endpoint;
 
     larm_log(level, "origin: %zu of at most %zu links, %zu requests", origin->linked, origin->cap,
@@ -259,12 +312,12 @@ void larm_origin_dump(const struct larm_origin *origin, enum larm_log_level leve
 
         if (c && !larm_connection_is_clean(c))
             larm_log(level,
-                     "origin: connection to rank %d on %s is %s: %zu transfers, %zu of RDMA, "
+                     "origin: connection to rank %d on %s is %s%s: %zu transfers, %zu of RDMA, "
                      "%" PRIu64 " unacknowledged writes%s",
                      c->channel.peer, larm_host_of(endpoint->topology, c->channel.peer),
-                     states[c->state], c->unfinished, c->transfers,
+                     states[c->link_state], flows[c->flow], c->unfinished, c->transfers,
                      c->order.writes_issued - c->order.writes_done,
                      larm_list_empty(&c->queue) ? "" : ", and more queued");
     }
-    endpoint->transport.ops->dump(endpoint->transport.endpoint, level);
+    larm_endpoint_dump(endpoint, level);
 }

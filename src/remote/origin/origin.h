@@ -10,7 +10,7 @@
 /* NULL, with why, if the transport cannot open an endpoint. */
 struct larm_origin *larm_origin_open(const struct larm_surroundings *around, char *why,
                                      size_t capacity);
-/* Call once servers are placed. addresses is by their number, and must outlast the origin. */
+/* Call once all servers are open. addresses is by their number, and must outlast the origin. */
 void larm_origin_start(struct larm_origin *origin, const struct larm_net_address *addresses,
                        size_t most_links);
 void larm_origin_close(struct larm_origin *origin);
@@ -24,8 +24,6 @@ bool larm_origin_submit(struct larm_connection *connection, struct larm_request 
 void larm_origin_mark(struct larm_connection *connection, enum larm_route route,
                       struct larm_handle *handle);
 
-/* Takes in what has come. True if there was any. */
-bool larm_origin_receive(struct larm_origin *origin);
 /* Issues what had to wait, and sends what is held back. True if it issued any. */
 bool larm_origin_send(struct larm_origin *origin);
 /* Whether something would stand still, or hold up a server, if nobody polled. */

@@ -52,9 +52,32 @@ enum larm_local_plan larm_route_plan(const struct larm_net_traits *traits,
                : LARM_USE_OWN_REGION;
 }
 
-enum larm_clearance larm_route_choose(const struct larm_net_traits *traits,
-                                      const struct larm_order *order, struct larm_request *request)
+static bool link_is_coming(const struct larm_connection *connection)
 {
+    return connection->link_state == LARM_CONNECTING ||
+           (connection->link_state == LARM_AWAITING_SLOT &&
+            larm_origin_of(connection)->changing > 0);
+}
+
+static enum larm_clearance choose_on_lane(const struct larm_connection *connection,
+                                          const struct larm_net_costs *costs,
+                                          struct larm_request *request)
+{
+    if (request->total > costs->largest_unlinked && link_is_coming(connection))
+        return LARM_MUST_WAIT;
+    if (request->route == LARM_RDMA_IF_IN_ORDER)
+        request->route = LARM_BY_SERVER;
+    return larm_order_check(&connection->order, request, request->route);
+}
+
+enum larm_clearance larm_route_choose(const struct larm_connection *connection,
+                                      struct larm_request *request)
+{
+    const struct larm_net_traits *traits = &connection->channel.endpoint->transport.traits;
+    const struct larm_order *order = &connection->order;
+
+    if (larm_channel_is_on_lane(&connection->channel))
+        return choose_on_lane(connection, &traits->costs, request);
     if (request->route != LARM_RDMA_IF_IN_ORDER)
         return larm_order_check(order, request, request->route);
 

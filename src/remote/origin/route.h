@@ -3,7 +3,7 @@
 #define LARM_REMOTE_ORIGIN_ROUTE_H
 
 #include "node/rkey.h"
-#include "remote/origin/order.h"
+#include "remote/origin/connection.h"
 
 /* The registration that is worth having for a transfer's local bytes. */
 enum larm_local_plan {
@@ -19,8 +19,8 @@ enum larm_local_plan larm_route_plan(const struct larm_net_traits *traits,
                                      struct larm_span local_span);
 
 /* Settles the route when the request's turn has come, unless it has to wait. */
-enum larm_clearance larm_route_choose(const struct larm_net_traits *traits,
-                                      const struct larm_order *order, struct larm_request *request);
+enum larm_clearance larm_route_choose(const struct larm_connection *connection,
+                                      struct larm_request *request);
 
 /* Whether a vector's segments of that length go together in lists, or each as a patch. */
 static inline bool larm_route_lists_segments(size_t bytes)

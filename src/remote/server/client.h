@@ -1,6 +1,6 @@
 /*
- * The state that the server's files share: the server, and its record of each origin that has a
- * link to it. Guarded by the lock of the server's endpoint.
+ * The state that the server's files share: the server, and its record of each link or lane from an
+ * origin. Guarded by the lock of the server's endpoint.
  */
 #ifndef LARM_REMOTE_SERVER_CLIENT_H
 #define LARM_REMOTE_SERVER_CLIENT_H
@@ -27,8 +27,8 @@ struct larm_server {
     struct larm_endpoint endpoint;
     struct larm_list clients;
     struct larm_list owed; /* those that are owed replies */
-    size_t client_count;
-    size_t leaving_count; /* of those, the ones that are no longer active */
+    size_t link_count;
+    size_t leaving_count; /* clients that are no longer active */
     size_t cap;
     int *refused; /* ranks in the order in which they will be admitted */
     size_t refused_count;

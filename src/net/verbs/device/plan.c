@@ -7,6 +7,8 @@
 #define QUEUE_ALLOWANCE LARM_GIB
 #define PAGE (4 * LARM_KIB)
 
+#define ORIGIN_DATAGRAMS 96
+#define SERVER_DATAGRAMS 4096
 #define LENT_RINGS 16
 #define LENT_RING_BYTES (128 * LARM_KIB)
 #define SERVER_DEPTH 32
@@ -44,9 +46,7 @@ uint64_t larm_verbs_lockable_for_data(uint64_t lockable, const struct larm_setti
 
 size_t larm_verbs_ud_bytes(const struct larm_verbs_plan *plan)
 {
-    /* The last receive needs room for the longest datagram that a stranger could send. */
-    return (size_t)(plan->datagram_sends + plan->datagram_receives) * LARM_VERBS_DATAGRAM_SLOT +
-           LARM_VERBS_LARGEST_MTU;
+    return (size_t)(plan->datagram_sends + plan->datagram_receives) * LARM_VERBS_DATAGRAM_SLOT;
 }
 
 static size_t ring_footprint(const struct larm_verbs_plan *plan)
@@ -105,9 +105,12 @@ static void plan_queue_pairs(struct larm_verbs_plan *plan, const struct larm_ver
                              bool server, uint64_t depth)
 {
     const struct ibv_device_attr *const limits = &share->limits;
-    /* Origins and servers hold the two ends of as many links. Each also has a UD queue pair. */
+    /*
+     * Half of the device is left to MPI and other jobs. Origins and servers hold the two ends of as
+     * many links, and each also has a UD queue pair.
+     */
     const uint64_t pairs =
-        (uint64_t)(limits->max_qp / 2 / (server ? share->servers : share->ranks));
+        (uint64_t)(limits->max_qp / 4 / (server ? share->servers : share->ranks));
 
     plan->max_links = clamp(pairs, 2, INT32_MAX) - 1;
     plan->depth =
@@ -133,8 +136,12 @@ struct larm_verbs_plan larm_verbs_plan(const struct larm_verbs_share *share,
 
     plan_queue_pairs(&plan, share, server, (uint64_t)settings->verbs_queue_depth);
     fit_links_to_lockable(&plan, share->lockable);
-    plan.datagram_receives = clamp(clamp(budget / (32 * LARM_KIB), 16, 1024), 1, queue);
-    plan.datagram_sends = plan.datagram_receives;
+    plan.datagram_receives = clamp(clamp(budget / 8 / LARM_VERBS_DATAGRAM_SLOT, 8,
+                                         server ? SERVER_DATAGRAMS : ORIGIN_DATAGRAMS),
+                                   1, queue);
+    plan.datagram_sends = clamp(plan.datagram_receives / 2, 4, 256);
+    plan.max_routes = clamp(
+        (uint64_t)(limits->max_ah / 4 / (server ? share->servers : share->ranks)), 1, INT32_MAX);
     /* Regions are pinned in whole pages; a sixty-fourth covers that. */
     budget -= budget / 64 + larm_verbs_ud_bytes(&plan);
     if (limits->max_srq > 0)

@@ -9,8 +9,8 @@
 #include "net/verbs/wire.h"
 
 #define LARM_VERBS_MAX_PIECES 4
-#define LARM_VERBS_DATAGRAM_SLOT 192
-#define LARM_VERBS_LARGEST_MTU (4 * LARM_KIB)
+/* A datagram too long for its receive would break the queue pair, and anyone can send one. */
+#define LARM_VERBS_DATAGRAM_SLOT (4 * LARM_KIB + LARM_CACHE_LINE)
 
 /* One device as this process sees it. */
 struct larm_verbs_share {
@@ -33,6 +33,7 @@ struct larm_verbs_plan {
 
     uint32_t datagram_sends;
     uint32_t datagram_receives;
+    uint32_t max_routes;   /* address handles */
     uint32_t send_buffers; /* these three are caps: the pools start small */
     uint32_t receive_buffers;
     uint32_t rings;

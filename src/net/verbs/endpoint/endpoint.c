@@ -97,13 +97,15 @@ static const char *create_queues(struct larm_verbs_endpoint *endpoint)
 /* Drops every other completion: the endpoint is closing. */
 static void await_datagrams(struct larm_verbs_endpoint *endpoint, uint32_t most, uint64_t deadline)
 {
-    while (larm_verbs_ud_unsent(&endpoint->ud) > most && larm_now() < deadline) {
+    while (endpoint->ud.completed < endpoint->ud.signalled &&
+           larm_verbs_ud_unsent(&endpoint->ud) > most && larm_now() < deadline) {
         larm_verbs_poll(endpoint);
         if (endpoint->batch_count == 0)
             sched_yield();
-        for (; endpoint->batch_count > 0; endpoint->batch_count--)
-            endpoint->ud.completed +=
-                endpoint->batch[endpoint->batch_count - 1].wr_id == LARM_VERBS_TAG_DATAGRAM_SEND;
+        for (int i = 0; i < endpoint->batch_count; i++)
+            if (endpoint->batch[i].wr_id % LARM_VERBS_TAGS == LARM_VERBS_TAG_DATAGRAM_SEND)
+                larm_verbs_ud_retire(&endpoint->ud, &endpoint->batch[i]);
+        endpoint->batch_count = 0;
     }
 }
 
@@ -188,11 +190,16 @@ static struct larm_net_traits traits_of(const struct larm_verbs_endpoint *endpoi
         .can_sleep = true,
         .max_message = LARM_VERBS_MAX_MESSAGE,
         .max_links = endpoint->plan.max_links,
+        .datagram_receives = endpoint->plan.datagram_receives,
         .costs = {.send = LARM_MICROSECOND,
                   .shortest_rdma_row = 4 * LARM_KIB,
                   .smallest_zero_copy = 8 * LARM_KIB,
                   .smallest_registration = 512 * LARM_KIB,
-                  .largest_detour = 16 * LARM_KIB},
+                  .largest_detour = 16 * LARM_KIB,
+                  .resend = 2 * LARM_MILLISECOND,
+                  .link_price = 256,
+                  .smallest_bulk = 64 * LARM_KIB,
+                  .largest_unlinked = 8 * LARM_MIB},
     };
 }
 
@@ -208,13 +215,20 @@ open_endpoint(struct larm_net_device *device, enum larm_net_role role,
         close_endpoint((struct larm_net_endpoint *)endpoint);
         return NULL;
     }
-    *traits = traits_of(endpoint);
-    if (role == LARM_NET_SERVER) {
-        const struct larm_verbs_contact contact = larm_verbs_ud_contact(&endpoint->ud);
+    const struct larm_verbs_contact contact = larm_verbs_ud_contact(&endpoint->ud);
 
-        larm_verbs_encode_address(&contact, endpoint->nonce, address);
-    }
+    *traits = traits_of(endpoint);
+    larm_verbs_encode_address(&contact, endpoint->nonce, address);
+    address->contact.max_datagram = larm_verbs_ud_max_data(&endpoint->ud);
     return (struct larm_net_endpoint *)endpoint;
+}
+
+static bool send_datagram(struct larm_net_endpoint *handle, const struct larm_net_contact *to,
+                          const struct iovec *pieces, size_t count)
+{
+    const struct larm_verbs_contact contact = larm_verbs_decode_contact(to);
+
+    return larm_verbs_ud_send_data(&larm_verbs_endpoint(handle)->ud, &contact, pieces, count);
 }
 
 /* It reads only what never changes in an endpoint, so it may run beside the other calls. */
@@ -243,6 +257,7 @@ const struct larm_net_ops larm_verbs_ops = {
     .flush = larm_verbs_flush,
     .progress = larm_verbs_progress,
     .needs_progress = larm_verbs_needs_progress,
+    .send_datagram = send_datagram,
     .fd = larm_verbs_fd,
     .arm = larm_verbs_arm,
     .dump = larm_verbs_dump,

@@ -118,7 +118,8 @@ static void complete(struct larm_verbs_endpoint *endpoint, const struct ibv_wc *
         larm_verbs_replenish(endpoint, link, completion);
     } else if (tag == LARM_VERBS_TAG_SEND) {
         complete_send(endpoint, completion);
-    } else if (larm_verbs_ud_complete(&endpoint->ud, completion, &datagram)) {
+    } else if (larm_verbs_ud_complete(&endpoint->ud, completion, &endpoint->events, endpoint->owner,
+                                      &datagram)) {
         larm_verbs_take_datagram(endpoint, &datagram);
     }
 }

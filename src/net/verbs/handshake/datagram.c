@@ -132,20 +132,34 @@ bool larm_verbs_decode(const uint8_t *bytes, size_t length, const struct larm_ke
 void larm_verbs_encode_address(const struct larm_verbs_contact *contact, uint64_t nonce,
                                struct larm_net_address *address)
 {
-    uint8_t *cursor = (uint8_t *)address->words;
+    uint8_t *cursor = address->contact.place;
 
-    memset(address, 0, sizeof *address);
-    put(&cursor, nonce, 8);
+    memset(address->words, 0, sizeof address->words);
+    address->words[0] = nonce;
     put_contact(&cursor, contact);
 }
 
 void larm_verbs_decode_address(const struct larm_net_address *address,
                                struct larm_verbs_contact *contact, uint64_t *nonce)
 {
-    const uint8_t *cursor = (const uint8_t *)address->words;
+    *nonce = address->words[0];
+    *contact = larm_verbs_decode_contact(&address->contact);
+}
 
-    *nonce = get(&cursor, 8);
-    get_contact(&cursor, contact);
+struct larm_verbs_contact larm_verbs_decode_contact(const struct larm_net_contact *contact)
+{
+    const uint8_t *cursor = contact->place;
+    struct larm_verbs_contact decoded = {0};
+
+    get_contact(&cursor, &decoded);
+    return decoded;
+}
+
+uint64_t larm_verbs_token(const struct larm_key *job_key)
+{
+    static const char purpose[] = {'L', 'a', 'n', 'e', LARM_WIRE_VERSION};
+
+    return larm_siphash(job_key, purpose, sizeof purpose);
 }
 
 uint32_t larm_verbs_qkey(const struct larm_key *job_key)

@@ -44,7 +44,7 @@ struct larm_verbs_datagram {
     uint64_t nonce;  /* of the server's endpoint */
     struct larm_verbs_contact sender;
     uint16_t sent;                 /* in a break: the sequence number after the last message */
-    uint16_t error;                /* in a refusal: the server's errno */
+    uint16_t error;                /* refused, or busy for want of room: an errno value */
     struct larm_verbs_terms terms; /* in a request or an acknowledgement */
 };
 
@@ -54,12 +54,16 @@ void larm_verbs_encode(const struct larm_verbs_datagram *datagram, const struct 
 bool larm_verbs_decode(const uint8_t *bytes, size_t length, const struct larm_key *job_key,
                        struct larm_verbs_datagram *datagram);
 
+/* Leaves max_datagram as it is. */
 void larm_verbs_encode_address(const struct larm_verbs_contact *contact, uint64_t nonce,
                                struct larm_net_address *address);
 void larm_verbs_decode_address(const struct larm_net_address *address,
                                struct larm_verbs_contact *contact, uint64_t *nonce);
+struct larm_verbs_contact larm_verbs_decode_contact(const struct larm_net_contact *contact);
 
 /* The job's Q_Key, which spares it other jobs' datagrams. It is no secret. */
 uint32_t larm_verbs_qkey(const struct larm_key *job_key);
+/* The secret that begins each datagram of a lane. A proof of its every byte would be too slow. */
+uint64_t larm_verbs_token(const struct larm_key *job_key);
 
 #endif

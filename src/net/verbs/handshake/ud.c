@@ -7,21 +7,18 @@
 #include "base/standard_fds.h"
 #include "net/verbs/device/memory.h"
 
-#define LARGEST_DATAGRAM (sizeof(struct ibv_grh) + LARM_VERBS_LARGEST_MTU)
+/* Beside errno values. */
+#define NO_ROOM (-1)
 
 static uint8_t *slot_data(const struct larm_verbs_ud *ud, uint64_t slot)
 {
     return (uint8_t *)ud->slots->addr + slot * LARM_VERBS_DATAGRAM_SLOT;
 }
 
-/*
- * A datagram too long for its receive would break the queue pair, and anyone can send one. So each
- * receive runs on over the slots after it: a long datagram spoils a few others, which then fail
- * their proof and count as lost.
- */
 static int post_receive(struct larm_verbs_ud *ud, uint64_t slot)
 {
-    struct ibv_sge piece = {(uintptr_t)slot_data(ud, slot), LARGEST_DATAGRAM, ud->slots->lkey};
+    struct ibv_sge piece = {(uintptr_t)slot_data(ud, slot), LARM_VERBS_DATAGRAM_SLOT,
+                            ud->slots->lkey};
     struct ibv_recv_wr request = {
         .wr_id = slot * LARM_VERBS_TAGS + LARM_VERBS_TAG_DATAGRAM_RECEIVE,
         .sg_list = &piece,
@@ -66,6 +63,8 @@ bool larm_verbs_ud_open(struct larm_verbs_ud *ud, const struct larm_verbs_device
 
     ud->device = device;
     ud->qkey = larm_verbs_qkey(&device->job.key);
+    ud->token = larm_verbs_token(&device->job.key);
+    ud->max_routes = plan->max_routes;
     ud->send_slots = plan->datagram_sends;
     ud->slots = larm_verbs_pin_pages(domain, larm_verbs_ud_bytes(plan), IBV_ACCESS_LOCAL_WRITE);
     if (!ud->slots)
@@ -84,6 +83,17 @@ bool larm_verbs_ud_open(struct larm_verbs_ud *ud, const struct larm_verbs_device
     return !error || larm_verbs_explain(device, "ibv_post_recv", error, why, capacity);
 }
 
+static void forget_routes(struct larm_verbs_ud *ud)
+{
+    for (size_t i = 0; i < ud->routes.capacity; i++) {
+        const struct larm_map_entry *const route = &ud->routes.entries[i];
+
+        if (route->key != 0)
+            larm_verbs_check(ud->device, "ibv_destroy_ah", ibv_destroy_ah(route->pointer));
+    }
+    larm_map_clear(&ud->routes);
+}
+
 void larm_verbs_ud_close(struct larm_verbs_ud *ud)
 {
     if (!ud->slots)
@@ -92,13 +102,7 @@ void larm_verbs_ud_close(struct larm_verbs_ud *ud)
         larm_verbs_check(ud->device, "ibv_destroy_qp", ibv_destroy_qp(ud->queue_pair));
         larm_count(LARM_COUNTER_QUEUE_PAIRS, -1);
     }
-    for (size_t i = 0; i < ud->routes.capacity; i++) {
-        const struct larm_map_entry *const route = &ud->routes.entries[i];
-
-        if (route->key != 0)
-            larm_verbs_check(ud->device, "ibv_destroy_ah", ibv_destroy_ah(route->pointer));
-    }
-    larm_map_clear(&ud->routes);
+    forget_routes(ud);
     larm_verbs_unpin_pages(ud->slots);
 }
 
@@ -107,8 +111,22 @@ struct larm_verbs_contact larm_verbs_ud_contact(const struct larm_verbs_ud *ud)
     return (struct larm_verbs_contact){ud->device->choice.location, ud->queue_pair->qp_num};
 }
 
-/* Handles are kept, since making one on RoCE is a system call that may wait for ARP. */
-static struct ibv_ah *find_route(struct larm_verbs_ud *ud, const struct larm_verbs_location *to)
+uint32_t larm_verbs_ud_max_data(const struct larm_verbs_ud *ud)
+{
+    return (128U << ud->device->mtu) - (uint32_t)sizeof ud->token;
+}
+
+static bool routes_are_full(const struct larm_verbs_ud *ud)
+{
+    return ud->routes.count >= ud->max_routes;
+}
+
+/*
+ * Handles are kept, since making one on RoCE is a system call that may wait for ARP. Returns 0,
+ * the errno of ibv_create_ah, or NO_ROOM until the device has done with those that must go.
+ */
+static int find_route(struct larm_verbs_ud *ud, const struct larm_verbs_location *to,
+                      struct ibv_ah **handle)
 {
     /* A collision among a million ports has a chance of one in 2^24. */
     const uint64_t name = larm_mix(larm_mix(larm_mix(0, to->lid), to->gid.global.subnet_prefix),
@@ -116,71 +134,144 @@ static struct ibv_ah *find_route(struct larm_verbs_ud *ud, const struct larm_ver
                           1;
     const struct larm_map_entry *const known = larm_map_find(&ud->routes, name);
 
-    if (known)
-        return known->pointer;
+    if (known && !ud->must_forget_routes) {
+        *handle = known->pointer;
+        return 0;
+    }
+    /* Sends on known routes stop too, or the device might never have done. */
+    ud->must_forget_routes = routes_are_full(ud) && larm_verbs_ud_unsent(ud) > 0;
+    if (ud->must_forget_routes)
+        return NO_ROOM;
+    if (routes_are_full(ud))
+        forget_routes(ud);
 
     struct ibv_ah_attr attributes = larm_verbs_route(&ud->device->choice, to, &larm_settings);
+
     /* Some providers ask the kernel for the route, through a socket. */
     larm_standard_fds_hold();
-    struct ibv_ah *const handle = ibv_create_ah(ud->queue_pair->pd, &attributes);
-    larm_standard_fds_release();
+    *handle = ibv_create_ah(ud->queue_pair->pd, &attributes);
+    const int error = errno;
 
-    if (handle)
-        larm_map_insert(&ud->routes, name)->pointer = handle;
-    return handle;
+    larm_standard_fds_release();
+    if (!*handle)
+        return error ? error : EIO;
+    larm_map_insert(&ud->routes, name)->pointer = *handle;
+    return 0;
+}
+
+static uint8_t *next_slot(const struct larm_verbs_ud *ud)
+{
+    return slot_data(ud, ud->sent % ud->send_slots);
+}
+
+/* Sends what next_slot holds. */
+static void post_send(struct larm_verbs_ud *ud, struct ibv_ah *route, uint32_t queue_pair,
+                      size_t bytes, bool is_signalled)
+{
+    struct ibv_sge piece = {(uintptr_t)next_slot(ud), (uint32_t)bytes, ud->slots->lkey};
+    struct ibv_send_wr request = {
+        .wr_id = (ud->sent + 1) * LARM_VERBS_TAGS + LARM_VERBS_TAG_DATAGRAM_SEND,
+        .sg_list = &piece,
+        .num_sge = 1,
+        .opcode = IBV_WR_SEND,
+        .send_flags = is_signalled ? IBV_SEND_SIGNALED : 0,
+        .wr.ud = {.ah = route, .remote_qpn = queue_pair, .remote_qkey = ud->qkey},
+    };
+    struct ibv_send_wr *rejected;
+
+    ud->sent++;
+    if (is_signalled)
+        ud->signalled = ud->sent;
+    larm_verbs_check(ud->device, "ibv_post_send",
+                     ibv_post_send(ud->queue_pair, &request, &rejected));
 }
 
 int larm_verbs_ud_send(struct larm_verbs_ud *ud, const struct larm_verbs_contact *to,
                        struct larm_verbs_datagram *datagram)
 {
-    if (larm_verbs_ud_unsent(ud) == ud->send_slots)
-        return 0;
+    struct ibv_ah *route = NULL;
+    const int error = larm_verbs_ud_unsent(ud) == ud->send_slots
+                          ? NO_ROOM
+                          : find_route(ud, &to->location, &route);
 
-    struct ibv_ah *const handle = find_route(ud, &to->location);
-
-    if (!handle)
-        return errno;
-
-    uint8_t *const data = slot_data(ud, ud->sent++ % ud->send_slots);
-    struct ibv_sge piece = {(uintptr_t)data, LARM_VERBS_DATAGRAM_BYTES, ud->slots->lkey};
-    struct ibv_send_wr request = {
-        .wr_id = LARM_VERBS_TAG_DATAGRAM_SEND,
-        .sg_list = &piece,
-        .num_sge = 1,
-        .opcode = IBV_WR_SEND,
-        .send_flags = IBV_SEND_SIGNALED,
-        .wr.ud = {.ah = handle, .remote_qpn = to->queue_pair, .remote_qkey = ud->qkey},
-    };
-    struct ibv_send_wr *rejected;
-
+    if (error)
+        return error == NO_ROOM ? 0 : error;
     datagram->sender = larm_verbs_ud_contact(ud);
-    larm_verbs_encode(datagram, &ud->device->job.key, data);
-    larm_verbs_check(ud->device, "ibv_post_send",
-                     ibv_post_send(ud->queue_pair, &request, &rejected));
+    larm_verbs_encode(datagram, &ud->device->job.key, next_slot(ud));
+    post_send(ud, route, to->queue_pair, LARM_VERBS_DATAGRAM_BYTES, true);
     return 0;
 }
 
+/* The datagram counts as lost. If that goes on, this is the only word of why. */
+static void warn_of_route(struct larm_verbs_ud *ud, int error)
+{
+    char why[256];
+
+    if (ud->has_warned)
+        return;
+    ud->has_warned = true;
+    larm_verbs_explain(ud->device, "ibv_create_ah", error, why, sizeof why);
+    larm_warn("a datagram could not be sent, and will be tried again: %s", why);
+}
+
+bool larm_verbs_ud_send_data(struct larm_verbs_ud *ud, const struct larm_verbs_contact *to,
+                             const struct iovec *pieces, size_t count)
+{
+    /* One quarter is left for handshakes. */
+    const uint32_t quarter = ud->send_slots / 4;
+    struct ibv_ah *route = NULL;
+    const int error = larm_verbs_ud_unsent(ud) >= ud->send_slots - quarter
+                          ? NO_ROOM
+                          : find_route(ud, &to->location, &route);
+    size_t bytes = sizeof ud->token;
+
+    if (error == NO_ROOM)
+        return false;
+    if (error) {
+        warn_of_route(ud, error);
+        return true;
+    }
+    memcpy(next_slot(ud), &ud->token, sizeof ud->token);
+    for (size_t i = 0; i < count; bytes += pieces[i++].iov_len)
+        memcpy(next_slot(ud) + bytes, pieces[i].iov_base, pieces[i].iov_len);
+    /* A completion would wake the sender, so it is asked for only before room can run out. */
+    post_send(ud, route, to->queue_pair, bytes,
+              ud->sent + 1 - ud->signalled >= quarter || routes_are_full(ud));
+    return true;
+}
+
+static bool has_token(const struct larm_verbs_ud *ud, const uint8_t *data, size_t bytes)
+{
+    uint64_t token;
+
+    memcpy(&token, data, sizeof token);
+    return bytes > sizeof token && token == ud->token;
+}
+
 bool larm_verbs_ud_complete(struct larm_verbs_ud *ud, const struct ibv_wc *completion,
+                            const struct larm_net_events *events, void *owner,
                             struct larm_verbs_datagram *datagram)
 {
-    const uint64_t slot = completion->wr_id / LARM_VERBS_TAGS;
-    uint8_t bytes[LARM_VERBS_DATAGRAM_BYTES];
-
     if (completion->status != IBV_WC_SUCCESS)
         larm_fatal("ibv_poll_cq",
                    "the datagram queue pair on %s failed: %s (vendor code %#x); check the port "
                    "with armci-info and the kernel's log",
                    ud->device->name, ibv_wc_status_str(completion->status), completion->vendor_err);
-    if (completion->wr_id == LARM_VERBS_TAG_DATAGRAM_SEND) {
-        ud->completed++;
+    if (completion->wr_id % LARM_VERBS_TAGS == LARM_VERBS_TAG_DATAGRAM_SEND) {
+        larm_verbs_ud_retire(ud, completion);
         return false;
     }
-    /* Proved from a copy, since the device may be writing over the slot. */
-    memcpy(bytes, slot_data(ud, slot) + sizeof(struct ibv_grh), sizeof bytes);
+    const uint64_t slot = completion->wr_id / LARM_VERBS_TAGS;
+    const uint8_t *const data = slot_data(ud, slot) + sizeof(struct ibv_grh);
+    const size_t bytes = completion->byte_len - sizeof(struct ibv_grh);
+    const bool is_data = has_token(ud, data, bytes);
+    const bool is_proved =
+        !is_data && larm_verbs_decode(data, bytes, &ud->device->job.key, datagram);
+
+    if (is_data && events->datagram)
+        events->datagram(owner, data + sizeof ud->token, bytes - sizeof ud->token);
+    if (!is_data && !is_proved)
+        larm_count(LARM_COUNTER_STRANGERS, 1);
     larm_verbs_check(ud->device, "ibv_post_recv", post_receive(ud, slot));
-    if (larm_verbs_decode(bytes, completion->byte_len - sizeof(struct ibv_grh),
-                          &ud->device->job.key, datagram))
-        return true;
-    larm_count(LARM_COUNTER_STRANGERS, 1);
-    return false;
+    return is_proved;
 }

@@ -1,4 +1,4 @@
-/* An endpoint's UD queue pair, which carries the handshake's datagrams. */
+/* An endpoint's UD queue pair, which carries the handshake's datagrams and the lanes'. */
 #ifndef LARM_NET_VERBS_HANDSHAKE_UD_H
 #define LARM_NET_VERBS_HANDSHAKE_UD_H
 
@@ -23,10 +23,15 @@ struct larm_verbs_ud {
     struct ibv_qp *queue_pair;
     struct ibv_mr *slots; /* the sends', then the receives' */
     uint32_t qkey;
+    uint64_t token;
     uint32_t send_slots;
     uint64_t sent;
+    uint64_t signalled; /* the value of sent after the last that asked for a completion */
     uint64_t completed;
-    struct larm_map routes; /* one address handle for each port ever written to */
+    struct larm_map routes; /* address handles, by port */
+    uint32_t max_routes;
+    bool must_forget_routes;
+    bool has_warned;
 };
 
 /* On failure, with why, it must still be closed. */
@@ -50,8 +55,23 @@ static inline uint32_t larm_verbs_ud_unsent(const struct larm_verbs_ud *ud)
 int larm_verbs_ud_send(struct larm_verbs_ud *ud, const struct larm_verbs_contact *to,
                        struct larm_verbs_datagram *datagram);
 
-/* Takes either kind of completion. True if it brought a datagram that proves the job key. */
+/* The transport's send_datagram, and the most that it takes. */
+bool larm_verbs_ud_send_data(struct larm_verbs_ud *ud, const struct larm_verbs_contact *to,
+                             const struct iovec *pieces, size_t count);
+uint32_t larm_verbs_ud_max_data(const struct larm_verbs_ud *ud);
+
+/* The completion of a send covers all those before it. */
+static inline void larm_verbs_ud_retire(struct larm_verbs_ud *ud, const struct ibv_wc *completion)
+{
+    ud->completed = completion->wr_id / LARM_VERBS_TAGS;
+}
+
+/*
+ * Takes either kind of completion, and raises the event for a lane's datagram. True if it brought
+ * one of the handshake's that proves the job key.
+ */
 bool larm_verbs_ud_complete(struct larm_verbs_ud *ud, const struct ibv_wc *completion,
+                            const struct larm_net_events *events, void *owner,
                             struct larm_verbs_datagram *datagram);
 
 #endif

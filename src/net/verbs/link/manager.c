@@ -1,5 +1,6 @@
 #include "net/verbs/link/manager.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -86,6 +87,15 @@ static void request(struct larm_verbs_link *link)
         tell(link, LARM_VERBS_REQUEST);
 }
 
+/* Links that are closed but not yet freed may be all that is in the way. */
+static void report_lack_of_queue_pair(struct larm_verbs_link *link)
+{
+    const struct larm_verbs_endpoint *const endpoint = link->endpoint;
+
+    if (!link->queue_pair && larm_list_empty(&endpoint->time_wait) && endpoint->events.refused)
+        endpoint->events.refused(link->context, true);
+}
+
 /* Without a queue pair it asks the origin to wait, and after ARMCI_TIMEOUT turns it away. */
 static void acknowledge(struct larm_verbs_link *link)
 {
@@ -95,6 +105,7 @@ static void acknowledge(struct larm_verbs_link *link)
         tell(link, LARM_VERBS_BUSY);
     else
         tell(link, LARM_VERBS_REFUSE);
+    report_lack_of_queue_pair(link);
 }
 
 /* failure is used if the event turns out to fail the link. */
@@ -194,6 +205,8 @@ static void expire(struct larm_verbs_link *link)
                  device->name, larm_net_timeout_seconds());
     larm_count(LARM_COUNTER_RESENDS, link->queue_pair != NULL);
     step(link, LARM_HANDSHAKE_TIMER, why);
+    if (link->handshake.state == LARM_HANDSHAKE_REQUESTING)
+        report_lack_of_queue_pair(link);
 }
 
 void larm_verbs_run_timers(struct larm_verbs_endpoint *endpoint)
@@ -233,6 +246,9 @@ static void deliver(struct larm_verbs_link *link, const struct larm_verbs_datagr
                  "device with armci-info",
                  larm_strerror(datagram->error));
     step(link, (enum larm_handshake_event)datagram->type, why);
+    if (requesting && datagram->type == LARM_VERBS_BUSY && datagram->error != 0 &&
+        link->endpoint->events.refused)
+        link->endpoint->events.refused(link->context, false);
 }
 
 static void take_as_origin(struct larm_verbs_endpoint *endpoint,
@@ -255,6 +271,9 @@ static void take_as_origin(struct larm_verbs_endpoint *endpoint,
         deliver(link, datagram);
     } else if (datagram->type == LARM_VERBS_BREAK) {
         answer(endpoint, datagram, LARM_VERBS_BROKEN);
+    } else if (datagram->type == LARM_VERBS_ACKNOWLEDGE) {
+        /* We gave up on a server that was only stopped, and it must not keep the link. */
+        answer(endpoint, datagram, LARM_VERBS_LEAVE);
     }
 }
 
@@ -289,6 +308,7 @@ static void consider(struct larm_verbs_endpoint *endpoint,
         endpoint->newest_serials[datagram->origin] = datagram->serial;
         step(link, LARM_HANDSHAKE_ADMIT, NULL);
     } else {
+        link->error = ENOSPC;
         tell(link, LARM_VERBS_BUSY);
         larm_verbs_begin_time_wait(link);
         larm_verbs_link_free(link);
