@@ -124,6 +124,9 @@ static void handle_sigterm(int number)
 __attribute__((destructor(101))) static void handle_exit(void)
 {
     report_ending(LARM_ENDED_BY_EXIT);
+    /* A plug-in that is being unloaded must leave no thread or handler behind. */
+    if (atomic_load(&process) == getpid() && atomic_load(&larm_segment.profile->is_written))
+        larm_partial_stop();
 }
 
 void larm_partial_start(const struct larm_partial_steps *new_steps)
@@ -138,9 +141,10 @@ void larm_partial_start(const struct larm_partial_steps *new_steps)
 
 void larm_partial_stop(void)
 {
+    if (atomic_exchange(&process, 0) == 0)
+        return;
     if (action_is(handle_sigterm))
         set_action(SIG_DFL);
-    atomic_store(&process, 0);
     while (atomic_load(&enders) > 0)
         larm_sleep(POLL_PERIOD);
     larm_eventcount_signal(&larm_segment.profile->event);

@@ -203,6 +203,30 @@ static void survive_sigterm(void)
     was_told = 0;
 }
 
+/* The library's extra thread must not pass for one that might yet end the wait. */
+static void circle(void)
+{
+    REQUIRE(ARMCI_Create_mutexes(1) == 0);
+    if (me == 0)
+        ARMCI_Lock(0, 0);
+    ARMCI_Barrier();
+    if (me == 1)
+        ARMCI_Lock(0, 0);
+    ARMCI_Barrier();
+}
+
+/* As some Fortran compilers' libraries do. */
+static void exit_at_signal(int number)
+{
+    exit(number);
+}
+
+static void exiting_handler(void)
+{
+    REQUIRE(signal(SIGTERM, exit_at_signal) != SIG_ERR);
+    raise(SIGTERM);
+}
+
 /* One child exits and one gets SIGTERM. Neither is the job's end. */
 static void children(void)
 {
@@ -259,6 +283,8 @@ static const struct scene {
     SCENE(early_exit),
     SCENE(killed),
     SCENE(wall_limit),
+    SCENE(circle),
+    SCENE(exiting_handler),
     SCENE(children),
     SCENE(moves_away),
     SCENE(allocations),
