@@ -1,6 +1,6 @@
 EXTRA_DIST += README.md
 dist_doc_DATA += ChangeLog doc/architecture.md doc/compatibility.md doc/contributing.md \
-	doc/existing-programs.md \
+	doc/atomics.md doc/existing-programs.md \
 	doc/fortran.md doc/global-arrays.md doc/install.md doc/launching.md doc/memory-model.md \
 	doc/performance.md doc/profile.png doc/profiling.md doc/protocol.md \
 	doc/race-one-node-leads.svg doc/race-two-nodes-leads.svg \
@@ -10,11 +10,12 @@ dist_doc_DATA += ChangeLog doc/architecture.md doc/compatibility.md doc/contribu
 examplesdir = $(docdir)/examples
 dist_examples_DATA = doc/examples/ga_tasks.c doc/examples/ga_transpose.F90 doc/examples/halo.c \
 	doc/examples/power_method.f90 doc/examples/ring.c doc/examples/task_counter.c \
-	doc/examples/transpose.c
+	doc/examples/hash_table.c doc/examples/transpose.c
 
 check_PROGRAMS += doc/examples/halo doc/examples/ring doc/examples/task_counter \
-	doc/examples/transpose
+	doc/examples/hash_table doc/examples/transpose
 doc_examples_halo_LDADD = libarmci.la
+doc_examples_hash_table_LDADD = libarmci.la
 doc_examples_ring_LDADD = libarmci.la
 doc_examples_task_counter_LDADD = libarmci.la
 doc_examples_transpose_LDADD = libarmci.la

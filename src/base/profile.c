@@ -179,9 +179,9 @@ const char *larm_path_name(enum larm_path path)
 
 const char *larm_activity_name(enum larm_activity activity)
 {
-    static const char *const names[] = {"put",    "get",  "acc",     "rmw",     "lock",
-                                        "unlock", "wait", "fence",   "barrier", "broadcast",
-                                        "reduce", "send", "receive", "malloc",  "free"};
+    static const char *const names[] = {
+        "put",     "get",       "acc",    "rmw",  "lock",    "unlock", "wait", "fence",
+        "barrier", "broadcast", "reduce", "send", "receive", "malloc", "free", "gather"};
     _Static_assert(LARM_COUNT_OF(names) == LARM_ACTIVITY_COUNT, "every activity has a name");
 
     return names[activity];

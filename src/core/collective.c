@@ -110,5 +110,5 @@ void larm_core_gather(const char *call, const struct larm_group *group, const vo
                         bytes);
     else
         larm_gather_to_all(&(struct larm_collective){call, team, LARM_FOR_GATHER}, src, dst, bytes);
-    larm_stopwatch_stop(start, LARM_ACTIVITY_BROADCAST, LARM_NO_PEER, members * bytes);
+    larm_stopwatch_stop(start, LARM_ACTIVITY_GATHER, LARM_NO_PEER, members * bytes);
 }

@@ -47,10 +47,14 @@ int larm_core_put_and_signal(const struct larm_op_call *given, const void *src, 
     larm_check_range(call->name, "op", given->op, LARM_FETCH_ADD, LARM_SWAP);
     larm_access_check_word(&larm_access, call->name, "flag", call->proc, flag, sizeof *flag);
     larm_core_put(call->name, src, dst, bytes, call->proc, call->blocking, call->handle);
+
+    const uint64_t start = larm_stopwatch_start();
+
     larm_access_flag(
         &larm_access, call->proc, flag,
         (struct larm_word_update){(enum larm_op)given->op, sizeof value, (uint64_t)value, 0},
         call->blocking);
+    larm_stopwatch_stop(start, LARM_ACTIVITY_RMW, call->proc, sizeof *flag);
     return 0;
 }
 

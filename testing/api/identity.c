@@ -124,6 +124,49 @@ static uint64_t statistic(const char *path, const char *activity, const char *un
     return counter(name);
 }
 
+static uint64_t on_any_path(const char *activity, const char *unit)
+{
+    return statistic("shm", activity, unit) + statistic("tcp", activity, unit) +
+           statistic("verbs", activity, unit) + statistic("ofi", activity, unit);
+}
+
+static void check_statistics_of_extensions(void)
+{
+    const struct {
+        const char *name;
+        int calls, bytes;
+    } wanted[] = {{"put", 1, 24},
+                  {"acc", 1, 16},
+                  {"rmw", 3, 4 + 16 + 8},
+                  {"receive", 1, 0},
+                  {"gather", 2, 2 * 8 * nproc}};
+    void **blocks = allocate(64);
+    const int to = far_partner();
+    const ARMCI_Group world = world_group();
+    int64_t *words = blocks[to];
+    int64_t *local = zeroed(2 * (size_t)nproc + 3, sizeof *local);
+    uint64_t calls[COUNT_OF(wanted)], bytes[COUNT_OF(wanted)];
+
+    for (size_t i = 0; i < COUNT_OF(wanted); i++) {
+        calls[i] = on_any_path(wanted[i].name, "calls");
+        bytes[i] = on_any_path(wanted[i].name, "bytes");
+    }
+    ARMCIX_AccOp(ARMCIX_OP_MAX, ARMCI_ACC_LNG, local, words + 1, 16, local + 2, to);
+    ARMCIX_NbAtomic(ARMCIX_OP_OR, ARMCI_ACC_INT, words + 1, 1, 0, NULL, to, NULL);
+    ARMCIX_AtomicV(ARMCIX_OP_FETCH, ARMCI_ACC_LNG, (void *[]){words, words}, NULL, NULL, local, 2,
+                   to);
+    ARMCIX_Put_signal(local, words + 1, 24, words, ARMCIX_OP_SET, 1, to);
+    ARMCIX_Wait_until(ARMCI_ACC_LNG, blocks[me], ARMCIX_CMP_EQ, 1);
+    ARMCIX_Allgather(local, local + nproc, 8, &world);
+    ARMCIX_Alltoall(local, local + nproc, 8, &world);
+    for (size_t i = 0; i < COUNT_OF(wanted); i++) {
+        CHECK_EQ(on_any_path(wanted[i].name, "calls") - calls[i], wanted[i].calls);
+        CHECK_EQ(on_any_path(wanted[i].name, "bytes") - bytes[i], wanted[i].bytes);
+    }
+    free(local);
+    release(blocks);
+}
+
 /* Needs ARMCI_STATS=1. */
 static void statistics_name_the_path(void)
 {
@@ -149,6 +192,7 @@ static void statistics_name_the_path(void)
         }
     }
     release(blocks);
+    check_statistics_of_extensions();
 }
 
 /* Needs ARMCI_SERVERS_PER_NODE=2 and nodes of two ranks. */

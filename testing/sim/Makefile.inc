@@ -27,7 +27,7 @@ SIM_LIBS = testing/sim/libcluster.la testing/sim/libmachine.la testing/libtap.la
 SIM_FLAGS = -no-install -Wl,--wrap=larm_eventcount_wake
 
 SIM_TESTS = testing/sim/barrier testing/sim/contract testing/sim/costs testing/sim/counter \
-	testing/sim/fairness testing/sim/lanes testing/sim/model testing/sim/scale
+	testing/sim/fairness testing/sim/lanes testing/sim/model testing/sim/scale testing/sim/waking
 check_PROGRAMS += $(SIM_TESTS)
 TESTS += $(SIM_TESTS)
 QUICK_TESTS += $(SIM_TESTS)
@@ -61,6 +61,9 @@ testing_sim_fairness_LDFLAGS = $(SIM_FLAGS)
 
 testing_sim_lanes_LDADD = $(SIM_LIBS)
 testing_sim_lanes_LDFLAGS = $(SIM_FLAGS)
+
+testing_sim_waking_LDADD = $(SIM_LIBS)
+testing_sim_waking_LDFLAGS = $(SIM_FLAGS)
 
 testing_sim_scale_LDADD = testing/libmallocs.la $(SIM_LIBS)
 testing_sim_scale_LDFLAGS = $(SIM_FLAGS) $(COUNT_MALLOCS)

@@ -27,9 +27,9 @@ testing_tools_workload_LDFLAGS = -no-install
 testing_tools_faulty_info_SOURCES = tools/info/main.c testing/tools/faulty_put.c
 testing_tools_faulty_info_LDADD = $(armci_info_LDADD)
 
-# The programs in the README and the tutorial, numbered as they appear there.
+# The programs in the README and the manual, numbered as they appear there.
 check_PROGRAMS += testing/tools/readme_1 testing/tools/tutorial_1 testing/tools/tutorial_2 \
-	testing/tools/tutorial_3 testing/tools/tutorial_4
+	testing/tools/tutorial_3 testing/tools/tutorial_4 testing/tools/atomics_1
 nodist_testing_tools_readme_1_SOURCES = testing/tools/readme_1.c
 testing_tools_readme_1_LDADD = libarmci.la
 nodist_testing_tools_tutorial_1_SOURCES = testing/tools/tutorial_1.c
@@ -40,12 +40,14 @@ nodist_testing_tools_tutorial_3_SOURCES = testing/tools/tutorial_3.c
 testing_tools_tutorial_3_LDADD = libarmci.la
 nodist_testing_tools_tutorial_4_SOURCES = testing/tools/tutorial_4.c
 testing_tools_tutorial_4_LDADD = libarmci.la
+nodist_testing_tools_atomics_1_SOURCES = testing/tools/atomics_1.c
+testing_tools_atomics_1_LDADD = libarmci.la
 
 listings = testing/tools/readme_1.c testing/tools/tutorial_1.c testing/tools/tutorial_2.c \
-	testing/tools/tutorial_3.c testing/tools/tutorial_4.c
+	testing/tools/tutorial_3.c testing/tools/tutorial_4.c testing/tools/atomics_1.c
 CLEANFILES += $(listings)
 
-$(listings): README.md doc/tutorial.md testing/tools/listing.awk
+$(listings): README.md doc/tutorial.md doc/atomics.md testing/tools/listing.awk
 	$(AM_V_GEN)$(MKDIR_P) testing/tools && \
-	case $@ in *readme*) page=README.md ;; *) page=doc/tutorial.md ;; esac && \
+	case $@ in *readme*) page=README.md ;; *) page=doc/`basename $@ | sed 's/_.*//'`.md ;; esac && \
 	$(AWK) -v n=`echo $@ | tr -cd 0-9` -f $(srcdir)/testing/tools/listing.awk $(srcdir)/$$page >$@

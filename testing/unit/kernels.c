@@ -118,6 +118,64 @@ static void sums_match_for_every_type_and_scale(void)
                     check_sum(sets[set], element, (count + 1) / 2, scales[scale], count % 2 == 0);
 }
 
+static double plain_outcome(enum larm_op op, double old, double operand)
+{
+    const int64_t a = (int64_t)old;
+    const int64_t b = (int64_t)operand;
+    const int64_t outcomes[LARM_OP_COUNT] = {[LARM_FETCH_ADD] = a + b,
+                                             [LARM_SWAP] = b,
+                                             [LARM_FETCH] = a,
+                                             [LARM_FETCH_MIN] = a < b ? a : b,
+                                             [LARM_FETCH_MAX] = a > b ? a : b,
+                                             [LARM_FETCH_AND] = a & b,
+                                             [LARM_FETCH_OR] = a | b,
+                                             [LARM_FETCH_XOR] = a ^ b};
+
+    return (double)outcomes[op];
+}
+
+static void check_operation(const struct larm_kernels *kernels, struct larm_operation operation,
+                            size_t count)
+{
+    static char old[AREA];
+    static char before[AREA];
+    const size_t row = count * larm_element_size(operation.element);
+    const size_t shift = 4 * below(8);
+    void *to[ROWS] = {actual + shift, actual + shift + row, actual + shift + 2 * row};
+    void *from[ROWS] = {source, source + row, source + 2 * row};
+    char *end = old;
+
+    for (size_t at = 0; at < ROWS * row; at += part_size(operation.element)) {
+        const double values[] = {small_number(), small_number()};
+
+        store(operation.element, actual + shift + at, values[0]);
+        store(operation.element, source + at, values[1]);
+        store(operation.element, expected + shift + at,
+              plain_outcome(operation.op, values[0], values[1]));
+    }
+    memcpy(before, to[0], ROWS * row);
+    operation.old = &end;
+    if (count % 2)
+        kernels->scatter_add[LARM_BY_OPERATION](to, from, row, ROWS, &operation);
+    else
+        kernels->add[LARM_BY_OPERATION](
+            to[0], source, &(struct larm_rows){(ptrdiff_t)row, (ptrdiff_t)row, row, ROWS},
+            &operation);
+    CHECK_BYTES(actual, expected, AREA);
+    CHECK(end == old + ROWS * row);
+    CHECK_BYTES(old, before, ROWS * row);
+}
+
+static void operations_match_for_every_type(void)
+{
+    fill_with_noise();
+    for (size_t set = 0; set < COUNT_OF(sets); set++)
+        for (enum larm_element element = 0; element < LARM_ELEMENT_COUNT; element++)
+            for (enum larm_op op = 0; op < LARM_OP_COUNT; op++)
+                for (size_t count = 1; count <= 26 && larm_op_suits(op, element); count++)
+                    check_operation(sets[set], (struct larm_operation){op, element, NULL}, count);
+}
+
 static void extremes_are_found_anywhere_in_a_list(void)
 {
     void *addresses[40];
@@ -246,6 +304,7 @@ int main(void)
     tap_note("this processor's kernels: %s", larm_kernels.name);
     TAP_RUN(copies_match_at_every_length);
     TAP_RUN(sums_match_for_every_type_and_scale);
+    TAP_RUN(operations_match_for_every_type);
     TAP_RUN(extremes_are_found_anywhere_in_a_list);
     TAP_RUN(merged_patches_pack_in_any_pieces);
 #if defined(__x86_64__)

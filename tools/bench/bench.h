@@ -135,5 +135,7 @@ void launcher_leave(void);
 /* The library, and how it reaches the target. */
 void library_describe(char *text, size_t capacity);
 bool library_counter(const char *name, double *value);
+/* Adds 1 to the target's word count times, as many at once as the library can, and fills old. */
+void library_fetch_adds(long *remote, long *old, long count);
 
 #endif

@@ -28,3 +28,14 @@ bool library_counter(const char *name, double *value)
     *value = (double)count;
     return known;
 }
+
+void library_fetch_adds(long *remote, long *old, long count)
+{
+    const int target = bench.target;
+    armci_hdl_t handle;
+
+    ARMCI_INIT_HANDLE(&handle);
+    for (long i = 0; i < count; i++)
+        ARMCIX_NbAtomic(ARMCIX_OP_ADD, ARMCI_ACC_LNG, remote, 1, 0, &old[i], target, &handle);
+    ARMCI_Wait(&handle);
+}

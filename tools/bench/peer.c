@@ -33,3 +33,9 @@ bool library_counter(const char *name, double *value)
     *value = 0;
     return false;
 }
+
+void library_fetch_adds(long *remote, long *old, long count)
+{
+    for (long i = 0; i < count; i++)
+        ARMCI_Rmw(ARMCI_FETCH_AND_ADD_LONG, &old[i], remote, 1, bench.target);
+}

@@ -4,7 +4,7 @@
 
 #include "bench.h"
 
-enum { MAX_LATENCIES = 1 << 20 };
+enum { MAX_LATENCIES = 1 << 20, STREAMED_FETCH_ADDS = 256 };
 
 /* A long on the target, at first 0. */
 struct counter {
@@ -50,10 +50,29 @@ static void loop_fetch_add(void *state, long calls)
         ARMCI_Rmw(ARMCI_FETCH_AND_ADD_LONG, &counter->last_seen, counter->remote, 1, target);
 }
 
+/* Only a draw that follows the one before it counts as seen. */
+static void loop_streamed_fetch_add(void *state, long calls)
+{
+    struct counter *counter = state;
+    long old[STREAMED_FETCH_ADDS];
+
+    for (long left = calls; left > 0; left -= STREAMED_FETCH_ADDS) {
+        const long count = left < STREAMED_FETCH_ADDS ? left : STREAMED_FETCH_ADDS;
+        const long first = counter->last_seen + 1;
+
+        library_fetch_adds(counter->remote, old, count);
+        for (long i = 0; i < count; i++)
+            counter->last_seen += old[i] == first + i;
+    }
+}
+
+static timed_loop *const blocking_draws = loop_fetch_add;
+static timed_loop *const streamed_draws = loop_streamed_fetch_add;
+
 static void run_fetch_add(const struct row *row)
 {
     struct counter counter = counter_open();
-    struct timing timing = time_origin(loop_fetch_add, &counter);
+    struct timing timing = time_origin(*(timed_loop *const *)row->detail, &counter);
 
     counter_close_after_origin(row, &counter, timing.calls);
     report_time(row->name, sizeof(long), 1, &timing);
@@ -281,7 +300,9 @@ static void run_allreduce(const struct row *row)
 }
 
 const struct row sync_rows[] = {
-    {"fetch-add", "core", "fetch-and-add", run_fetch_add, NULL},
+    {"fetch-add", "core", "fetch-and-add", run_fetch_add, &blocking_draws},
+    {"stream-fetch-add", "core", "non-blocking fetch-and-add, with a wait after each 256",
+     run_fetch_add, &streamed_draws},
     {"floor-atomic", "floors", "an uncontended atomic add", run_atomic_add, NULL},
     {"fetch-add-busy", "core", "fetch-and-add while the target computes (the mean)",
      run_busy_fetch_add, NULL},
