@@ -368,6 +368,62 @@ static void a_node_of_128_ranks_holds_under_8000_queue_pairs(void)
     sim_stop();
 }
 
+/* ---- An incast ---- */
+
+#define OWNER 0
+#define INCAST_TIME (100 * LARM_MILLISECOND)
+#define INCAST_NODES 17
+#define INCAST_RANKS 64
+
+static uint64_t incast_end;
+static uint64_t draws_in_incast;
+static uint64_t longest_draw;
+
+/* The last rank draws, while all others accumulate to its owner as fast as they can. */
+static void draw_in_an_incast(struct sim_rank *rank)
+{
+    static const uint64_t terms[LARM_KIB];
+    const bool draws_here = rank->rank == sim_cluster_size() - 1;
+
+    while (rank->topology.node != 0 && sim_now() < incast_end) {
+        const uint64_t started = sim_now();
+
+        if (draws_here) {
+            SIM_CHECK(sim_fetch_add(rank, OWNER, sim_block(array, OWNER) + sizeof terms, 1) ==
+                          draws_in_incast++,
+                      "a draw is lost");
+            longest_draw = larm_max(longest_draw, sim_now() - started);
+        } else {
+            sim_move(rank, sim_transfer(LARM_ACC, OWNER, true, NULL), (void *)terms,
+                     sim_block(array, OWNER), sizeof terms);
+        }
+        sim_compute(0);
+    }
+    sim_barrier(rank);
+}
+
+static void a_draw_gets_through_an_incast_of_accumulates(void)
+{
+    sim_start(tap_seed(), sim_steady_threads);
+    sim_set_time_limit(sim_now() + 100 * LARM_SECOND);
+    sim_cluster_start(&(struct sim_machine){.nodes = INCAST_NODES,
+                                            .ranks_per_node = INCAST_RANKS,
+                                            .servers_per_node = 1,
+                                            .cores_per_node = INCAST_RANKS,
+                                            .most_links = 8,
+                                            .heap_bytes = 3 * LARM_PAGE,
+                                            .fabric = sim_steady_fabric(SIM_DATAGRAMS)});
+    array = sim_cluster_allocate(3 * LARM_PAGE, true);
+    incast_end = sim_now() + INCAST_TIME;
+    sim_cluster_run(draw_in_an_incast);
+    tap_note("%d draws, the longest in a modelled %.1f ms; %d of %d datagrams were lost",
+             (int)draws_in_incast, (double)longest_draw / 1e6, (int)sim_cluster_traffic().lost,
+             (int)sim_cluster_traffic().datagrams);
+    CHECK(sim_cluster_traffic().lost > 0 && longest_draw < 20 * LARM_MILLISECOND);
+    sim_cluster_stop();
+    sim_stop();
+}
+
 int main(void)
 {
     TAP_RUN(a_small_operation_costs_what_it_does_on_a_link);
@@ -380,5 +436,6 @@ int main(void)
     TAP_RUN(a_stopped_server_is_excused_by_its_neighbour);
     TAP_RUN(one_that_runs_but_is_cut_off_is_reported);
     TAP_RUN(a_node_of_128_ranks_holds_under_8000_queue_pairs);
+    TAP_RUN(a_draw_gets_through_an_incast_of_accumulates);
     return tap_done();
 }

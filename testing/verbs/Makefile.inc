@@ -29,7 +29,7 @@ check_LTLIBRARIES += testing/verbs/strict.la
 testing_verbs_strict_la_SOURCES = $(VERBS_STRICT_FILES)
 testing_verbs_strict_la_CFLAGS = $(AM_CFLAGS) -fvisibility=default
 testing_verbs_strict_la_LDFLAGS = -module -avoid-version -rpath /nowhere
-testing_verbs_strict_la_LIBADD = -ldl
+testing_verbs_strict_la_LIBADD = $(VERBS_LIBS) -ldl
 
 check_PROGRAMS += testing/verbs/transport
 testing_verbs_transport_SOURCES = $(VERBS_STRICT_FILES) \

@@ -1,5 +1,6 @@
-/* Jobs over verbs in which there are too few links to go round. Every rank is a node. */
+/* Jobs over verbs in which there are too few links to go round. */
 #include "api/support/common.h"
+#include "api/support/process.h"
 
 enum { BULK = 64 * KIB, BURST = 6, MOST_PHASES = 40 };
 
@@ -32,6 +33,24 @@ static void a_job_runs_with_no_link_at_all(void)
     draw_from_every_rank();
     CHECK_EQ(counter("origin.connects"), 0);
     CHECK(counter("origin.refusals") > 0);
+}
+
+/* Needs such a device, nodes of two ranks that both serve, and ARMCI_TIMEOUT in milliseconds. */
+static void a_stopped_server_is_waited_for(void)
+{
+    enum { STOPPED = 2 };
+    const char *timeout = getenv("ARMCI_TIMEOUT");
+    void **blocks = allocate(sizeof(long));
+
+    REQUIRE(timeout && counter("origin.connects") == 0);
+    if (me == STOPPED)
+        freeze_ms(2 * strtol(timeout, NULL, 10));
+    else
+        sleep_ms(500);
+    ARMCIX_Fetch_add64(blocks[STOPPED], 1, STOPPED);
+    ARMCI_Barrier();
+    CHECK_EQ(*(long *)blocks[me], me == STOPPED ? nproc : 0);
+    release(blocks);
 }
 
 static void increment_under_mutex(long *guarded, int owner)
@@ -89,7 +108,7 @@ static void order_and_mutexes_hold_across_moves(void)
 }
 
 FAMILY(lanes, CASE(only_the_watch_has_a_link, BY_NAME),
-       CASE(a_job_runs_with_no_link_at_all, BY_NAME),
+       CASE(a_job_runs_with_no_link_at_all, BY_NAME), CASE(a_stopped_server_is_waited_for, BY_NAME),
        CASE(order_and_mutexes_hold_across_moves, BY_NAME));
 
 int main(int argc, char **argv)

@@ -6,6 +6,13 @@
 #define LONGEST_PAUSE (500 * LARM_MILLISECOND)
 /* However short the patience, this many datagrams must be lost before it runs out. */
 #define FEWEST_ATTEMPTS 16
+#define LONGEST_INSISTENT 128
+#define INSISTENT_PAUSES 16
+
+static uint64_t first_pause(const struct larm_lanes *lanes)
+{
+    return 2 * lanes->setup.transport->traits.costs.resend;
+}
 
 /* The pause is drawn from its upper half, or a crowd that lost together would repeat together. */
 static void pause_for(struct larm_lane *lane, uint64_t wanted, uint64_t now)
@@ -29,7 +36,7 @@ void larm_lane_start_timer(struct larm_lane *lane)
         lanes->timer_count++;
     }
     lane->waited = 0;
-    pause_for(lane, 2 * lanes->setup.transport->traits.costs.resend, lanes->setup.clock->now());
+    pause_for(lane, first_pause(lanes), lanes->setup.clock->now());
 }
 
 void larm_lane_stop_timer(struct larm_lane *lane)
@@ -66,6 +73,14 @@ static void seek_excuse(const struct larm_lane *lane)
         larm_lanes_send_excuse(lanes, witness, lane->rank);
 }
 
+/* A lone short request, such as a draw from a counter, must not back off behind others' data. */
+static bool may_insist(const struct larm_lane *lane)
+{
+    return larm_lane_unacknowledged(lane) == 1 &&
+           LARM_LANE_BUFFER_OF(lane->unacknowledged.next)->bytes <= LONGEST_INSISTENT &&
+           lane->waited < INSISTENT_PAUSES * first_pause(lane->lanes);
+}
+
 /* Only one datagram goes again, since the likeliest cause is a server that is swamped. */
 static void expire(struct larm_lane *lane, uint64_t now)
 {
@@ -76,7 +91,7 @@ static void expire(struct larm_lane *lane, uint64_t now)
     if (lane->waited >= lane->lanes->setup.patience)
         fail(lane);
     lane->waited += lane->pause;
-    pause_for(lane, 3 * lane->pause, now);
+    pause_for(lane, may_insist(lane) ? first_pause(lane->lanes) : 3 * lane->pause, now);
     if (lane->waited >= lane->lanes->setup.patience / 4)
         seek_excuse(lane);
     if (larm_lane_unacknowledged(lane) > 0)
