@@ -172,7 +172,10 @@ static void a_link_that_its_origin_gave_up_is_not_kept(void)
     start("");
     larm_settings.timeout = 300 * LARM_MILLISECOND;
     server->stopped = true;
-    CHECK_HAS(failure_of_dialling(&server->address), "did not answer requests");
+
+    const char *const failure = failure_of_dialling(&server->address);
+
+    CHECK_HAS(failure, "did not answer requests");
     server->stopped = false;
     RUN_UNTIL(server_ends[1].closes);
     CHECK_EQ(admissions, 1);
