@@ -27,4 +27,5 @@ EXTRA_DIST += \
 	testing/ofi/faults.test \
 	testing/ofi/jobs.sh \
 	testing/ofi/matrix \
-	testing/ofi/providers.test
+	testing/ofi/providers.test \
+	testing/ofi/sanitized

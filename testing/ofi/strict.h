@@ -107,6 +107,8 @@ _Noreturn void strict_fail(const char *format, ...) LARM_PRINTF(1, 2);
 
 void *strict_allocate(size_t bytes);
 uint64_t strict_random(struct strict_domain *domain);
+/* In the calling thread. */
+void strict_excuse_leaks(bool excused);
 
 /* Around each call into a domain. strict_leave returns the result. */
 struct strict_domain *strict_enter(struct strict_domain *domain);

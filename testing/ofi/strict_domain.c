@@ -20,6 +20,19 @@ struct packed_name {
 
 static long endpoints_open;
 
+/*
+ * The tcp provider leaks a little with each connection, so LeakSanitizer overlooks what is
+ * allocated beneath this one. A suppression would also excuse any fi_info that the library forgot.
+ */
+void overlook_leaks(void) __asm__("__lsan_disable") __attribute__((weak));
+void watch_for_leaks(void) __asm__("__lsan_enable") __attribute__((weak));
+
+void strict_excuse_leaks(bool excused)
+{
+    if (overlook_leaks)
+        (excused ? overlook_leaks : watch_for_leaks)();
+}
+
 uint64_t strict_random(struct strict_domain *domain)
 {
     return domain->random = larm_mix(domain->random, 1);
@@ -30,11 +43,13 @@ struct strict_domain *strict_enter(struct strict_domain *domain)
     /* Relaxed, so as not to hide from ThreadSanitizer an order that the user lacks. */
     RULE(!atomic_exchange_explicit(&domain->is_entered, true, memory_order_relaxed),
          "two threads are in one domain at once");
+    strict_excuse_leaks(true);
     return domain;
 }
 
 int strict_leave(struct strict_domain *domain, long result)
 {
+    strict_excuse_leaks(false);
     atomic_store_explicit(&domain->is_entered, false, memory_order_relaxed);
     return (int)result;
 }
@@ -108,6 +123,9 @@ static int close_region(struct fid *mr)
     struct strict_domain *const domain = strict_enter(region->domain);
 
     RULE(region->users == 0, "a region is closed under an operation");
+    /* This takes the tcp provider's lock, so the adapter's thread has done with the memory. */
+    if (domain->inner.ep)
+        (void)fi_cq_read(domain->inner.cq, NULL, 0);
     MUST(fi_close(&region->inner->fid));
     larm_list_remove(&region->entry);
     domain->region_count--;
@@ -263,6 +281,7 @@ static int close_domain(struct fid *handle)
     MUST(fi_close(&domain->inner.domain->fid));
     MUST(fi_close(&domain->inner.fabric->fid));
     fi_freeinfo(domain->inner.info);
+    strict_leave(domain, 0);
     free(domain);
     return 0;
 }
@@ -295,8 +314,9 @@ int strict_open_domain(struct fid_fabric *fabric, struct fi_info *info, struct f
     larm_list_init(&domain->held);
     larm_list_init(&domain->done);
     RULE(domain->inner.info, "the tcp provider does not offer %s", strict.interface);
+    strict_enter(domain);
     MUST(fi_fabric(domain->inner.info->fabric_attr, &domain->inner.fabric, NULL));
     MUST(fi_domain(domain->inner.fabric, domain->inner.info, &domain->inner.domain, NULL));
     *result = &domain->domain;
-    return 0;
+    return strict_leave(domain, 0);
 }

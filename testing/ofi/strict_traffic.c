@@ -233,8 +233,10 @@ static void *play_adapter(void *argument)
 {
     struct strict_domain *const domain = argument;
 
+    strict_excuse_leaks(true);
     while (!atomic_load(&domain->is_closing))
         collect(domain, true);
+    strict_excuse_leaks(false);
     return NULL;
 }
 

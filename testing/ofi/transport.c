@@ -1,7 +1,9 @@
 /* What the contract leaves out: strangers, lost servers, footprint, and the host's other users. */
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/counters.h"
@@ -9,6 +11,7 @@
 #include "base/settings.h"
 #include "net/ofi/link.h"
 #include "net/ofi/ops.h"
+#include "node/segment.h"
 #include "ofi/rig.h"
 
 #define SHORT_TIMEOUT (400 * LARM_MILLISECOND)
@@ -90,6 +93,41 @@ static void an_endpoint_keeps_to_its_buffers(void)
     CHECK(of_origin > 0 && of_origin < 5 * LARM_MIB && of_both - of_origin < 8 * LARM_MIB);
     rig_exchange(rig_connect(origin, server), 200, origin->traits.max_message);
     CHECK_EQ(larm_counter_value(LARM_COUNTER_OFI_BUFFER_BYTES), of_both);
+}
+
+static bool is_in_page_table(const void *page)
+{
+    const int fd = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+    const size_t index = (uintptr_t)page / (size_t)sysconf(_SC_PAGESIZE);
+    uint64_t entry = 0;
+
+    REQUIRE(pread(fd, &entry, sizeof entry, (off_t)(index * sizeof entry)) == sizeof entry);
+    close(fd);
+    return entry >> 63;
+}
+
+/* That is what makes a provider forget a registration that it has cached. */
+static void deregistering_unmaps_the_heaps_pages_and_keeps_their_data(void)
+{
+    char *const heap =
+        mmap(NULL, LARM_MIB, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    uint64_t rkey;
+
+    REQUIRE(heap != MAP_FAILED);
+    link_up();
+    larm_segment.base = heap;
+    larm_segment.bytes = LARM_MIB;
+    heap[0] = 7;
+
+    struct larm_net_region *const region =
+        net->register_memory(server->endpoint, heap, LARM_MIB, false, &rkey);
+
+    REQUIRE(region && is_in_page_table(heap));
+    net->deregister_memory(region);
+    CHECK(!is_in_page_table(heap));
+    CHECK_EQ(heap[0], 7);
+    larm_segment.bytes = 0;
+    REQUIRE(munmap(heap, LARM_MIB) == 0);
 }
 
 static void another_jobs_greeting_gets_no_answer(void)
@@ -222,6 +260,7 @@ int main(void)
 {
     TAP_RUN(libfabric_is_loaded_when_wanted_and_changes_nothing);
     TAP_RUN(an_endpoint_keeps_to_its_buffers);
+    TAP_RUN(deregistering_unmaps_the_heaps_pages_and_keeps_their_data);
     TAP_RUN(another_jobs_greeting_gets_no_answer);
     TAP_RUN(a_greeting_for_another_server_gets_no_answer);
     TAP_RUN(messages_without_a_links_token_are_dropped);
