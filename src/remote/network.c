@@ -92,7 +92,7 @@ static void explain_failure(const char *why, bool any_device, const struct larm_
                  failed->name, why);
     else
         larm_log(any_device ? LARM_LOG_WARNING : LARM_LOG_INFO,
-                 "the job uses %s between nodes, since this rank cannot use %s: %s", next->title,
+                 "the job tries %s between nodes, since this rank cannot use %s: %s", next->title,
                  failed->title, why);
 }
 
