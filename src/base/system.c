@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -35,6 +36,25 @@ void *larm_realloc(void *memory, size_t count, size_t size)
     if (__builtin_mul_overflow(count, size, &bytes))
         return require_memory(NULL, "realloc");
     return require_memory(realloc(memory, larm_max(bytes, 1)), "realloc");
+}
+
+void *larm_sparse_allocate(size_t bytes)
+{
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+    if (memory == MAP_FAILED)
+        larm_fatal_errno("mmap");
+    /* EINVAL: the kernel has no huge pages. */
+    if (madvise(memory, bytes, MADV_NOHUGEPAGE) != 0 && errno != EINVAL)
+        larm_fatal_errno("madvise");
+    return memory;
+}
+
+void larm_sparse_free(void *memory, size_t bytes)
+{
+    if (munmap(memory, bytes) != 0)
+        larm_fatal_errno("munmap");
 }
 
 void larm_check(const char *call, int error)

@@ -11,6 +11,10 @@ void *larm_malloc(size_t bytes) __attribute__((malloc, returns_nonnull));
 void *larm_calloc(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
 void *larm_realloc(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 
+/* Zeroes of which only the pages that are written take memory, which calloc does not promise. */
+void *larm_sparse_allocate(size_t bytes) __attribute__((malloc, returns_nonnull));
+void larm_sparse_free(void *memory, size_t bytes);
+
 void larm_lock(pthread_mutex_t *mutex);
 bool larm_trylock(pthread_mutex_t *mutex);
 void larm_unlock(pthread_mutex_t *mutex);

@@ -219,7 +219,7 @@ struct larm_net_ops {
     /*
      * Prepares for sleep on fd. Returns the larm_now() at which progress is due regardless: 0 if it
      * has work already, LARM_NEVER if there is no timer. Housekeeping needs no timer, since
-     * progress is called several times a second in any case.
+     * progress is called at least once a second in any case.
      */
     uint64_t (*arm)(struct larm_net_endpoint *endpoint);
 

@@ -6,6 +6,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "base/settings.h"
 #include "base/threads.h"
 #include "boot/boot.h"
 #include "boot/placement.h"
@@ -13,6 +14,9 @@
 #include "node/local_socket.h"
 
 #define TICK (100 * LARM_MILLISECOND)
+#define DOZING_TICK LARM_SECOND
+/* With less, such ticks would be too coarse to tell an outage from the loss of a host. */
+#define LEAST_TIMEOUT_FOR_DOZING (20 * DOZING_TICK)
 
 enum source { ORIGIN, SERVER, ORIGIN_ALARM, SERVER_ALARM, TICKER, LOCAL_SOCKET, SOURCE_COUNT };
 
@@ -32,6 +36,7 @@ static struct background {
     int epoll;
     int fds[SOURCE_COUNT]; /* -1 for an endpoint that cannot sleep */
     int interruption;
+    bool is_dozing; /* under the origin's lock */
     atomic_bool stopping;
 } background;
 
@@ -77,14 +82,39 @@ static void set_timer(const struct background *b, enum source source, uint64_t t
         larm_fatal_errno("timerfd_settime");
 }
 
+static void set_pace(struct background *b, bool dozes)
+{
+    const uint64_t period = dozes ? DOZING_TICK : TICK;
+
+    if (dozes != b->is_dozing)
+        set_timer(b, TICKER, larm_now() + period, period);
+    b->is_dozing = dozes;
+}
+
+/* A thread that serves nobody need seldom tick, until its origin is next used. */
+static void doze_if_idle(struct background *b)
+{
+    struct larm_endpoint *endpoint = &b->progress.origin->endpoint;
+
+    if (b->progress.server || larm_settings.timeout < LEAST_TIMEOUT_FOR_DOZING ||
+        !larm_endpoint_trylock(endpoint))
+        return;
+    set_pace(b, larm_progress_watch_idle_origin(&b->progress));
+    larm_endpoint_unlock(endpoint);
+}
+
 static void watch(void *context, enum larm_net_role role, bool watched)
 {
     control(context, EPOLL_CTL_MOD, role == LARM_NET_ORIGIN ? ORIGIN : SERVER, watched);
+    if (role == LARM_NET_ORIGIN)
+        set_pace(context, false);
 }
 
 static void set_alarm(void *context, enum larm_net_role role, uint64_t time)
 {
     set_timer(context, role == LARM_NET_ORIGIN ? ORIGIN_ALARM : SERVER_ALARM, time, 0);
+    if (role == LARM_NET_ORIGIN)
+        set_pace(context, false);
 }
 
 static void sleep_on_origin(void *context, uint64_t duration)
@@ -116,7 +146,7 @@ static void tick(const struct background *b)
     larm_health_check();
 }
 
-static unsigned collect_duties(const struct background *b, bool may_sleep)
+static unsigned collect_duties(const struct background *b, bool may_sleep, bool *has_ticked)
 {
     struct epoll_event events[SOURCE_COUNT];
     const int count = epoll_wait(b->epoll, events, SOURCE_COUNT, may_sleep ? -1 : 0);
@@ -125,6 +155,7 @@ static unsigned collect_duties(const struct background *b, bool may_sleep)
     if (count < 0 && errno != EINTR)
         larm_fatal_errno("epoll_wait");
     for (int i = 0; i < count; i++) {
+        *has_ticked |= events[i].data.u32 == TICKER;
         if (events[i].data.u32 == TICKER)
             tick(b);
         else if (events[i].data.u32 == LOCAL_SOCKET)
@@ -140,8 +171,13 @@ static void *run(void *context)
 
     larm_boot_mark_background_thread();
     larm_placement_bind_thread(b->device_path);
-    for (unsigned left = 0; !atomic_load(&b->stopping);)
-        left = larm_progress_attend(&b->progress, left | collect_duties(b, left == 0));
+    for (unsigned left = 0; !atomic_load(&b->stopping);) {
+        bool has_ticked = false;
+
+        left = larm_progress_attend(&b->progress, left | collect_duties(b, left == 0, &has_ticked));
+        if (has_ticked && left == 0)
+            doze_if_idle(b);
+    }
     return NULL;
 }
 
@@ -159,6 +195,7 @@ struct larm_progress *larm_background_start(struct larm_origin *origin, struct l
     struct background *b = &background;
 
     b->device_path = device_path;
+    b->is_dozing = false;
     b->interruption = larm_event_open();
     b->epoll = epoll_create1(EPOLL_CLOEXEC);
     if (b->epoll < 0)

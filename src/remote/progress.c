@@ -268,6 +268,7 @@ void larm_progress_poll(struct larm_progress *progress)
 static void watch_origin(struct larm_progress *progress, bool watched, uint64_t alarm)
 {
     progress->is_called = false;
+    progress->is_left_idle = false;
     set_watch(progress, LARM_NET_ORIGIN, watched, alarm);
 }
 
@@ -275,7 +276,8 @@ static void unlock_origin(struct larm_progress *progress)
 {
     struct larm_origin *origin = progress->origin;
 
-    if (progress->has_watcher && (origin->changed || lanes_due(&origin->endpoint) < progress->watcher_wakes))
+    if (progress->has_watcher &&
+        (origin->changed || lanes_due(&origin->endpoint) < progress->watcher_wakes))
         progress->waker->interrupt(progress->context);
     /* Sleepers prepare under the lock, so the event needs no other ordering. */
     if (origin->changed)
@@ -296,8 +298,11 @@ void larm_progress_leave(struct larm_progress *progress)
 {
     const struct larm_origin *origin = progress->origin;
 
-    if (!progress->is_called &&
-        (!larm_list_empty(&origin->held) || larm_origin_needs_polling(origin) || misses_timer(progress))) {
+    /* What has just been sent may be lost, and then needs the thread's quick ticks. */
+    if (LARM_UNLIKELY(progress->is_left_idle))
+        watch_origin(progress, false, LARM_NEVER);
+    if (!progress->is_called && (!larm_list_empty(&origin->held) ||
+                                 larm_origin_needs_polling(origin) || misses_timer(progress))) {
         progress->is_called = true;
         set_alarm(progress, LARM_NET_ORIGIN, now_of(progress) + LARM_HOLD_TIME);
     }
@@ -319,6 +324,18 @@ static bool attend_origin(struct larm_progress *progress)
     watch_origin(progress, needed, needed && !again ? arm(&origin->endpoint) : LARM_NEVER);
     unlock_origin(progress);
     return again;
+}
+
+bool larm_progress_watch_idle_origin(struct larm_progress *progress)
+{
+    struct larm_origin *origin = progress->origin;
+
+    if (!origin->endpoint.transport.traits.can_sleep || progress->waiters > 0 ||
+        progress->is_called || larm_origin_needs_polling(origin))
+        return false;
+    watch_origin(progress, true, arm(&origin->endpoint));
+    progress->is_left_idle = true;
+    return true;
 }
 
 static void sleep_on_endpoint(struct larm_progress *progress, uint64_t nap)

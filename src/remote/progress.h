@@ -40,6 +40,7 @@ struct larm_progress {
     size_t waiters;
     size_t submits_since_poll;
     bool is_called;         /* the background thread will come within the hold time */
+    bool is_left_idle;      /* since larm_progress_watch_idle_origin */
     bool has_watcher;       /* one waiter sleeps on the endpoint, and the others on the event */
     uint64_t watcher_wakes; /* at the latest */
     struct larm_eventcount event;
@@ -78,6 +79,9 @@ static inline void larm_progress_await(struct larm_progress *progress, struct la
 /* Sends what is held back, and takes in what has come. */
 void larm_progress_poll(struct larm_progress *progress);
 void larm_progress_leave(struct larm_progress *progress);
+
+/* Has whatever reaches an idle origin wake the background thread. False if it is not idle. */
+bool larm_progress_watch_idle_origin(struct larm_progress *progress);
 
 /* Between these the thread goes from one wait to the next, and so assists without a break. */
 void larm_progress_begin_series(struct larm_progress *progress);

@@ -74,20 +74,22 @@ void larm_matcher_init(struct larm_matcher *matcher, const struct larm_access *a
     larm_list_init(&matcher->expected);
     larm_list_init(&matcher->streaming);
     larm_list_init(&matcher->dispatches);
-    matcher->accounts = larm_calloc(ranks, sizeof *matcher->accounts);
+    matcher->accounts = larm_sparse_allocate(ranks * sizeof *matcher->accounts);
     matcher->near_credit = share_of_credit((size_t)access->node->topology->local_size);
     matcher->far_credit = share_of_credit(ranks);
 }
 
 void larm_matcher_destroy(struct larm_matcher *matcher)
 {
+    const size_t ranks = (size_t)matcher->port.access->node->topology->size;
+
     larm_packet_port_destroy(&matcher->port);
     for (size_t i = 0; i < LARM_CLASS_COUNT; i++)
         while (!larm_list_empty(&matcher->unexpected[i]))
             free(LARM_CONTAINER_OF(larm_list_pop(&matcher->unexpected[i]), struct unexpected,
                                    entry));
     larm_detector_destroy(&matcher->detector);
-    free(matcher->accounts);
+    larm_sparse_free(matcher->accounts, ranks * sizeof *matcher->accounts);
 }
 
 bool larm_matching_take_credit(struct larm_matcher *matcher, enum larm_message_class message_class,

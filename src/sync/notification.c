@@ -1,7 +1,5 @@
 #include "sync/notification.h"
 
-#include <stdlib.h>
-
 #include "base/system.h"
 #include "node/view.h"
 
@@ -21,12 +19,17 @@ struct expectation {
     uint32_t received;
 };
 
+static size_t notifier_bytes(const struct larm_access *access)
+{
+    const struct larm_notifier *notifier;
+
+    return sizeof *notifier + (size_t)access->node->topology->size * sizeof *notifier->tallies;
+}
+
 struct larm_notifier *larm_notifier_create(struct larm_messenger *messenger)
 {
     const struct larm_access *access = larm_messenger_access(messenger);
-    const size_t ranks = (size_t)access->node->topology->size;
-    struct larm_notifier *notifier =
-        larm_calloc(1, sizeof *notifier + ranks * sizeof *notifier->tallies);
+    struct larm_notifier *notifier = larm_sparse_allocate(notifier_bytes(access));
 
     notifier->messenger = messenger;
     notifier->access = access;
@@ -35,7 +38,7 @@ struct larm_notifier *larm_notifier_create(struct larm_messenger *messenger)
 
 void larm_notifier_destroy(struct larm_notifier *notifier)
 {
-    free(notifier);
+    larm_sparse_free(notifier, notifier_bytes(notifier->access));
 }
 
 uint32_t larm_notification_send(struct larm_notifier *notifier, int to)

@@ -6,7 +6,7 @@ testing_launch_placement_LDADD = testing/libtap.la libarmci_core.la
 
 check_PROGRAMS += testing/launch/servers testing/launch/large_job testing/launch/start_up
 testing_launch_servers_LDADD = testing/libtap.la libarmci_core.la
-testing_launch_large_job_SOURCES = testing/launch/large_job.c \
+testing_launch_large_job_SOURCES = testing/launch/large_job.c testing/api/support/process.c \
 	testing/launch/mirror_launcher.c testing/launch/mirror_launcher.h
 testing_launch_large_job_LDADD = testing/libtap.la libarmci_core.la
 testing_launch_large_job_LDFLAGS = -Wl,--wrap=larm_barrier

@@ -15,6 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "api/support/process.h"
 #include "core/runtime.h"
 #include "launch/mirror_launcher.h"
 #include "node/cgroup.h"
@@ -46,7 +47,7 @@ void skip_barrier(const struct larm_collective *collective)
     (void)collective;
 }
 
-static int64_t private_bytes(void)
+static int64_t anonymous_bytes(void)
 {
     const uint64_t kib = larm_read_number("/proc/self", "smaps_rollup", "Anonymous:");
 
@@ -74,16 +75,17 @@ static _Noreturn void run_rank(int rank)
     struct cost *cost = &costs[rank];
 
     REQUIRE(prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0) == 0);
-    REQUIRE(mallopt(M_MMAP_MAX, 0) && mallopt(M_TOP_PAD, 0) && mallopt(M_TRIM_THRESHOLD, -1));
-    malloc_trim(0);
+    REQUIRE(mallopt(M_MMAP_MAX, 0) && mallopt(M_TRIM_THRESHOLD, -1));
     alarm(PATIENCE_SECONDS);
     mirror_become(rank);
-    const int64_t before = private_bytes();
+    const int64_t before = anonymous_bytes();
 
     larm_runtime_start(NULL);
-    cost->most_bytes = private_bytes() - before;
+    while (!other_threads_sleep())
+        usleep(1000);
+    cost->most_bytes = anonymous_bytes() - before;
     malloc_trim(0);
-    cost->lasting_bytes = private_bytes() - before;
+    cost->lasting_bytes = anonymous_bytes() - before;
     cost->shared_bytes = resident_lobby_bytes();
     cost->servers = larm_topology.servers;
     cost->traffic = mirror_traffic();

@@ -2,6 +2,7 @@
 #include <armcix.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <glob.h>
 #include <pmix.h>
 #include <sched.h>
 #include <stdio.h>
@@ -224,7 +225,46 @@ static void servers_follow_the_ranks_bindings(void)
     ARMCI_Free(blocks[me]);
 }
 
-FAMILY(start, CASE(the_job_works, ANY_JOB), CASE(one_rank_a_node_exchanges_in_few_steps, BY_NAME),
+static long sleeps_of_librarys_thread(void)
+{
+    glob_t threads;
+    long sleeps = -1;
+
+    REQUIRE(glob("/proc/self/task/*/status", 0, NULL, &threads) == 0);
+    for (size_t i = 0; i < threads.gl_pathc; i++) {
+        static const char key[] = "\nvoluntary_ctxt_switches:";
+        char text[4096] = "";
+        FILE *file = fopen(threads.gl_pathv[i], "re");
+
+        REQUIRE(file && fread(text, 1, sizeof text - 1, file) > 0 && fclose(file) == 0);
+        if (strstr(text, "Name:\tlongarm\n") && strstr(text, key))
+            sleeps = strtol(strstr(text, key) + strlen(key), NULL, 10);
+    }
+    globfree(&threads);
+    REQUIRE(sleeps >= 0);
+    return sleeps;
+}
+
+/* Only a server's thread goes on ticking ten times a second. */
+static void idle_threads_seldom_wake(void)
+{
+    check_job_works(given_layout());
+    usleep(300000);
+    const double start = armci_timer();
+    const long before = sleeps_of_librarys_thread();
+
+    sleep(2);
+    const long wakings = sleeps_of_librarys_thread() - before;
+    const double seconds = armci_timer() - start;
+
+    if (me < 2)
+        tap_note("its thread wakes %ld times in %.1f s", wakings, seconds);
+    CHECK(leads(given_layout(), me) || (double)wakings <= 2 * seconds + 4);
+    check_job_works(given_layout());
+}
+
+FAMILY(start, CASE(idle_threads_seldom_wake, BY_NAME), CASE(the_job_works, ANY_JOB),
+       CASE(one_rank_a_node_exchanges_in_few_steps, BY_NAME),
        CASE(a_rank_that_cannot_be_sent_the_heap_becomes_a_node, BY_NAME),
        CASE(so_does_one_that_cannot_receive_it, BY_NAME),
        CASE(servers_follow_the_ranks_bindings, BY_NAME));
