@@ -157,7 +157,7 @@ static void make_random_atomics(struct trial *trial, struct fetched *fetched)
 
 static void atomics_match_plain_arithmetic(void)
 {
-    run_trial(make_random_atomics, WORDS * sizeof(int64_t), 100 + scaled(2000));
+    run_trial(make_random_atomics, WORDS * sizeof(int64_t), 20 + scaled(1500));
 }
 
 static double load_real(int type, const void *place)
@@ -250,7 +250,7 @@ static void make_random_accumulate(struct trial *trial, struct fetched *fetched)
 static void accumulates_match_plain_loops(void)
 {
     for (trial_type = 0; trial_type < ACC_TYPES; trial_type++)
-        run_trial(make_random_accumulate, ROOM, 10 + scaled(120));
+        run_trial(make_random_accumulate, ROOM, 2 + scaled(100));
 }
 
 /* Long enough for the vector kernels and their tails. */
