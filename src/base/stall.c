@@ -81,11 +81,12 @@ static void warn_alone(const struct larm_long_wait *wait, struct ranks company)
     warn(wait, (struct ranks){&peer, peer >= 0}, company);
 }
 
+/* What is in square brackets differs between ranks that wait for the same thing. */
 static uint64_t subject_of(const struct larm_long_wait *wait)
 {
     uint64_t hash = 0;
 
-    for (const char *c = wait->what; *c; c++)
+    for (const char *c = wait->what; *c && *c != '['; c++)
         hash = larm_mix(hash, (unsigned char)*c);
     return hash | 1;
 }

@@ -8,6 +8,7 @@
 #include "report/partial.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -39,6 +40,14 @@ static bool are_all_closed(const struct larm_node_profile *node)
     return true;
 }
 
+/* The signal may have come inside malloc. The report is then left to another rank's scribe. */
+static void await_allocator(void)
+{
+    void *volatile beyond_any_cache = larm_malloc(64 * LARM_KIB);
+
+    free(beyond_any_cache);
+}
+
 static void *run_scribe(void *unused)
 {
     struct larm_node_profile *node = larm_segment.profile;
@@ -54,6 +63,7 @@ static void *run_scribe(void *unused)
         larm_eventcount_sleep(&node->event, token, 3600 * LARM_SECOND);
     }
     steps->close_profile();
+    await_allocator();
     if (atomic_exchange(&node->is_claimed, true))
         return unused;
     for (const uint64_t began = larm_now();
@@ -124,8 +134,12 @@ static void handle_sigterm(int number)
 __attribute__((destructor(101))) static void handle_exit(void)
 {
     report_ending(LARM_ENDED_BY_EXIT);
-    /* A plug-in that is being unloaded must leave no thread or handler behind. */
-    if (atomic_load(&process) == getpid() && atomic_load(&larm_segment.profile->is_written))
+    /*
+     * A plug-in that is being unloaded must leave no thread or handler behind. An ender may be this
+     * very thread, if a handler of the program's has called exit, and cannot be waited for.
+     */
+    if (atomic_load(&process) == getpid() && atomic_load(&larm_segment.profile->is_written) &&
+        atomic_load(&enders) == 0)
         larm_partial_stop();
 }
 

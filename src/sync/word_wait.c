@@ -33,8 +33,9 @@ static void describe(struct word_wait *state)
     static const char *const signs[LARM_COMPARISON_COUNT] = {"==", "!=", "<", "<=", ">", ">="};
     const struct larm_condition *c = state->condition;
 
-    snprintf(state->what, sizeof state->what, "its word at %p, now %" PRId64 ", to be %s %" PRId64,
-             c->word, state->found, signs[c->comparison], c->value);
+    snprintf(state->what, sizeof state->what,
+             "its word to be %s %" PRId64 " [at %p, now %" PRId64 "]", signs[c->comparison],
+             c->value, c->word, state->found);
 }
 
 static void sleep_until_met(const struct larm_node *node, struct larm_wait *wait,

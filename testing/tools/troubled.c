@@ -227,6 +227,15 @@ static void exiting_handler(void)
     raise(SIGTERM);
 }
 
+/* The signal comes while the rank gives other nodes time to write. */
+static void exit_within_error(void)
+{
+    REQUIRE(signal(SIGALRM, exit_at_signal) != SIG_ERR);
+    ARMCI_Barrier();
+    alarm(1);
+    ARMCI_Error("on purpose", SIGALRM);
+}
+
 /* One child exits and one gets SIGTERM. Neither is the job's end. */
 static void children(void)
 {
@@ -285,6 +294,7 @@ static const struct scene {
     SCENE(wall_limit),
     SCENE(circle),
     SCENE(exiting_handler),
+    SCENE(exit_within_error),
     SCENE(children),
     SCENE(moves_away),
     SCENE(allocations),
