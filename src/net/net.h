@@ -177,7 +177,7 @@ struct larm_net_ops {
     struct larm_net_link *(*connect)(struct larm_net_endpoint *endpoint,
                                      const struct larm_net_address *address, int rank,
                                      void *context);
-    /* Ends a link, after the messages that were flushed on it. Both sides then get closed. */
+    /* With connections: ends a link, after what was flushed on it. Both sides then get closed. */
     void (*disconnect)(struct larm_net_link *link);
 
     /*

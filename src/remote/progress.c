@@ -17,6 +17,8 @@ _Static_assert(REQUEST_LIMIT <= 1U << (31 - LARM_SHORT_GENERATION_BITS),
 /* An endpoint that cannot sleep is polled at a fraction of its idle time, within these. */
 #define SHORTEST_POLL_PERIOD (20 * LARM_MICROSECOND)
 #define LONGEST_POLL_PERIOD LARM_MILLISECOND
+/* Waking can take 30 us in a virtual machine, so one that stays idle is polled more seldom. */
+#define DORMANT_POLL_PERIOD (8 * LARM_MILLISECOND)
 
 static uint64_t now_of(const struct larm_progress *progress)
 {
@@ -33,6 +35,12 @@ static uint64_t idle_time(const struct larm_endpoint *endpoint, uint64_t now)
     return now - larm_min(now, atomic_load_explicit(&endpoint->last_work, memory_order_relaxed));
 }
 
+static uint64_t poll_period(uint64_t idle)
+{
+    return larm_max(larm_min(larm_max(idle / 4, SHORTEST_POLL_PERIOD), LONGEST_POLL_PERIOD),
+                    larm_min(idle / 32, DORMANT_POLL_PERIOD));
+}
+
 static uint64_t arm_transport(struct larm_endpoint *endpoint)
 {
     const struct larm_transport *transport = &endpoint->transport;
@@ -41,8 +49,7 @@ static uint64_t arm_transport(struct larm_endpoint *endpoint)
         return transport->ops->arm(transport->endpoint);
     const uint64_t now = endpoint->clock->now();
 
-    return now + larm_min(larm_max(idle_time(endpoint, now) / 4, SHORTEST_POLL_PERIOD),
-                          LONGEST_POLL_PERIOD);
+    return now + poll_period(idle_time(endpoint, now));
 }
 
 static uint64_t lanes_due(const struct larm_endpoint *endpoint)
