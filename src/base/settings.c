@@ -44,7 +44,11 @@ const struct larm_setting larm_setting_table[] = {
     {"ARMCI_HUGE_PAGES", "yes",
      "Give the shared heap huge pages where Linux allows, which saves time and page tables. "
      "Turn it off if allocation stalls while the kernel compacts fragmented memory.",
-     MEMBER(huge_pages), .type = LARM_SETTING_SWITCH},
+     MEMBER(huge_pages), .type = LARM_SETTING_SWITCH, .must_agree = true},
+    {"ARMCI_OVERCOMMIT_PAGE_TABLES", "no",
+     "Keep no memory back for the page tables of a heap that has small pages. More then fits, but "
+     "Linux may kill a job whose ranks go on to touch all their neighbours' blocks.",
+     MEMBER(overcommits_page_tables), .type = LARM_SETTING_SWITCH, .must_agree = true},
     {"ARMCI_FREE_IN_ANY_ORDER", "no",
      "Let ranks free their allocations in different orders, as TAMM does. Otherwise that is an "
      "error.",

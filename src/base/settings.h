@@ -26,6 +26,7 @@ struct larm_settings {
     int max_connections;  /* or LARM_AUTO */
     uint64_t heap_size;   /* bytes; 0 for auto */
     bool huge_pages;
+    bool overcommits_page_tables;
     bool frees_in_any_order;
     bool stats;
     char profile[4096];

@@ -10,7 +10,7 @@ void larm_core_barrier(const char *call, const struct larm_group *group)
     const uint64_t start = larm_stopwatch_start();
     struct larm_team *team = larm_team_of(call, group);
 
-    /* The barrier's own packets order the caller's stores. */
+    /* The barrier itself orders the caller's stores. */
     if (!larm_remote_is_idle(&larm_access.remote))
         larm_remote_fence(&larm_access.remote, LARM_ALL_TARGETS);
     larm_barrier(&(struct larm_collective){call, team, LARM_FOR_BARRIER});

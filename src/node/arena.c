@@ -174,10 +174,10 @@ static void set_hollow(struct larm_arena *arena, struct larm_chunk *chunk, bool 
 
 static bool refill(struct larm_arena *arena, struct larm_chunk *chunk, char why[LARM_WHY_BYTES])
 {
-    if (arena->supplier->restore && !arena->supplier->restore(chunk, why))
-        return false;
-    set_hollow(arena, chunk, false);
-    return true;
+    const bool is_whole = !arena->supplier->restore || arena->supplier->restore(chunk, why);
+
+    set_hollow(arena, chunk, !is_whole);
+    return is_whole;
 }
 
 static void unpin(const struct larm_arena *arena, struct larm_chunk *chunk)

@@ -38,7 +38,10 @@ struct larm_supplier {
     /* Sets base for the given bytes, a multiple of LARM_CHUNK_UNIT, or says why it cannot. */
     bool (*obtain)(struct larm_chunk *chunk, char why[LARM_WHY_BYTES]);
     void (*give_back)(const struct larm_chunk *chunk);
-    /* Takes back whole pages of a chunk, and provides all such again. restore may be NULL. */
+    /*
+     * Takes back whole pages of a chunk, and provides all such again. restore may be NULL. Even if
+     * it fails they count as provided, since some may be, and they are released once more.
+     */
     void (*release)(struct larm_span pages);
     bool (*restore)(const struct larm_chunk *chunk, char why[LARM_WHY_BYTES]);
 };

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/settings.h"
 #include "node/spinlock.h"
 
 static uint64_t page_tables_at_start;
@@ -28,7 +29,7 @@ static uint64_t page_tables_to_come(void)
         (uint64_t)getpagesize();
     const uint64_t most = pages * sizeof(uint64_t) * (uint64_t)larm_topology.local_size;
 
-    if (most == 0)
+    if (most == 0 || larm_settings.overcommits_page_tables)
         return 0;
     const uint64_t now = larm_page_table_bytes("");
 
@@ -43,7 +44,8 @@ bool larm_budget_covers_page_tables(char why[LARM_WHY_BYTES])
     if (needed > left)
         snprintf(why, LARM_WHY_BYTES,
                  "the heap has small pages, for which the node's %d ranks may need %s more of page "
-                 "tables where %s would be left; use more nodes, or huge pages",
+                 "tables where %s would be left; use more nodes, or huge pages, or set "
+                 "ARMCI_OVERCOMMIT_PAGE_TABLES",
                  larm_topology.local_size, larm_size_text(needed).text, larm_size_text(left).text);
     return needed <= left;
 }

@@ -168,13 +168,12 @@ static bool restore(const struct larm_chunk *chunk, char why[LARM_WHY_BYTES])
 {
     struct larm_commit commit;
 
+    larm_count(LARM_COUNTER_HEAP_BYTES, (int64_t)chunk->released);
     if (!larm_budget_begin(&commit, chunk->released, why))
         return false;
     const bool is_whole = larm_pages_commit(span_of(chunk), why);
 
     larm_budget_end(&commit);
-    if (is_whole)
-        larm_count(LARM_COUNTER_HEAP_BYTES, (int64_t)chunk->released);
     return is_whole;
 }
 

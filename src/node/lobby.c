@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/assert.h"
@@ -18,6 +19,7 @@
 #include "base/system.h"
 #include "boot/await.h"
 #include "boot/boot.h"
+#include "node/capacity.h"
 #include "node/topology.h"
 
 enum seat { SEAT_EMPTY, SEAT_TAKEN, SEAT_WITHDRAWN };
@@ -66,6 +68,9 @@ void larm_lobby_open(int segment_fd, size_t address_bytes)
     lobby.topology = carve(larm_topology_table_bytes(size));
     lobby.addresses = carve((size_t)size * address_bytes);
     lobby.bytes = larm_round_up(lobby.bytes, (size_t)getpagesize());
+    if (lobby.bytes > larm_soft_limit(RLIMIT_FSIZE))
+        larm_fatal("ARMCI_Init", "the job's tables need a file of %s; raise ulimit -f",
+                   larm_size_text(lobby.bytes).text);
     /* Unlike ftruncate, this cannot undo a neighbour's lengthening of the file. */
     while (fallocate(segment_fd, 0, (off_t)lobby.bytes - 1, 1) != 0)
         if (errno != EINTR)

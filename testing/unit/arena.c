@@ -73,6 +73,7 @@ static void give_back(const struct larm_chunk *chunk)
 }
 
 static struct larm_arena arena;
+static bool refills_fail;
 
 static void release(struct larm_span pages)
 {
@@ -93,7 +94,7 @@ static bool restore(const struct larm_chunk *chunk, char why[LARM_WHY_BYTES])
     (void)why;
     refills++;
     take_account(chunk);
-    return true;
+    return !refills_fail;
 }
 
 static void *pin(void *address, size_t bytes)
@@ -232,6 +233,21 @@ static void unregistered_survivors_hold_nothing_of_their_equals(void)
     }
 }
 
+static void a_refill_that_fails_keeps_no_pages(void)
+{
+    start(IDLE_LIMIT, false);
+    live_after(300 * LARM_KIB, 300 * LARM_KIB, 7);
+    refills_fail = true;
+    for (const size_t before = refills; refills == before;) {
+        const size_t held_before = held;
+        const uintptr_t end = next_address;
+
+        CHECK_EQ(released_in(allocate(300 * LARM_KIB)), 0);
+        CHECK(held <= held_before + (next_address - end));
+    }
+    refills_fail = false;
+}
+
 static void blocks_of_any_one_size_waste_little(void)
 {
     for (size_t bytes = 100 * LARM_KIB; bytes < 40 * LARM_MIB; bytes += bytes / 23) {
@@ -292,6 +308,7 @@ int main(void)
     TAP_RUN(blocks_never_overlap_or_lose_pages_and_chunks_go_back);
     TAP_RUN(small_survivors_hold_nothing_of_larger_blocks);
     TAP_RUN(unregistered_survivors_hold_nothing_of_their_equals);
+    TAP_RUN(a_refill_that_fails_keeps_no_pages);
     TAP_RUN(blocks_of_any_one_size_waste_little);
     TAP_RUN(recycling_asks_nothing_of_the_supplier);
     larm_arena_abandon(&arena);

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/settings.h"
 #include "node/budget.h"
 #include "tap.h"
 
@@ -53,6 +54,9 @@ static void page_tables_for_small_pages_are_set_aside(void)
     CHECK(!larm_budget_begin(&commit, on_node / 2, why));
     larm_budget_count_small_pages(heap);
     CHECK(!larm_budget_covers_page_tables(why) && strstr(why, "128 ranks"));
+    larm_settings.overcommits_page_tables = true;
+    CHECK(larm_budget_covers_page_tables(why) && larm_budget_allows(on_node / 2, why));
+    larm_settings.overcommits_page_tables = false;
     larm_budget_count_small_pages(-2 * heap);
     CHECK(larm_budget_allows(on_node / 2, why));
 }
