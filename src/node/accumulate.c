@@ -1,6 +1,7 @@
 #include "node/accumulate.h"
 
 #include "base/assert.h"
+#include "node/word.h"
 #include "shape/segments.h"
 
 /* The most that one batch adds and spans, which bounds how long anyone waits for its locks. */
@@ -125,6 +126,25 @@ size_t larm_try_accumulate_rows(const struct larm_node *node, struct larm_scale 
                                 const char *src, const struct larm_rows *rows)
 {
     return add_rows(node, scale, dst, src, rows, GIVE_UP);
+}
+
+size_t larm_try_accumulate_word(const struct larm_node *node, struct larm_scale scale, void *dst,
+                                const char *src, size_t width)
+{
+    const struct stripes stripe = {larm_stripe_lock(node->segment, (uintptr_t)dst), 1};
+
+    if (!lock_stripes(node, stripe, GIVE_UP))
+        return 0;
+    const uint64_t old = larm_word_load(dst, width);
+    uint64_t word = old;
+
+    larm_kernels.add[scale.element]((char *)&word, src, &(struct larm_rows){0, 0, width, 1},
+                                    scale.value);
+    /* A mere fetch must not undo what an atomic does meanwhile. */
+    if (word != old)
+        larm_word_release(dst, word, width);
+    unlock_stripes(stripe);
+    return width;
 }
 
 /* Returns the number of segments added. One that may be given up is no longer than a batch. */

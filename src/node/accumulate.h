@@ -32,6 +32,9 @@ size_t larm_try_accumulate_rows(const struct larm_node *node, struct larm_scale 
 size_t larm_try_accumulate_segments(const struct larm_node *node, struct larm_span span,
                                     struct larm_scale scale, void *const *dst, void *const *src,
                                     size_t bytes, size_t count);
+/* For one aligned word of 4 or 8 bytes, which may be a flag that a thread of ours is reading. */
+size_t larm_try_accumulate_word(const struct larm_node *node, struct larm_scale scale, void *dst,
+                                const char *src, size_t width);
 
 /* For one aligned double, where the calls would cost more than the sum. False if it must wait. */
 LARM_INLINE bool larm_accumulate_double(const struct larm_segment *segment, const void *scale,

@@ -35,6 +35,15 @@ LARM_INLINE uint64_t larm_word_load(const void *word, size_t width)
                       : atomic_load((const _Atomic uint64_t *)word);
 }
 
+/* Release: whoever takes it for a flag must see the writes that came before. */
+LARM_INLINE void larm_word_release(void *word, uint64_t value, size_t width)
+{
+    if (width == 4)
+        atomic_store_explicit((_Atomic uint32_t *)word, (uint32_t)value, memory_order_release);
+    else
+        atomic_store_explicit((_Atomic uint64_t *)word, value, memory_order_release);
+}
+
 /* Stores the low bytes of value, which come first on every machine that the library builds for. */
 LARM_INLINE void larm_word_copy_out(void *place, uint64_t value, size_t width)
 {

@@ -73,6 +73,14 @@ static size_t extent_of(const struct larm_decoded_request *request)
     return request->fetches ? request->total : request->data_bytes;
 }
 
+/* Such a write may be a flag, and so is one atomic store. */
+static bool is_one_word(const struct larm_decoded_request *request)
+{
+    return (request->total == sizeof(uint64_t) || request->total == sizeof(uint32_t)) &&
+           request->patch.levels == 0 && extent_of(request) == request->total &&
+           ((uintptr_t)request->patch.base & (request->total - 1)) == 0;
+}
+
 /* Straight from the message. Each goes on after `done` bytes, and returns how far it got. */
 static size_t accumulate_patch(const struct larm_node *node,
                                const struct larm_decoded_request *request, struct larm_scale scale,
@@ -80,6 +88,8 @@ static size_t accumulate_patch(const struct larm_node *node,
 {
     const size_t extent = extent_of(request);
 
+    if (is_one_word(request))
+        return larm_try_accumulate_word(node, scale, request->patch.base, request->data, extent);
     while (done < extent) {
         const struct larm_run run =
             larm_layout_run(&request->patch, request->head->offset + done, extent - done);
@@ -182,28 +192,17 @@ static void answer_lookup(struct larm_client *client, const struct larm_request_
     larm_reply_with_value(client, &block, sizeof block);
 }
 
-/* A put of one word may be a flag. Release: its reader must see the origin's earlier writes. */
 static void put(const struct larm_decoded_request *request)
 {
-    void *const at = request->patch.base;
-    const bool is_whole_row = request->patch.levels == 0 && request->data_bytes == request->total;
+    uint64_t word = 0;
 
-    if (is_whole_row && request->total == sizeof(uint64_t) &&
-        (uintptr_t)at % sizeof(uint64_t) == 0) {
-        uint64_t word;
-
-        memcpy(&word, request->data, sizeof word);
-        atomic_store_explicit((_Atomic uint64_t *)at, word, memory_order_release);
-    } else if (is_whole_row && request->total == sizeof(uint32_t) &&
-               (uintptr_t)at % sizeof(uint32_t) == 0) {
-        uint32_t word;
-
-        memcpy(&word, request->data, sizeof word);
-        atomic_store_explicit((_Atomic uint32_t *)at, word, memory_order_release);
-    } else {
+    if (!is_one_word(request)) {
         larm_layout_unpack(&request->patch, request->head->offset, request->data,
                            request->data_bytes);
+        return;
     }
+    memcpy(&word, request->data, request->total);
+    larm_word_release(request->patch.base, word, request->total);
 }
 
 /* False if it could not be finished. */
