@@ -39,7 +39,7 @@ libarmci_la_SOURCES =
 libarmci_la_LIBADD = libarmci_core.la
 libarmci_la_LIBTOOLFLAGS =
 # nodelete: PMIx and MPI keep pointers to our functions until the process ends.
-libarmci_la_LDFLAGS = -rpath $(libdir) -version-info 1:0:0 -Wl,-z,nodelete \
+libarmci_la_LDFLAGS = -rpath $(libdir) -version-info 2:0:1 -Wl,-z,nodelete \
 	-Wl,--version-script=$(srcdir)/packaging/libarmci.map
 EXTRA_libarmci_la_DEPENDENCIES = packaging/libarmci.map
 

@@ -4,7 +4,7 @@ dist_doc_DATA += ChangeLog doc/architecture.md doc/compatibility.md doc/contribu
 	doc/fortran.md doc/global-arrays.md doc/install.md doc/launching.md doc/memory-model.md \
 	doc/performance.md doc/profile.png doc/profiling.md doc/protocol.md \
 	doc/race-one-node-leads.svg doc/race-two-nodes-leads.svg \
-	doc/security.md doc/settings.md doc/simulation.md doc/tcp.md \
+	doc/scaling.md doc/security.md doc/settings.md doc/simulation.md doc/tcp.md \
 	doc/troubleshooting.md doc/tutorial.md doc/verbs.md
 
 examplesdir = $(docdir)/examples

@@ -187,7 +187,7 @@ static void collectives_alone_need_few_connections(void)
     CHECK(counter("origin.connections") <= (me % PER_NODE == 0 ? steps : 0));
 }
 
-/* The model in doc/verbs.md. */
+/* In a job this small, every rank has a slot for every server. */
 static void all_to_all_needs_a_queue_pair_for_each_server(void)
 {
     void **blocks = allocate(KIB);

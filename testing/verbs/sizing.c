@@ -1,4 +1,4 @@
-/* The plan for queues, pools and retries, with no device. Prints the figures of doc/verbs.md. */
+/* The plan for queues, pools and retries, with no device. Prints figures for the manual. */
 #include "net/verbs/link/link.h"
 #include "tap.h"
 
