@@ -7,6 +7,7 @@ libarmci_core_la_SOURCES += \
 	src/net/lane/lane.h \
 	src/net/lane/receive.c \
 	src/net/lane/send.c \
+	src/net/lane/silence.c \
 	src/net/lane/state.h \
 	src/net/lane/timer.c \
 	src/net/net.h \

@@ -146,12 +146,19 @@ void larm_lane_rewind(struct larm_lane *lane);
 void larm_lanes_send_excuse(const struct larm_lanes *lanes, const struct larm_net_contact *to,
                             int rank);
 
-/* ---- timer.c, for origins ---- */
+/* ---- timer.c and silence.c, for origins ---- */
 
 /* Something has begun or advanced: the pause and the patience start afresh. */
 void larm_lane_start_timer(struct larm_lane *lane);
 void larm_lane_stop_timer(struct larm_lane *lane);
+/* Sets it anew, for about that long. */
+void larm_lane_pause(struct larm_lane *lane, uint64_t wanted, uint64_t now);
 void larm_lanes_run_timers(struct larm_lanes *lanes);
+
+static inline uint64_t larm_lanes_first_pause(const struct larm_lanes *lanes)
+{
+    return 2 * lanes->setup.transport->traits.costs.resend;
+}
 
 static inline bool larm_lane_is_idle(const struct larm_lane *lane)
 {

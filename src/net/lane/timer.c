@@ -1,21 +1,12 @@
-/* An origin's timers: the one part of a lane that notices loss. */
-#include <stdio.h>
-
+/* An origin's timers. A lane has one while it waits for its server. */
 #include "net/lane/state.h"
 
 #define LONGEST_PAUSE (500 * LARM_MILLISECOND)
 /* However short the patience, this many datagrams must be lost before it runs out. */
 #define FEWEST_ATTEMPTS 16
-#define LONGEST_INSISTENT 128
-#define INSISTENT_PAUSES 16
-
-static uint64_t first_pause(const struct larm_lanes *lanes)
-{
-    return 2 * lanes->setup.transport->traits.costs.resend;
-}
 
 /* The pause is drawn from its upper half, or a crowd that lost together would repeat together. */
-static void pause_for(struct larm_lane *lane, uint64_t wanted, uint64_t now)
+void larm_lane_pause(struct larm_lane *lane, uint64_t wanted, uint64_t now)
 {
     struct larm_lanes *lanes = lane->lanes;
     const uint64_t most =
@@ -36,7 +27,7 @@ void larm_lane_start_timer(struct larm_lane *lane)
         lanes->timer_count++;
     }
     lane->waited = 0;
-    pause_for(lane, first_pause(lanes), lanes->setup.clock->now());
+    larm_lane_pause(lane, larm_lanes_first_pause(lanes), lanes->setup.clock->now());
 }
 
 void larm_lane_stop_timer(struct larm_lane *lane)
@@ -46,76 +37,4 @@ void larm_lane_stop_timer(struct larm_lane *lane)
     larm_list_remove(&lane->in_timers);
     if (--lane->lanes->timer_count == 0)
         lane->lanes->next_due = LARM_NEVER;
-}
-
-static void fail(struct larm_lane *lane)
-{
-    const struct larm_lane_setup *setup = &lane->lanes->setup;
-    char failure[384];
-
-    snprintf(failure, sizeof failure,
-             "it did not answer datagrams for %.3g s, and nothing shows that it "
-             "is only stopped; it has ended, or the network between us is down or drops packets of "
-             "%u bytes; ARMCI_TIMEOUT sets the wait",
-             (double)setup->patience / (double)LARM_SECOND,
-             (unsigned)larm_min(setup->contact.max_datagram, lane->contact.max_datagram));
-    setup->events->failed(lane->context, failure);
-    lane->waited = 0;
-}
-
-static void seek_excuse(const struct larm_lane *lane)
-{
-    const struct larm_lanes *lanes = lane->lanes;
-    const struct larm_net_contact *witness =
-        lanes->setup.events->choose_witness(lane->context, lanes->dice);
-
-    if (witness)
-        larm_lanes_send_excuse(lanes, witness, lane->rank);
-}
-
-/* A lone short request, such as a draw from a counter, must not back off behind others' data. */
-static bool may_insist(const struct larm_lane *lane)
-{
-    return larm_lane_unacknowledged(lane) == 1 &&
-           LARM_LANE_BUFFER_OF(lane->unacknowledged.next)->bytes <= LONGEST_INSISTENT &&
-           lane->waited < INSISTENT_PAUSES * first_pause(lane->lanes);
-}
-
-/* Only one datagram goes again, since the likeliest cause is a server that is swamped. */
-static void expire(struct larm_lane *lane, uint64_t now)
-{
-    if (larm_lane_is_idle(lane)) {
-        larm_lane_stop_timer(lane);
-        return;
-    }
-    if (lane->waited >= lane->lanes->setup.patience)
-        fail(lane);
-    lane->waited += lane->pause;
-    pause_for(lane, may_insist(lane) ? first_pause(lane->lanes) : 3 * lane->pause, now);
-    if (lane->waited >= lane->lanes->setup.patience / 4)
-        seek_excuse(lane);
-    if (larm_lane_unacknowledged(lane) > 0)
-        lane->window = 1;
-    /* A silent server must not hold up the others. */
-    larm_lane_hold_credits(lane, 0);
-    lane->owed_flags = LARM_LANE_REPEAT | LARM_LANE_ACKNOWLEDGE;
-    lane->owes_datagram = true;
-    larm_lane_rewind(lane);
-}
-
-void larm_lanes_run_timers(struct larm_lanes *lanes)
-{
-    const uint64_t now = lanes->setup.clock->now();
-
-    if (now < lanes->next_due)
-        return;
-    lanes->next_due = LARM_NEVER;
-    LARM_LIST_FOREACH(item, &lanes->timers) {
-        struct larm_lane *lane = LARM_LANE_OF(item, in_timers);
-
-        if (lane->due <= now)
-            expire(lane, now);
-        else
-            lanes->next_due = larm_min(lanes->next_due, lane->due);
-    }
 }

@@ -44,7 +44,7 @@ void larm_demand_note_refusal(struct larm_connection *connection)
 }
 
 bool larm_demand_earns_link(const struct larm_connection *connection, size_t bytes,
-                           const struct larm_connection *rival)
+                            const struct larm_connection *rival)
 {
     const struct larm_origin *origin = larm_origin_of(connection);
     const struct larm_net_costs *costs = costs_of(origin);

@@ -13,6 +13,6 @@ void larm_demand_note_refusal(struct larm_connection *connection);
 
 /* Whether that request earns it a link: in a free slot, or in that of rival, which may be NULL. */
 bool larm_demand_earns_link(const struct larm_connection *connection, size_t bytes,
-                           const struct larm_connection *rival);
+                            const struct larm_connection *rival);
 
 #endif

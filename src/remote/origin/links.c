@@ -2,9 +2,9 @@
 
 #include "base/counters.h"
 #include "remote/origin/completion.h"
+#include "remote/origin/demand.h"
 #include "remote/origin/flush.h"
 #include "remote/origin/issue.h"
-#include "remote/origin/demand.h"
 
 static const struct larm_net_address *address_of(const struct larm_connection *connection)
 {

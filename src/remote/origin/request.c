@@ -47,11 +47,11 @@ static void set_data(struct larm_request *request, const void *buffer, size_t by
 
 static void set_scale(struct larm_request *request, struct larm_scale scale)
 {
-    const struct larm_operation *operation = larm_operation_of(scale);
-
     request->head.variant = (uint8_t)(larm_float_mode() << LARM_FLOAT_MODE_SHIFT);
     memset(request->parts, 0, LARM_LARGEST_ELEMENT);
-    if (LARM_UNLIKELY(operation)) {
+    if (LARM_UNLIKELY(scale.element >= LARM_BY_OPERATION)) {
+        const struct larm_operation *operation = scale.value;
+
         request->head.variant |= (uint8_t)(operation->element | LARM_HAS_OPERATION);
         request->fetches = operation->old != NULL;
         request->parts[0] = operation->op | (request->fetches ? LARM_FETCHES : 0);
