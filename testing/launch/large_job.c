@@ -75,7 +75,6 @@ static _Noreturn void run_rank(int rank)
     struct cost *cost = &costs[rank];
 
     REQUIRE(prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0) == 0);
-    REQUIRE(mallopt(M_MMAP_MAX, 0) && mallopt(M_TRIM_THRESHOLD, -1));
     alarm(PATIENCE_SECONDS);
     mirror_become(rank);
     const int64_t before = anonymous_bytes();
@@ -152,6 +151,9 @@ int main(int argc, char **argv)
     costs = mmap(NULL, MAX_RANKS_PER_NODE * sizeof *costs, PROT_READ | PROT_WRITE,
                  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     REQUIRE(costs != MAP_FAILED);
-    TAP_RUN(tables_are_kept_once_and_one_rank_exchanges);
+    if (mallopt(M_MMAP_MAX, 0) && mallopt(M_TRIM_THRESHOLD, -1))
+        TAP_RUN(tables_are_kept_once_and_one_rank_exchanges);
+    else
+        tap_skip("the memory of a large job", "a sanitizer has replaced malloc");
     return tap_done();
 }
