@@ -91,6 +91,15 @@ void larm_mutex_release(const struct larm_node *node, struct larm_mutex *mutex, 
         larm_eventcount_signal(&mutex->event);
 }
 
+/* The state is last: a server's thread in this process sees the rest when it reads that. */
+void larm_mutex_init(struct larm_mutex *mutex)
+{
+    atomic_store_explicit(&mutex->near_waiters, 0, memory_order_relaxed);
+    atomic_store_explicit(&mutex->event.word, 0, memory_order_relaxed);
+    atomic_store_explicit(&mutex->thread, 0, memory_order_relaxed);
+    atomic_store_explicit(&mutex->state, FREE, memory_order_release);
+}
+
 bool larm_mutex_take_for(struct larm_mutex *mutex, int rank, bool will_queue)
 {
     uint32_t state = atomic_load(&mutex->state);

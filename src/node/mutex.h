@@ -15,6 +15,9 @@ struct larm_mutex {
     _Atomic uintptr_t thread; /* of a near holder, to catch it asking again */
 };
 
+/* Makes a mutex free, before any other rank knows of it. */
+void larm_mutex_init(struct larm_mutex *mutex);
+
 /* The rank that holds a mutex in that state, or LARM_NO_PEER. */
 int larm_mutex_holder(uint32_t state);
 

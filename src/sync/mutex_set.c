@@ -48,8 +48,8 @@ struct larm_mutex_set *larm_mutex_set_create(const char *call, struct larm_team 
         free_set(set);
         return NULL;
     }
-    if (bytes > 0)
-        memset(set->blocks[team->index], 0, bytes);
+    for (size_t i = 0; i < bytes / sizeof(struct larm_mutex); i++)
+        larm_mutex_init((struct larm_mutex *)set->blocks[team->index] + i);
     larm_barrier(&collective);
     larm_lock(&lock);
     larm_map_insert(&live_sets, (uintptr_t)set)->pointer = set;
