@@ -10,9 +10,11 @@
 #define MEMBER(member)                                                                             \
     .offset = offsetof(struct larm_settings, member), .size = sizeof larm_settings.member
 #define INTEGER(low, high) .type = LARM_SETTING_INTEGER, .least = (low), .most = (high)
+#define THRESHOLD .type = LARM_SETTING_SIZE, .least = 1, .most = 1024 * LARM_GIB
 #define DAY (86400 * LARM_SECOND)
 
 static const char *const transports[] = {"auto", "verbs", "tcp", "ofi", NULL};
+static const char *const fences[] = {"auto", "read", "server", NULL};
 static const char *const log_levels[] = {"error", "warning", "info", "debug", NULL};
 
 /* doc/settings.md and the manual page are generated from this table. */
@@ -71,6 +73,31 @@ const struct larm_setting larm_setting_table[] = {
      "How long a rank waits before it says what it waits for, and on whom. It then goes on "
      "waiting. With never, ranks also do not look for waits that form a circle.",
      MEMBER(stall_time), .type = LARM_SETTING_DURATION, .least = 0, .most = 365 * DAY},
+    {"ARMCI_SEND_COST", "auto",
+     "What one send costs its caller. Small operations that follow each other more quickly share "
+     "one, and are held back for at most 25 times as long or 100 us, whichever is more. With auto, "
+     "this and the thresholds of RDMA below are the transport's own estimates.",
+     MEMBER(send_cost), .type = LARM_SETTING_DURATION, .least = 1, .most = LARM_SECOND},
+    {"ARMCI_RDMA_MIN_ROW", "auto",
+     "The shortest rows that a strided transfer moves by RDMA. The server packs shorter ones.",
+     MEMBER(rdma_min_row), THRESHOLD},
+    {"ARMCI_RDMA_MAX_SHORT_ROWS", "auto",
+     "A strided get of at most this many rows uses RDMA however short they are.",
+     MEMBER(rdma_max_short_rows), INTEGER(1, INT_MAX)},
+    {"ARMCI_ZERO_COPY_MIN", "auto",
+     "The smallest RDMA that uses the library's memory where it lies. Less is copied.",
+     MEMBER(zero_copy_min), THRESHOLD},
+    {"ARMCI_REGISTER_MIN", "auto",
+     "The smallest RDMA for which the program's own memory is registered. Less is copied.",
+     MEMBER(register_min), THRESHOLD},
+    {"ARMCI_DETOUR_MAX", "auto",
+     "The largest put or get that goes through the server when RDMA would have to wait for an "
+     "earlier operation.",
+     MEMBER(detour_max), THRESHOLD},
+    {"ARMCI_FENCE_BY", "auto",
+     "How a fence proves that RDMA writes have landed, where their completion does not: by reading "
+     "a byte, which needs no processor there, or by asking the server.",
+     MEMBER(fence_by), .type = LARM_SETTING_CHOICE, .choices = fences},
     {"ARMCI_TCP_INTERFACE", "auto",
      "The interfaces that TCP may use, best first: names, shell patterns or subnets, as in "
      "ib0,eth*,10.1.0.0/16. With auto, all that are up, network cards first.",

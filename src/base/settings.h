@@ -13,6 +13,8 @@ enum larm_transport_choice {
     LARM_TRANSPORT_OFI
 };
 
+enum larm_fence_choice { LARM_FENCE_AUTO, LARM_FENCE_BY_READ, LARM_FENCE_BY_SERVER };
+
 struct larm_port_range {
     uint16_t first; /* 0 lets the kernel choose */
     uint16_t last;
@@ -33,6 +35,13 @@ struct larm_settings {
     enum larm_log_level log_level;
     uint64_t timeout;    /* nanoseconds of silence after which a peer counts as lost */
     uint64_t stall_time; /* nanoseconds of waiting before a rank says so; 0 for never */
+    uint64_t send_cost;  /* nanoseconds; this and the sizes after it are 0 for auto */
+    uint64_t rdma_min_row;
+    uint64_t zero_copy_min;
+    uint64_t register_min;
+    uint64_t detour_max;
+    int rdma_max_short_rows; /* or LARM_AUTO */
+    enum larm_fence_choice fence_by;
     char tcp_interface[256];
     struct larm_port_range tcp_ports;
     char ofi_provider[64];

@@ -113,9 +113,12 @@ enum larm_net_registration {
 struct larm_net_costs {
     uint64_t send;                /* nanoseconds of the caller's time for one flush */
     size_t shortest_rdma_row;     /* shorter rows are quicker packed by the server */
+    size_t most_short_rows;       /* but a get of no more is quicker than waking the server */
+    size_t largest_held_rdma;     /* a transfer that gains from sharing a flush with others */
     size_t smallest_zero_copy;    /* less is quicker copied than waited for */
     size_t smallest_registration; /* less is quicker copied than registered */
     size_t largest_detour;        /* more is quicker after a round trip than through the server */
+    bool fences_by_read;          /* a read proves writes sooner than the server's answer would */
 
     /* For a transport that has datagrams. */
     uint64_t resend;         /* nanoseconds within which one is nearly always answered */

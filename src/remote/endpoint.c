@@ -12,6 +12,24 @@
  */
 #define LINKS_OF_A_NODE 3840
 
+static uint64_t chosen(uint64_t setting, uint64_t estimate)
+{
+    return setting != 0 ? setting : estimate;
+}
+
+static void apply_settings(struct larm_net_costs *costs, const struct larm_settings *settings)
+{
+    costs->send = chosen(settings->send_cost, costs->send);
+    costs->shortest_rdma_row = chosen(settings->rdma_min_row, costs->shortest_rdma_row);
+    costs->smallest_zero_copy = chosen(settings->zero_copy_min, costs->smallest_zero_copy);
+    costs->smallest_registration = chosen(settings->register_min, costs->smallest_registration);
+    costs->largest_detour = chosen(settings->detour_max, costs->largest_detour);
+    if (settings->rdma_max_short_rows > 0)
+        costs->most_short_rows = (size_t)settings->rdma_max_short_rows;
+    if (settings->fence_by != LARM_FENCE_AUTO)
+        costs->fences_by_read = settings->fence_by == LARM_FENCE_BY_READ;
+}
+
 bool larm_endpoint_open(struct larm_endpoint *endpoint, const struct larm_surroundings *around,
                         enum larm_net_role role, const struct larm_endpoint_events *events,
                         struct larm_net_address *address, char *why, size_t capacity)
@@ -26,6 +44,7 @@ bool larm_endpoint_open(struct larm_endpoint *endpoint, const struct larm_surrou
                                        .mutex = PTHREAD_MUTEX_INITIALIZER};
     transport->endpoint = around->ops->open_endpoint(around->device, role, &events->links, endpoint,
                                                      &transport->traits, address, why, capacity);
+    apply_settings(&transport->traits.costs, &larm_settings);
     if (transport->endpoint && transport->traits.datagram_receives > 0)
         endpoint->lanes = larm_lanes_create(&(struct larm_lane_setup){
             transport, around->clock, &events->lanes, endpoint, role, address->contact,

@@ -311,7 +311,7 @@ void larm_progress_leave(struct larm_progress *progress)
     if (!progress->is_called && (!larm_list_empty(&origin->held) ||
                                  larm_origin_needs_polling(origin) || misses_timer(progress))) {
         progress->is_called = true;
-        set_alarm(progress, LARM_NET_ORIGIN, now_of(progress) + LARM_HOLD_TIME);
+        set_alarm(progress, LARM_NET_ORIGIN, now_of(progress) + larm_hold_time(origin));
     }
     unlock_origin(progress);
 }
@@ -321,7 +321,7 @@ static bool attend_origin(struct larm_progress *progress)
     struct larm_origin *origin = progress->origin;
 
     /* The thread may be the node's server, and must not wait out a long transfer of its rank's. */
-    if (!larm_endpoint_lock_within(&origin->endpoint, LARM_HOLD_TIME))
+    if (!larm_endpoint_lock_within(&origin->endpoint, larm_hold_time(origin)))
         return true;
     larm_flush_held(origin);
     const bool again = drive_origin(progress) && progress->waiters == 0;

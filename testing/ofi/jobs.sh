@@ -36,9 +36,12 @@ api() { in_lab suite "$name on $2" "$1" "ofi:$2" "${@:3}"; }
 # whole_api PERCENT [arguments...]
 whole_api() { api "$1" AABB ARMCI_STATS=1 -- '*' identity.statistics_name_the_path "${@:2}"; }
 
+# Where the server's processor does even RDMA, the routes of an adapter have to be asked for.
 costs() {
+    local routes=(ARMCI_RDMA_MAX_SHORT_ROWS=16)
+    [[ $name != cxi* ]] || routes=()
     if have_verbs; then
-        in_lab relay "$name" "$run_on" ofi:AABB ARMCI_SERVERS_PER_NODE=1 \
+        in_lab relay "$name" "$run_on" ofi:AABB ARMCI_SERVERS_PER_NODE=1 "${routes[@]}" \
             "$top_builddir/testing/verbs/costs" costs.operations_cost_what_they_should
     else
         skip "$name: costs" 'built without verbs'

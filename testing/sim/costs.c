@@ -98,14 +98,54 @@ static void a_put_that_is_over_holds_nothing_up(struct sim_rank *rank)
 
 static void a_fence_asks_once_at_most(struct sim_rank *rank)
 {
-    const bool delivers = sim_steady_fabric(declaration).traits.completion == LARM_NET_DELIVERED;
+    const enum larm_net_completion completion = sim_steady_fabric(declaration).traits.completion;
 
     for (size_t i = 0; i < BURST; i++)
         start(rank, LARM_PUT, i, 0);
     larm_access_fence(&rank->access, TARGET);
     larm_access_fence(&rank->access, LARM_ALL_TARGETS);
-    CHECK_EQ(count(LARM_COUNTER_SENDS), !delivers);
+    CHECK_EQ(count(LARM_COUNTER_SENDS), completion == LARM_NET_SENT);
+    CHECK_EQ(count(LARM_COUNTER_RDMA_READS), completion == LARM_NET_RECEIVED);
     CHECK(larm_remote_is_idle(&rank->access.remote));
+}
+
+static void a_fence_after_an_accumulate_asks_the_server(struct sim_rank *rank)
+{
+    start(rank, LARM_ACC, 0, 0);
+    start(rank, LARM_PUT, 1, 0);
+    larm_access_fence(&rank->access, TARGET);
+    CHECK_EQ(count(LARM_COUNTER_ACK_REQUESTS), 1);
+    CHECK_EQ(count(LARM_COUNTER_RDMA_READS), 0);
+}
+
+static void a_burst_of_gets_shares_a_doorbell(struct sim_rank *rank)
+{
+    const uint64_t before = sim_fabric_traffic(0)->doorbells;
+
+    for (size_t i = 0; i < BURST; i++)
+        start(rank, LARM_GET, i, 0);
+    wait_all(rank);
+    CHECK_EQ(sim_fabric_traffic(0)->doorbells - before, 3);
+}
+
+static void get_rows(struct sim_rank *rank, size_t rows)
+{
+    const struct larm_shape shape = {PIECE, 1, {{rows, PIECE}}, {{rows, 2 * PIECE}}};
+    const struct larm_transfer transfer = sim_transfer(LARM_GET, TARGET, true, NULL);
+
+    larm_access_patch(&rank->access, &transfer, buffer, sim_block(array, TARGET), &shape);
+}
+
+static void a_get_of_few_short_rows_needs_no_server(struct sim_rank *rank)
+{
+    const size_t most = sim_steady_fabric(declaration).traits.costs.most_short_rows;
+    const uint64_t before = sim_fabric_traffic(0)->doorbells;
+
+    get_rows(rank, most);
+    CHECK_EQ(count(LARM_COUNTER_REQUESTS), 0);
+    CHECK_EQ(sim_fabric_traffic(0)->doorbells - before, 1);
+    get_rows(rank, most + 1);
+    CHECK_EQ(count(LARM_COUNTER_REQUESTS), 1);
 }
 
 static void with_no_proof_puts_go_to_the_server_without_a_wait(struct sim_rank *rank)
@@ -184,12 +224,15 @@ int main(void)
         if (traits.rkey_bits > 0) {
             RUN_CASE(gets_between_any_number_of_accumulates_are_rdma);
             RUN_CASE(a_get_of_accumulated_bytes_does_not_wait);
+            RUN_CASE(a_burst_of_gets_shares_a_doorbell);
+            RUN_CASE(a_get_of_few_short_rows_needs_no_server);
         }
         if (traits.rkey_bits > 0 && declaration != SIM_NOTHING_ORDERED_SENT) {
             RUN_CASE(disjoint_transfers_all_leave_at_once);
             RUN_CASE(patches_side_by_side_all_leave_at_once);
             RUN_CASE(a_put_that_is_over_holds_nothing_up);
             RUN_CASE(a_fence_asks_once_at_most);
+            RUN_CASE(a_fence_after_an_accumulate_asks_the_server);
         } else {
             RUN_CASE(with_no_proof_puts_go_to_the_server_without_a_wait);
         }

@@ -104,9 +104,12 @@ struct sim_fabric sim_steady_fabric(enum sim_declaration declaration)
                                            .datagram_receives = d.has_datagrams ? 1512 : 0,
                                            .costs = {.send = LARM_MICROSECOND,
                                                      .shortest_rdma_row = 4 * LARM_KIB,
+                                                     .most_short_rows = 16,
+                                                     .largest_held_rdma = 4 * LARM_KIB,
                                                      .smallest_zero_copy = 8 * LARM_KIB,
                                                      .smallest_registration = 512 * LARM_KIB,
                                                      .largest_detour = 16 * LARM_KIB,
+                                                     .fences_by_read = true,
                                                      .resend = 2 * LARM_MILLISECOND,
                                                      .link_price = 256,
                                                      .smallest_bulk = 64 * LARM_KIB,
@@ -155,6 +158,9 @@ struct sim_fabric sim_wayward_fabric(enum sim_declaration declaration)
     fabric.traits.costs.smallest_zero_copy = magnitude(2, 10);
     fabric.traits.costs.smallest_registration = magnitude(4, 12);
     fabric.traits.costs.largest_detour = magnitude(2, 14);
+    fabric.traits.costs.most_short_rows = odds_or_never(1, 4);
+    fabric.traits.costs.largest_held_rdma = odds_or_never(3, 12);
+    fabric.traits.costs.fences_by_read = !sim_one_in(4);
     fabric.costs.latency = magnitude(6, 11);
     fabric.costs.link_time = magnitude(12, 16);
     fabric.costs.link_work = magnitude(6, 12);

@@ -57,7 +57,27 @@ static void small_get(void)
 
 static void small_strided_get(void)
 {
-    ARMCI_GetS(remote, (int[]){1024}, plain, (int[]){64}, (int[]){64, 8}, 1, TARGET);
+    ARMCI_GetS(remote, (int[]){1024}, plain, (int[]){48}, (int[]){48, 6}, 1, TARGET);
+}
+
+static void many_rows_get(void)
+{
+    ARMCI_GetS(remote, (int[]){1024}, plain, (int[]){64}, (int[]){64, 32}, 1, TARGET);
+}
+
+enum { BURST = 64 };
+
+static void burst_of_gets(void)
+{
+    for (int i = 0; i < BURST; i++)
+        ARMCI_NbGet(remote + i * KIB, &plain[i * 8], 64, TARGET, NULL);
+    ARMCI_WaitAll();
+}
+
+static void get_beside_an_accumulate(void)
+{
+    ARMCI_Acc(ARMCI_ACC_DBL, &(double){1}, plain, remote, 256, TARGET);
+    ARMCI_Get(remote + 256, plain, 256, TARGET);
 }
 
 static void small_accumulate(void)
@@ -74,6 +94,12 @@ static void small_put(void)
 
     ARMCI_Put(plain, remote, 256, TARGET);
     await_work_since(before);
+}
+
+static void fenced_small_put(void)
+{
+    ARMCI_Put(plain, remote, 256, TARGET);
+    ARMCI_Fence(TARGET);
 }
 
 static void fetch_and_add(void)
@@ -130,26 +156,40 @@ static void awaited_disjoint_puts_and_gets(void)
 
 enum { ANY = -1 };
 
-/* It runs over libfabric too, where the providers that TEST_OFI imitates complete on delivery. */
+/*
+ * It runs over libfabric too, which has no chains. There the providers that TEST_OFI imitates
+ * complete on delivery, and the others need an answer.
+ */
 static void operations_cost_what_they_should(void)
 {
-    const long asks = getenv("TEST_OFI") ? 0 : 1;
+    const bool is_verbs = strcmp(ARMCIX_Path(far_partner()), "verbs") == 0;
+    const long asks = !is_verbs && !getenv("TEST_OFI");
+    const long rereads = is_verbs;
     const struct {
         const char *name;
         void (*operation)(void);
         long expected[MEASURES];
     } rows[] = {
         {"small get", small_get, {1, 1, 0, 0, 1, 0, ANY, 0}},
-        {"small strided get", small_strided_get, {1, 1, 1, 1, 0, 0, ANY, 0, 1, 0}},
+        {"get of a 6x6 patch", small_strided_get, {6, is_verbs ? 1 : ANY, 0, 0, 6, 0, ANY, 0}},
+        {"get of 32 short rows", many_rows_get, {1, 1, 1, 1, 0, 0, ANY, 0, 1, 0}},
+        {"64 non-blocking gets",
+         burst_of_gets,
+         {BURST, is_verbs ? 3 : ANY, 0, 0, BURST, 0, ANY, 0}},
+        {"get beside an accumulate",
+         get_beside_an_accumulate,
+         {2, ANY, 1, ANY, 1, 0, ANY, 0, 1, ANY}},
         {"small accumulate", small_accumulate, {1, 1, 1, ANY, 0, 0, 0, 0, 1, ANY}},
         {"small put", small_put, {1, 1, 0, 0, 0, 1, 0, 0}},
         {"fetch and add", fetch_and_add, {1, 1, 1, 1, 0, 0, ANY, 0, 1, 0}},
         {"idle fences", idle_fences, {0}},
         {"large put", large_put, {1, 1, 0, 0, 0, 1, ANY, MIB}},
-        /* A write's completion proves nothing to the target's processor; an answer does. */
+        {"fenced small put",
+         fenced_small_put,
+         {1 + asks + rereads, ANY, asks, asks, rereads, 1, ANY, 0, 0, asks}},
         {"fenced large put",
          fenced_large_put,
-         {1 + asks, ANY, asks, asks, 0, 1, ANY, MIB, ANY, asks}},
+         {1 + asks + rereads, ANY, asks, asks, rereads, 1, ANY, MIB, 0, asks}},
         {"large get into plain memory", large_plain_get, {ANY, ANY, 0, 0, ANY, 0, ANY, ANY}},
         /* Order costs nothing where no bytes are shared: none waits, or goes by the server. */
         {"disjoint puts and gets", disjoint_puts_and_gets, {ANY, ANY, 0, 0, PAIRS, PAIRS, 0, 0}},
@@ -159,7 +199,7 @@ static void operations_cost_what_they_should(void)
         {"get of long rows", long_rows_get, {8, ANY, 0, 0, 8, 0, ANY, MIB}},
     };
 
-    if (strcmp(ARMCIX_Path(far_partner()), "ofi") == 0)
+    if (!is_verbs)
         names[WORK] = names[DOORBELLS] = "ofi.operations";
     for (size_t row = 0; row < COUNT_OF(rows); row++) {
         if (!measure(rows[row].operation))

@@ -71,7 +71,7 @@ struct larm_connection {
 
     struct larm_list in_slots;   /* open on its link, or awaiting a slot */
     struct larm_list in_blocked; /* its queue could not be emptied */
-    struct larm_list in_held;    /* it has unsent records */
+    struct larm_list in_held;    /* it has unsent records or RDMA */
     struct larm_list in_dirty;   /* a fence would have to wait */
 };
 

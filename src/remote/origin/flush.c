@@ -56,7 +56,7 @@ void larm_flush_after_submit(struct larm_connection *connection, enum larm_reque
         coalescing->unlocked_at = now(connection);
         return;
     }
-    if (!coalescing->has_unsent)
+    if (larm_list_empty(&connection->in_held))
         return;
     const uint64_t time = now(connection);
 
@@ -70,6 +70,12 @@ void larm_flush_after_submit(struct larm_connection *connection, enum larm_reque
     }
 }
 
+static void hold(struct larm_connection *connection)
+{
+    if (larm_list_empty(&connection->in_held))
+        larm_list_append(&larm_origin_of(connection)->held, &connection->in_held);
+}
+
 void larm_flush_note_record(struct larm_connection *connection, enum larm_record_fate fate)
 {
     connection->coalescing.has_unsent = true;
@@ -77,14 +83,17 @@ void larm_flush_note_record(struct larm_connection *connection, enum larm_record
         note_sent(connection);
     else if (fate == LARM_RECORD_FULL) /* it travels while the next is packed */
         flush(connection);
-    else if (larm_list_empty(&connection->in_held))
-        larm_list_append(&larm_origin_of(connection)->held, &connection->in_held);
+    else
+        hold(connection);
 }
 
-void larm_flush_note_rdma(struct larm_connection *connection)
+void larm_flush_note_rdma(struct larm_connection *connection, size_t bytes)
 {
     note_sent(connection);
-    connection->coalescing.is_due = true;
+    if (bytes <= connection->channel.endpoint->transport.traits.costs.largest_held_rdma)
+        hold(connection);
+    else
+        connection->coalescing.is_due = true;
 }
 
 static bool may_be_held(const struct larm_connection *connection,

@@ -71,7 +71,7 @@ static bool start_rdma(struct larm_connection *connection, struct larm_request *
     origin->transfers += completes;
     request->issued += taken;
     larm_order_note_issued(&connection->order, request);
-    larm_flush_note_rdma(connection);
+    larm_flush_note_rdma(connection, taken);
     return true;
 }
 
@@ -92,6 +92,29 @@ bool larm_issue_ack(struct larm_connection *connection)
     larm_request_begin(connection, ack);
     larm_list_append(&connection->in_flight, &ack->entry);
     larm_answer_await(connection, ack);
+    return true;
+}
+
+/* Reads a byte of the last write, and drops it. False if the link has no room. */
+static bool issue_proving_read(struct larm_connection *connection)
+{
+    struct larm_pool *pool = &connection->channel.endpoint->pool;
+    struct larm_request *read =
+        larm_request_create(pool, LARM_REQUEST_ACK, connection->channel.peer, 0);
+
+    larm_request_set_answer(read, &read->small_source, 1);
+    read->head.row = 1;
+    read->route = LARM_BY_RDMA;
+    read->reads = true;
+    read->rkey = connection->order.last_rdma_write.rkey;
+    read->rdma_address = connection->order.last_rdma_write.address;
+    if (!start_rdma(connection, read)) {
+        larm_request_free(pool, read);
+        return false;
+    }
+    larm_request_begin(connection, read);
+    larm_list_append(&connection->in_flight, &read->entry);
+    larm_order_note_asked(&connection->order, read);
     return true;
 }
 
@@ -129,7 +152,8 @@ static bool issue(struct larm_connection *connection, struct larm_request *reque
     if (request->route == LARM_BY_SERVER)
         return send_records(connection, request);
     if (request->route == LARM_FENCE)
-        return larm_issue_ack(connection);
+        return larm_order_fences_by_read(&connection->order) ? issue_proving_read(connection)
+                                                             : larm_issue_ack(connection);
     while (request->issued < request->total)
         if (!start_rdma(connection, request))
             return false;

@@ -62,6 +62,7 @@ struct larm_order_rules larm_order_rules_for(const struct larm_net_traits *trait
     }
     if (traits->completion == LARM_NET_SENT)
         rules.ended_by_answer |= BIT(LARM_RDMA_WRITE);
+    rules.fences_by_read = traits->costs.fences_by_read && traits->completion == LARM_NET_RECEIVED;
     for (size_t effect = 0; effect < LARM_EFFECTS; effect++)
         rules.tracked |= rules.overtakes[effect];
     if (fences_await_completions(&rules))
@@ -145,11 +146,20 @@ static bool has_unproved_rdma(const struct larm_order *order)
            !larm_list_empty(&order->outstanding[LARM_RDMA_WRITE].footprints);
 }
 
+static bool read_could_overtake_writes(const struct larm_order *order)
+{
+    return order->rules->overtakes[LARM_RDMA_READ] & BIT(LARM_RDMA_WRITE) &&
+           !larm_list_empty(&order->outstanding[LARM_RDMA_WRITE].footprints);
+}
+
 enum larm_clearance larm_order_check(const struct larm_order *order,
                                      const struct larm_request *request, enum larm_route route)
 {
     if (route == LARM_MARKER)
         return LARM_CLEAR;
+    if (route == LARM_FENCE && larm_order_fences_by_read(order) &&
+        read_could_overtake_writes(order))
+        return LARM_MUST_WAIT;
     /* Nothing orders two links, so a goodbye leaves no write unproved either. */
     if (route == LARM_FENCE || request->head.kind == LARM_REQUEST_BYE)
         return has_unproved_rdma(order) ? LARM_MUST_WAIT : LARM_CLEAR;
@@ -242,19 +252,18 @@ void larm_order_note_issued(struct larm_order *order, struct larm_request *reque
     LARM_ASSERT(effect != LARM_RDMA_WRITE || rules->proof != LARM_PROOF_NONE);
     if (request->writes && (effect == LARM_SERVER_WRITE || rules->proof == LARM_PROOF_LATER_ANSWER))
         order->writes_issued++;
+    if (request->writes && effect == LARM_SERVER_WRITE) {
+        order->last_server_write = order->writes_issued;
+    } else if (effect == LARM_RDMA_WRITE) {
+        order->last_rdma_write.address = request->rdma_address;
+        order->last_rdma_write.rkey = request->rkey;
+    }
     if (!(rules->tracked & BIT(effect)) || request->footprint.span.bytes == 0)
         return;
     if (rules->ended_by_answer & BIT(effect))
         add_unproved(order, &order->outstanding[effect], &request->footprint);
     else if (larm_list_empty(&request->footprint.entry))
         add_footprint(&order->outstanding[effect], &request->footprint);
-}
-
-void larm_order_note_transferred(struct larm_order *order, struct larm_request *request)
-{
-    if (request->writes && order->rules->proof == LARM_PROOF_FENCED_ANSWER)
-        order->writes_issued++;
-    remove_footprint(&order->outstanding[effect_of(request, LARM_BY_RDMA)], &request->footprint);
 }
 
 void larm_order_note_asked(struct larm_order *order, struct larm_request *request)
@@ -279,11 +288,25 @@ static void forget_writes(struct larm_order *order, uint64_t last_proved)
     }
 }
 
+/* A fence's read and the server's answers may overtake each other. */
+static void note_proved(struct larm_order *order, const struct larm_request *proof)
+{
+    order->writes_done = larm_max(order->writes_done, proof->writes_before);
+    forget_writes(order, order->writes_done);
+}
+
+void larm_order_note_transferred(struct larm_order *order, struct larm_request *request)
+{
+    if (request->writes && order->rules->proof == LARM_PROOF_FENCED_ANSWER)
+        order->writes_issued++;
+    if (request->head.kind == LARM_REQUEST_ACK)
+        note_proved(order, request);
+    remove_footprint(&order->outstanding[effect_of(request, LARM_BY_RDMA)], &request->footprint);
+}
+
 void larm_order_note_answered(struct larm_order *order, struct larm_request *request)
 {
-    LARM_ASSERT(order->writes_done <= request->writes_before);
-    order->writes_done = request->writes_before;
-    forget_writes(order, order->writes_done);
+    note_proved(order, request);
     remove_footprint(&order->outstanding[LARM_SERVER_READ], &request->footprint);
 }
 

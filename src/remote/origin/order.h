@@ -30,6 +30,7 @@ struct larm_order_rules {
     unsigned tracked;         /* those that any can overtake, or that a fence must know of */
     unsigned ended_by_answer; /* the others are outstanding until their completion */
     enum larm_write_proof proof;
+    bool fences_by_read; /* a read that follows RDMA writes stands in for such an answer */
 };
 
 struct larm_outstanding {
@@ -45,6 +46,11 @@ struct larm_order {
     uint64_t writes_issued;
     uint64_t writes_asked; /* an answer that proves these is coming */
     uint64_t writes_done;
+    uint64_t last_server_write;
+    struct {
+        uint64_t address;
+        uint64_t rkey;
+    } last_rdma_write; /* its block is not freed before a fence has proved it */
     size_t unasked_footprints;
 };
 
@@ -80,7 +86,7 @@ static inline bool larm_order_tracks_writes(const struct larm_order_rules *rules
 void larm_order_note_issued(struct larm_order *order, struct larm_request *request);
 /* The last of its RDMA transfers so far has completed. */
 void larm_order_note_transferred(struct larm_order *order, struct larm_request *request);
-/* The server will answer it, and has done so. */
+/* The server will answer it, and has done so. A fence's read counts as asking too. */
 void larm_order_note_asked(struct larm_order *order, struct larm_request *request);
 void larm_order_note_answered(struct larm_order *order, struct larm_request *request);
 
@@ -88,6 +94,13 @@ void larm_order_note_answered(struct larm_order *order, struct larm_request *req
 static inline bool larm_order_has_unasked(const struct larm_order *order)
 {
     return order->writes_asked != order->writes_issued;
+}
+
+/* Whether a fence now would prove those by a read. The server's own writes need its answer. */
+static inline bool larm_order_fences_by_read(const struct larm_order *order)
+{
+    return order->rules->fences_by_read && larm_order_has_unasked(order) &&
+           order->last_server_write <= order->writes_done;
 }
 
 /* Whether to ask for an acknowledgement that nobody waits for, to have footprints forgotten. */

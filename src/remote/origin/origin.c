@@ -67,6 +67,7 @@ static void received(void *context, const void *message, size_t bytes)
 
 static void transferred(void *context, void *cookie)
 {
+    larm_flush_note_reply(context);
     larm_request_take_completion(context, cookie);
     review(context);
 }
@@ -243,7 +244,7 @@ bool larm_origin_submit(struct larm_connection *connection, struct larm_request 
         request->handle_slot = larm_handle_add(&origin->handles, handle);
     if (!larm_list_empty(&connection->queue))
         return false;
-    if (brings_ack && !larm_list_empty(&connection->in_held))
+    if (brings_ack && connection->coalescing.has_unsent)
         larm_issue_ack(connection);
     larm_flush_after_submit(connection, kind);
     return true;

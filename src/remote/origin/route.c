@@ -16,11 +16,17 @@ static bool rows_may_overlap(const struct larm_layout *layout)
     return false;
 }
 
+static bool rows_suit_rdma(const struct larm_net_costs *costs, const struct larm_request *request)
+{
+    return request->head.count == 0 || request->head.row >= costs->shortest_rdma_row ||
+           (request->reads && request->total / request->head.row <= costs->most_short_rows);
+}
+
 /* RDMA lands in any order, so where the last of several writers must win, the server does it. */
 static bool suits_rdma(const struct larm_net_traits *traits, const struct larm_order_rules *rules,
                        const struct larm_request *request)
 {
-    if (request->head.count > 0 && request->head.row < traits->costs.shortest_rdma_row)
+    if (!rows_suit_rdma(&traits->costs, request))
         return false;
     if (request->head.kind == LARM_REQUEST_GET)
         return !request->is_segment && !rows_may_overlap(&request->local);

@@ -27,6 +27,7 @@ struct larm_verbs_work {
     uint32_t buffer_count; /* 0 if local is used directly, or once it has gone inline */
     struct larm_verbs_buffer *buffers[LARM_VERBS_MAX_PIECES];
     void *local;
+    char *landing; /* of a short read, in a buffer that it or a later such read holds; or NULL */
     uint32_t lkey;
     uint32_t rkey;
     uint64_t remote;

@@ -7,7 +7,7 @@
 #include "net/verbs/link/rings.h"
 #include "net/verbs/link/work.h"
 
-#define CHAIN_LENGTH 16
+#define CHAIN_LENGTH 64
 
 /* Requests for one doorbell. */
 struct chain {
@@ -113,8 +113,9 @@ static void address_work(struct larm_verbs_link *link, const struct larm_verbs_w
 
 static int list_pieces(const struct larm_verbs_work *work, struct ibv_sge *pieces)
 {
-    if (work->buffer_count == 0) {
-        pieces[0] = (struct ibv_sge){(uintptr_t)work->local, work->bytes, work->lkey};
+    if (work->buffer_count == 0 || work->landing) {
+        pieces[0] = (struct ibv_sge){(uintptr_t)(work->landing ? work->landing : work->local),
+                                     work->bytes, work->lkey};
         return work->bytes > 0;
     }
     for (uint32_t i = 0; i < work->buffer_count; i++)

@@ -103,6 +103,36 @@ static void stage(struct larm_verbs_link *link, struct larm_verbs_work *work)
     work->bytes = (uint32_t)larm_min(work->bytes, work->buffer_count * LARM_VERBS_MAX_MESSAGE);
 }
 
+/*
+ * Where a staged read can land behind the one that was queued last, or NULL. Sharing that buffer
+ * lets a long run of short reads wait for one doorbell.
+ */
+static char *shared_landing(const struct larm_verbs_work_queue *queued, size_t bytes)
+{
+    const struct larm_verbs_work *const last = queued->last;
+
+    if (queued->count == 0 || !last->landing)
+        return NULL;
+    const size_t used = larm_round_up(
+        (size_t)(last->landing - last->buffers[0]->data) + last->bytes, LARM_CACHE_LINE);
+
+    return used + bytes <= LARM_VERBS_MAX_MESSAGE ? last->buffers[0]->data + used : NULL;
+}
+
+/* Work is retired in order, so the last to use a buffer holds it for all. */
+static struct larm_verbs_work *queue_shared_read(struct larm_verbs_link *link, char *landing,
+                                                 size_t bytes)
+{
+    struct larm_verbs_work *const last = link->out.queued.last;
+    struct larm_verbs_work *const work = larm_verbs_queue_work(link, LARM_VERBS_WORK_READ);
+
+    work->buffers[work->buffer_count++] = last->buffers[--last->buffer_count];
+    work->landing = landing;
+    work->lkey = last->lkey;
+    work->bytes = (uint32_t)larm_min(bytes, link->out.max_transfer);
+    return work;
+}
+
 /* Queues a transfer with its local side settled, or returns NULL. */
 static struct larm_verbs_work *begin_transfer(struct larm_verbs_link *link,
                                               enum larm_verbs_work_type type,
@@ -113,6 +143,12 @@ static struct larm_verbs_work *begin_transfer(struct larm_verbs_link *link,
     if (!admits_work(link))
         return NULL;
 
+    const bool is_staged_read = type == LARM_VERBS_WORK_READ && !region;
+    char *const landing = is_staged_read ? shared_landing(&link->out.queued, bytes) : NULL;
+
+    if (landing)
+        return queue_shared_read(link, landing, bytes);
+
     struct larm_verbs_buffer *const buffer = region ? NULL : first_buffer(link);
 
     if (!region && !buffer)
@@ -121,12 +157,16 @@ static struct larm_verbs_work *begin_transfer(struct larm_verbs_link *link,
     struct larm_verbs_work *const work = larm_verbs_queue_work(link, type);
 
     work->bytes = (uint32_t)larm_min(bytes, link->out.max_transfer);
-    work->raises_event = region || type == LARM_VERBS_WORK_READ;
+    work->raises_event = region != NULL;
     if (region) {
         work->lkey = ((const struct larm_verbs_region *)region)->registration->lkey;
     } else {
         work->buffers[work->buffer_count++] = buffer;
         stage(link, work);
+    }
+    if (is_staged_read && work->buffer_count == 1) {
+        work->landing = buffer->data;
+        work->lkey = buffer->lkey;
     }
     return work;
 }
@@ -142,7 +182,7 @@ static size_t end_transfer(struct larm_verbs_link *link, struct larm_verbs_work 
     work->remote = remote;
     work->rkey = (uint32_t)rkey;
     work->cookie = cookie;
-    work->raises_event |= cookie != NULL;
+    work->raises_event |= cookie != NULL || work->type == LARM_VERBS_WORK_READ;
     if (bytes >= LARM_VERBS_MAX_MESSAGE)
         flush(link);
     else

@@ -83,6 +83,10 @@ static void release(struct larm_verbs_link *link, struct larm_verbs_work *work)
 
 static void copy_out(const struct larm_verbs_work *work)
 {
+    if (work->landing) {
+        memcpy(work->local, work->landing, work->bytes);
+        return;
+    }
     for (uint32_t i = 0; i < work->buffer_count; i++)
         memcpy((char *)work->local + i * LARM_VERBS_MAX_MESSAGE, work->buffers[i]->data,
                larm_verbs_piece_bytes(work, i));
