@@ -32,6 +32,11 @@ const struct larm_setting larm_setting_table[] = {
      "How many of a node's ranks serve other nodes' requests from a background thread. With auto, "
      "one for every 32 ranks or fewer in each NUMA domain, and at least one for each RDMA device.",
      MEMBER(servers_per_node), INTEGER(1, INT_MAX), .must_agree = true},
+    {"ARMCI_SPARE_CORES", "auto",
+     "How many of a host's processors the background threads may keep busy. With auto, those of "
+     "the job's cpuset that its ranks leave over. Set it to 0 if other jobs or the program's own "
+     "threads need them.",
+     MEMBER(spare_cores), INTEGER(0, INT_MAX)},
     {"ARMCI_MAX_CONNECTIONS", "auto",
      "The most connections that a rank keeps open to servers, and also the most that a server "
      "keeps open to ranks. Over verbs the other servers are reached by datagrams, and auto "

@@ -25,6 +25,7 @@ struct larm_settings {
     enum larm_transport_choice transport;
     int ranks_per_node;   /* or LARM_AUTO */
     int servers_per_node; /* or LARM_AUTO */
+    int spare_cores;      /* or LARM_AUTO */
     int max_connections;  /* or LARM_AUTO */
     uint64_t heap_size;   /* bytes; 0 for auto */
     bool huge_pages;

@@ -2,8 +2,8 @@
 
 #include <errno.h>
 #include <hwloc.h>
+#include <hwloc/glibc-sched.h>
 #include <limits.h>
-#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -171,37 +171,141 @@ bool larm_placement_is_near(const char *device)
     return is_near;
 }
 
-static hwloc_bitmap_t cores_around_rank(void)
+static hwloc_bitmap_t bitmap_of(const cpu_set_t *set)
 {
-    const struct hwloc_obj *numa =
-        hwloc_bitmap_iszero(rank_binding) ? NULL : find_holder(HWLOC_OBJ_NUMANODE, rank_binding);
-    hwloc_bitmap_t cores = new_bitmap();
+    hwloc_bitmap_t bitmap = new_bitmap();
+
+    check_bitmap(hwloc_cpuset_from_glibc_sched_affinity(topology, bitmap, set, sizeof *set));
+    return bitmap;
+}
+
+static int count_common(hwloc_const_bitmap_t a, hwloc_const_bitmap_t b)
+{
+    hwloc_bitmap_t both = new_bitmap();
+
+    check_bitmap(hwloc_bitmap_and(both, a, b));
+    const int count = hwloc_bitmap_weight(both);
+
+    hwloc_bitmap_free(both);
+    return count;
+}
+
+/* Those of the job's control group that no rank is bound to. */
+static hwloc_bitmap_t unbound_processors(const struct larm_occupancy *host)
+{
+    hwloc_bitmap_t unbound = bitmap_of(host->bound);
+
+    check_bitmap(
+        hwloc_bitmap_andnot(unbound, hwloc_topology_get_allowed_cpuset(topology), unbound));
+    return unbound;
+}
+
+static int count_unbound(const struct larm_occupancy *host)
+{
+    if (!topology)
+        return 0;
+    hwloc_bitmap_t unbound = unbound_processors(host);
+    const int count = hwloc_bitmap_weight(unbound);
+
+    hwloc_bitmap_free(unbound);
+    return count;
+}
+
+static int fewer(int a, int b)
+{
+    return a < b ? a : b;
+}
+
+/* If there are too few for all servers the first get them, as the busiest counters are rank 0's. */
+struct larm_berth larm_placement_berth(const struct larm_occupancy *host, int server)
+{
+    const int bound = CPU_COUNT(host->bound);
+    const int unbound = count_unbound(host);
+    const int spare = host->spare >= 0
+                          ? host->spare
+                          : fewer(bound + unbound, host->quota) - fewer(host->ranks, bound);
+    struct larm_berth berth = {LARM_SEAT_SHARED};
+
+    if (server >= 0 && server < spare)
+        berth.seat = server < unbound ? LARM_SEAT_OWN : LARM_SEAT_BORROWED;
+    return berth;
+}
+
+/* The packages that hold the rank. */
+static hwloc_bitmap_t packages_around(hwloc_const_bitmap_t rank)
+{
+    hwloc_bitmap_t processors = new_bitmap();
 
     for (hwloc_obj_t part = next(HWLOC_OBJ_PACKAGE, NULL); part;
          part = next(HWLOC_OBJ_PACKAGE, part))
-        if (hwloc_bitmap_intersects(part->cpuset, rank_binding))
-            check_bitmap(hwloc_bitmap_or(cores, cores, part->cpuset));
-    if (hwloc_bitmap_iszero(cores))
-        check_bitmap(hwloc_bitmap_copy(cores, hwloc_topology_get_allowed_cpuset(topology)));
-    if (numa && hwloc_bitmap_weight(numa->cpuset) > 1)
-        check_bitmap(hwloc_bitmap_and(cores, cores, numa->cpuset));
-    return cores;
+        if (hwloc_bitmap_intersects(part->cpuset, rank))
+            check_bitmap(hwloc_bitmap_or(processors, processors, part->cpuset));
+    if (hwloc_bitmap_iszero(processors))
+        check_bitmap(hwloc_bitmap_copy(processors, hwloc_topology_get_allowed_cpuset(topology)));
+    return processors;
 }
 
-void larm_placement_bind_thread(const char *device)
+/* Keeps to the part of the host, if that leaves at least so many processors. */
+static void narrow(hwloc_bitmap_t processors, hwloc_const_bitmap_t part, int least)
 {
+    if (count_common(processors, part) >= least)
+        check_bitmap(hwloc_bitmap_and(processors, processors, part));
+}
+
+/* Servers are spread as ranks are, and each that has a seat of its own needs a processor. */
+static int seats_in(hwloc_const_bitmap_t part, const struct larm_occupancy *host)
+{
+    hwloc_bitmap_t bound = bitmap_of(host->bound);
+    const int all = hwloc_bitmap_weight(bound);
+    const int share = fewer(host->servers, count_unbound(host)) * count_common(bound, part);
+
+    hwloc_bitmap_free(bound);
+    return share > 0 ? (share + all - 1) / all : 1;
+}
+
+cpu_set_t larm_placement_choose(const struct larm_occupancy *host, enum larm_seat seat,
+                                const cpu_set_t *own, const char *device)
+{
+    cpu_set_t chosen;
+
+    CPU_ZERO(&chosen);
+    if (!topology)
+        return chosen;
+    const bool is_own = seat == LARM_SEAT_OWN;
+    hwloc_bitmap_t rank = bitmap_of(own);
+    const struct hwloc_obj *numa = find_holder(HWLOC_OBJ_NUMANODE, rank);
+    hwloc_bitmap_t packages = packages_around(rank);
+    hwloc_bitmap_t near = processors_near(device);
+    hwloc_bitmap_t processors = is_own ? unbound_processors(host) : packages_around(rank);
+
+    if (is_own)
+        narrow(processors, packages, seats_in(packages, host));
+    if (numa)
+        narrow(processors, numa->cpuset, is_own ? seats_in(numa->cpuset, host) : 2);
+    narrow(processors, near, is_own ? host->servers : 1);
+    check_bitmap(
+        hwloc_cpuset_to_glibc_sched_affinity(topology, processors, &chosen, sizeof chosen));
+    hwloc_bitmap_free(processors);
+    hwloc_bitmap_free(near);
+    hwloc_bitmap_free(packages);
+    hwloc_bitmap_free(rank);
+    return chosen;
+}
+
+void larm_placement_bind_thread(const struct larm_occupancy *host, enum larm_seat seat,
+                                const char *device)
+{
+    cpu_set_t set;
+
     if (!topology)
         return;
-    hwloc_bitmap_t cores = cores_around_rank();
-    hwloc_bitmap_t near = processors_near(device);
-
-    if (hwloc_bitmap_intersects(cores, near))
-        check_bitmap(hwloc_bitmap_and(cores, cores, near));
-    if (hwloc_set_cpubind(topology, cores, HWLOC_CPUBIND_THREAD) != 0)
-        larm_info("hwloc_set_cpubind: %s; the background thread shares its rank's cores",
-                  larm_strerror(errno));
-    hwloc_bitmap_free(near);
-    hwloc_bitmap_free(cores);
+    if (sched_getaffinity(0, sizeof set, &set) == 0) {
+        set = larm_placement_choose(host, seat, &set, device);
+        if (sched_setaffinity(0, sizeof set, &set) == 0)
+            return;
+    }
+    larm_info("cannot bind the background thread (%s), so it shares its rank's cores",
+              larm_strerror(errno));
 }
 
 void larm_placement_describe(char *text, size_t capacity)

@@ -2,6 +2,8 @@
 #ifndef LARM_BOOT_PLACEMENT_H
 #define LARM_BOOT_PLACEMENT_H
 
+#include <sched.h>
+
 #include "base/util.h"
 
 /* If hwloc cannot describe the machine, it is taken to be one package with every device near. */
@@ -23,12 +25,43 @@ struct larm_locality larm_placement_locate(const char *processors);
 /* device is a sysfs directory, such as a verbs device's ibdev_path. */
 bool larm_placement_is_near(const char *device);
 
+/* What a job has put on one host. */
+struct larm_occupancy {
+    const cpu_set_t *bound; /* the processors that any of its ranks may run on */
+    int ranks;
+    int servers;
+    int quota; /* the processors that it may keep busy */
+    int spare; /* how many of those the library may have, or negative for all that no rank needs */
+};
+
+/* Where a server runs. */
+enum larm_seat {
+    LARM_SEAT_SHARED,   /* on processors that ranks need */
+    LARM_SEAT_BORROWED, /* among the ranks' processors, which outnumber them */
+    LARM_SEAT_OWN       /* on a core or hardware thread to which no rank is bound */
+};
+
+/* What a rank's background thread can count on. */
+struct larm_berth {
+    enum larm_seat seat;
+};
+
+/* server numbers the rank among the host's servers, and is negative if it is none. */
+struct larm_berth larm_placement_berth(const struct larm_occupancy *host, int server);
+
 /*
- * Lets the calling thread run on every allowed core of the rank's NUMA domain, or of its package if
- * the domain has only one, so that it need not wait for its rank's core. Narrows those to the ones
- * near device, if there are any. device may be NULL.
+ * The processors for the background thread of a rank that is bound to own; none if hwloc is not
+ * loaded. For a seat of its own they are the nearest that no rank is bound to. Otherwise they are
+ * all that are allowed in the rank's NUMA domain, or in its package if the domain has only one, so
+ * that the thread need not wait for its rank's core. Of those, the ones near device are preferred.
+ * device may be NULL.
  */
-void larm_placement_bind_thread(const char *device);
+cpu_set_t larm_placement_choose(const struct larm_occupancy *host, enum larm_seat seat,
+                                const cpu_set_t *own, const char *device);
+
+/* Moves the calling thread, which still has its rank's binding, to those processors. */
+void larm_placement_bind_thread(const struct larm_occupancy *host, enum larm_seat seat,
+                                const char *device);
 
 /* The caller's binding as a list of processors, such as "0-3,8". Needs no load. */
 void larm_placement_describe(char *text, size_t capacity);

@@ -27,7 +27,8 @@ struct record {
 
 struct verdict {
     struct larm_key key;
-    int host_cores;
+    cpu_set_t bound;
+    int quota;
     bool one_host;
 };
 
@@ -107,8 +108,8 @@ static void digest(const void *introductions, const void *records, void *result)
             CPU_OR(&cores, &cores, &other->cores);
         }
     }
-    verdict->host_cores = (int)larm_min((uint64_t)CPU_COUNT(&cores),
-                                        (uint64_t)larm_cores_in_quotas(quotas, nodes_here));
+    verdict->bound = cores;
+    verdict->quota = larm_cores_in_quotas(quotas, nodes_here);
     free(quotas);
 }
 
@@ -125,7 +126,9 @@ void larm_hosts_survey(const struct larm_introduction *introductions)
     larm_lobby_play(&round, NULL, &verdict);
     larm_topology_read(t);
     t->key = verdict.key;
-    t->host_cores = verdict.host_cores;
+    t->host_bound = verdict.bound;
+    t->host_quota = verdict.quota;
+    t->host_cores = (int)larm_min((uint64_t)CPU_COUNT(&verdict.bound), (uint64_t)verdict.quota);
     t->one_host = verdict.one_host;
     for (int rank = 0; rank < t->size; rank++) {
         if (t->node_entries[t->node_of[rank]].is_on_this_host) {

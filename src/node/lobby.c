@@ -29,7 +29,7 @@ struct header {
     _Atomic uint32_t releases; /* by the leader: after the seating, and after each round */
     struct larm_eventcount for_leader;
     struct larm_eventcount for_followers;
-    _Alignas(LARM_CACHE_LINE) char verdict[LARM_LOBBY_NOTE_BYTES];
+    _Alignas(LARM_CACHE_LINE) char verdict[LARM_LOBBY_VERDICT_BYTES];
     _Atomic uint32_t seats[];
 };
 
@@ -226,7 +226,8 @@ static void lead(const struct larm_lobby_round *round)
 
 void larm_lobby_play(const struct larm_lobby_round *round, const void *note, void *verdict)
 {
-    LARM_ASSERT(larm_max(round->note_bytes, round->verdict_bytes) <= LARM_LOBBY_NOTE_BYTES);
+    LARM_ASSERT(round->note_bytes <= LARM_LOBBY_NOTE_BYTES &&
+                round->verdict_bytes <= LARM_LOBBY_VERDICT_BYTES);
     if (round->note_bytes > 0)
         memcpy(part_at(lobby.notes + (size_t)lobby.local_rank * round->note_bytes), note,
                round->note_bytes);

@@ -8,6 +8,7 @@
 #include "base/util.h"
 
 #define LARM_LOBBY_NOTE_BYTES 64
+#define LARM_LOBBY_VERDICT_BYTES 192
 
 /*
  * Maps the lobby of that segment. It has a seat for each rank of the launcher's host, by place, and
@@ -42,9 +43,9 @@ bool larm_lobby_is_seated(int place);
  * other leaders, and draws a verdict from all the records, which every rank of its node gets.
  */
 struct larm_lobby_round {
-    size_t note_bytes; /* this and the verdict: at most LARM_LOBBY_NOTE_BYTES */
+    size_t note_bytes; /* at most LARM_LOBBY_NOTE_BYTES */
     size_t record_bytes;
-    size_t verdict_bytes;
+    size_t verdict_bytes; /* at most LARM_LOBBY_VERDICT_BYTES */
     /* notes are by local rank, and records by node. What these write begins as zeroes. */
     void (*compose)(const void *context, const void *notes, void *record);
     /* May write the tables, which no other rank reads meanwhile. */

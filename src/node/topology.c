@@ -112,3 +112,12 @@ const char *larm_host_of(const struct larm_topology *t, int rank)
 {
     return t->node_entries[t->node_of[rank]].host;
 }
+
+int larm_host_servers_before(const struct larm_topology *t, int number)
+{
+    int count = 0;
+
+    for (int server = 0; server < number; server++)
+        count += t->node_entries[t->node_of[t->server_ranks[server]]].is_on_this_host;
+    return count;
+}

@@ -5,6 +5,8 @@
 #ifndef LARM_NODE_TOPOLOGY_H
 #define LARM_NODE_TOPOLOGY_H
 
+#include <sched.h>
+
 #include "base/siphash.h"
 #include "base/util.h"
 
@@ -31,8 +33,10 @@ struct larm_topology {
 
     int host_rank; /* among the ranks under this kernel, which may form several nodes */
     int host_size;
-    int host_cores; /* that those ranks may run on, and that their quotas let them keep busy */
-    bool one_host;  /* the whole job shares one network stack */
+    cpu_set_t host_bound; /* the processors that those ranks may run on */
+    int host_quota;       /* how many their quotas let them keep busy */
+    int host_cores;       /* the lesser of those two numbers */
+    bool one_host;        /* the whole job shares one network stack */
     struct larm_key key;
 
     int *node_of;       /* by rank */
@@ -78,6 +82,9 @@ static inline int larm_neighbour_rank(const struct larm_topology *t, int local_r
 {
     return t->by_node[t->node_entries[t->node].first + local_rank];
 }
+
+/* How many of this host's servers have a number below the given one. */
+int larm_host_servers_before(const struct larm_topology *t, int number);
 
 const char *larm_host_of(const struct larm_topology *t, int rank);
 

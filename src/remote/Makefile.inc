@@ -7,6 +7,8 @@ libarmci_core_la_SOURCES += \
 	src/remote/endpoint.h \
 	src/remote/enlistment.c \
 	src/remote/enlistment.h \
+	src/remote/lookout.c \
+	src/remote/lookout.h \
 	src/remote/network.c \
 	src/remote/network.h \
 	src/remote/origin/completion.c \
@@ -53,6 +55,8 @@ libarmci_core_la_SOURCES += \
 	src/remote/server/server.h \
 	src/remote/server/witness.c \
 	src/remote/server/witness.h \
+	src/remote/serving.c \
+	src/remote/serving.h \
 	src/remote/transfer.h \
 	src/remote/wire.c \
 	src/remote/wire.h

@@ -9,7 +9,6 @@
 #include "base/settings.h"
 #include "base/threads.h"
 #include "boot/boot.h"
-#include "boot/placement.h"
 #include "node/health.h"
 #include "node/local_socket.h"
 
@@ -32,6 +31,7 @@ static const unsigned duties_of[SOURCE_COUNT] = {[ORIGIN] = LARM_ATTEND_ORIGIN,
 static struct background {
     struct larm_progress progress;
     const char *device_path;
+    struct larm_occupancy host;
     pthread_t thread;
     int epoll;
     int fds[SOURCE_COUNT]; /* -1 for an endpoint that cannot sleep */
@@ -96,7 +96,7 @@ static void doze_if_idle(struct background *b)
 {
     struct larm_endpoint *endpoint = &b->progress.origin->endpoint;
 
-    if (b->progress.server || larm_settings.timeout < LEAST_TIMEOUT_FOR_DOZING ||
+    if (b->progress.serving.server || larm_settings.timeout < LEAST_TIMEOUT_FOR_DOZING ||
         !larm_endpoint_trylock(endpoint))
         return;
     set_pace(b, larm_progress_watch_idle_origin(&b->progress));
@@ -170,7 +170,7 @@ static void *run(void *context)
     struct background *b = context;
 
     larm_boot_mark_background_thread();
-    larm_placement_bind_thread(b->device_path);
+    larm_placement_bind_thread(&b->host, b->progress.serving.seat, b->device_path);
     for (unsigned left = 0; !atomic_load(&b->stopping);) {
         bool has_ticked = false;
 
@@ -186,6 +186,18 @@ static void create_thread(struct background *b)
     larm_check("pthread_create", larm_thread_create(&b->thread, run, b));
     if (pthread_setname_np(b->thread, "longarm") != 0)
         larm_debug("the background thread could not be named");
+}
+
+static struct larm_berth find_berth(struct background *b, const struct larm_topology *t,
+                                    bool serves)
+{
+    b->host = (struct larm_occupancy){.bound = &t->host_bound,
+                                      .ranks = t->host_size,
+                                      .servers = larm_host_servers_before(t, t->servers),
+                                      .quota = t->host_quota,
+                                      .spare = larm_settings.spare_cores};
+    return larm_placement_berth(
+        &b->host, serves ? larm_host_servers_before(t, larm_server_number(t, t->rank)) : -1);
 }
 
 struct larm_progress *larm_background_start(struct larm_origin *origin, struct larm_server *server,
@@ -209,10 +221,16 @@ struct larm_progress *larm_background_start(struct larm_origin *origin, struct l
         add_source(b, LOCAL_SOCKET, larm_local_socket_fd(), true);
     }
     set_timer(b, TICKER, larm_now() + TICK, TICK);
-    larm_progress_start(&b->progress, origin, server, &larm_waiting, &waker, b);
+    larm_progress_start(&b->progress, origin, server, &larm_waiting,
+                        find_berth(b, origin->endpoint.topology, server != NULL), &waker, b);
     atomic_store(&b->stopping, false);
     create_thread(b);
     return &b->progress;
+}
+
+enum larm_seat larm_background_seat(void)
+{
+    return background.progress.serving.seat;
 }
 
 void larm_background_stop(void)

@@ -46,17 +46,6 @@ static size_t most_links(void)
                                                       : (size_t)larm_settings.max_connections;
 }
 
-static int count_host_servers(const struct larm_topology *t)
-{
-    int servers = 0;
-
-    for (int node = 0; node < t->nodes; node++)
-        if (t->node_entries[node].is_on_this_host)
-            servers += t->node_entries[node].servers;
-    return servers;
-}
-
-/* False, with why, if this rank cannot play its part. */
 static bool open_all(const struct larm_net_ops *ops, char why[WHY_BYTES])
 {
     const struct larm_topology *t = &larm_topology;
@@ -68,7 +57,7 @@ static bool open_all(const struct larm_net_ops *ops, char why[WHY_BYTES])
                                         .size = t->size,
                                         .host_rank = t->host_rank,
                                         .host_size = t->host_size,
-                                        .host_servers = count_host_servers(t),
+                                        .host_servers = larm_host_servers_before(t, t->servers),
                                         .one_host = t->one_host,
                                         .host_of = host_of};
     network.around = (struct larm_surroundings){ops, ops->open_device(&network.job, why, WHY_BYTES),

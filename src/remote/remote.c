@@ -463,13 +463,13 @@ void larm_remote_poll(const struct larm_remote *remote)
 void larm_remote_begin_series(const struct larm_remote *remote)
 {
     if (remote->progress)
-        larm_progress_begin_series(remote->progress);
+        larm_serving_begin_series(&remote->progress->serving);
 }
 
 void larm_remote_end_series(const struct larm_remote *remote)
 {
     if (remote->progress)
-        larm_progress_end_series(remote->progress);
+        larm_serving_end_series(&remote->progress->serving);
 }
 
 bool larm_remote_is_dirty(const struct larm_remote *remote)

@@ -69,6 +69,13 @@ static void check_binding(int first, int last)
     CHECK_TEXT(actual, expected);
 }
 
+static void bind_thread(const char *near)
+{
+    const cpu_set_t unused = {0};
+
+    larm_placement_bind_thread(&(struct larm_occupancy){.bound = &unused}, LARM_SEAT_SHARED, near);
+}
+
 static void this_machine_loads_without_moving_the_caller(void)
 {
     char before[256];
@@ -86,7 +93,7 @@ static void a_thread_spreads_over_its_package(void)
     load("package:1 pu:2");
     CHECK_EQ(larm_placement_locate(NULL).package, processors[0]);
     check_binding(processors[0], processors[0]);
-    larm_placement_bind_thread(NULL);
+    bind_thread(NULL);
     check_binding(processors[0], processors[1]);
 }
 
@@ -94,7 +101,7 @@ static void a_thread_keeps_to_the_cores_near_its_device(void)
 {
     load("package:1 pu:2");
     put_device_near(processors[1]);
-    larm_placement_bind_thread(device);
+    bind_thread(device);
     check_binding(processors[1], processors[1]);
 }
 
@@ -103,14 +110,14 @@ static void a_thread_keeps_to_its_numa_domain_unless_that_is_one_core(void)
     char shape[96];
 
     load("package:1 group:2 [numa] pu:1");
-    larm_placement_bind_thread(NULL);
+    bind_thread(NULL);
     check_binding(processors[0], processors[1]);
 
     /* Each domain has a further processor, which the kernel will leave out. */
     snprintf(shape, sizeof shape, "package:1 group:2 [numa] pu:2(indexes=%d,4000,%d,4001)",
              processors[0], processors[1]);
     load_exactly(shape);
-    larm_placement_bind_thread(NULL);
+    bind_thread(NULL);
     check_binding(processors[0], processors[0]);
 }
 
@@ -122,7 +129,7 @@ static void a_far_device_draws_no_thread_from_its_package(void)
     CHECK(larm_placement_is_near(device));
     put_device_near(processors[1]);
     CHECK(!larm_placement_is_near(device));
-    larm_placement_bind_thread(device);
+    bind_thread(device);
     check_binding(processors[0], processors[0]);
 }
 
@@ -136,9 +143,85 @@ static void what_is_unknown_counts_as_near(void)
     CHECK_EQ(larm_placement_locate(NULL).package, LARM_SPREAD);
 }
 
+static void a_server_moves_to_the_free_processor(void)
+{
+    cpu_set_t bound;
+    const struct larm_occupancy host = {&bound, 1, 1, INT_MAX, -1};
+
+    load("package:1 pu:2");
+    REQUIRE(sched_getaffinity(0, sizeof bound, &bound) == 0);
+    larm_placement_bind_thread(&host, larm_placement_berth(&host, 0).seat, NULL);
+    check_binding(processors[1], processors[1]);
+}
+
+/* Two packages of two domains of four cores. Core n has the hardware threads n and n + 16. */
+static void load_large_machine(void)
+{
+    REQUIRE(setenv("HWLOC_SYNTHETIC", "package:2 group:2 [numa] core:4 pu:2(indexes=2*16:1*2)",
+                   1) == 0);
+    REQUIRE(unsetenv("HWLOC_THISSYSTEM") == 0);
+    larm_placement_unload();
+    larm_placement_load();
+}
+
+static cpu_set_t set_of(uint32_t mask)
+{
+    cpu_set_t set;
+
+    CPU_ZERO(&set);
+    for (size_t processor = 0; processor < 32; processor++)
+        if (mask >> processor & 1)
+            CPU_SET(processor, &set);
+    return set;
+}
+
+static void servers_take_only_what_is_free(void)
+{
+    static const struct {
+        uint32_t bound; /* a bit for each processor, as in own and chosen */
+        int ranks, servers, quota, spare, server;
+        uint32_t own;
+        enum larm_seat seat;
+        uint32_t chosen;
+    } cases[] = {
+        /* A rank on every hardware thread. */
+        {0xffffffff, 32, 2, INT_MAX, -1, 0, 0x1, LARM_SEAT_SHARED, 0x000f000f},
+        /* One on every core, bound to both its threads, or to the first. */
+        {0xffffffff, 16, 2, INT_MAX, -1, 1, 0x01000100, LARM_SEAT_BORROWED, 0x0f000f00},
+        {0x0000ffff, 16, 2, INT_MAX, -1, 1, 0x100, LARM_SEAT_OWN, 0x0f000000},
+        /* The same for a rank that is no server, under a quota, and with the setting. */
+        {0x0000ffff, 16, 2, INT_MAX, -1, -1, 0x100, LARM_SEAT_SHARED, 0x0f000f00},
+        {0x0000ffff, 16, 2, 17, -1, 0, 0x1, LARM_SEAT_OWN, 0x000f0000},
+        {0x0000ffff, 16, 2, 17, -1, 1, 0x100, LARM_SEAT_SHARED, 0x0f000f00},
+        {0x0000ffff, 16, 2, INT_MAX, 0, 0, 0x1, LARM_SEAT_SHARED, 0x000f000f},
+        {0xffffffff, 32, 2, INT_MAX, 1, 0, 0x1, LARM_SEAT_BORROWED, 0x000f000f},
+        /* One thread is free in each package, outside the server's domain. */
+        {0x7f7fffff, 30, 2, INT_MAX, -1, 1, 0x100, LARM_SEAT_OWN, 0x80000000},
+        /* Four servers, and the four free threads are three in one package and one in the other. */
+        {0x1f7fffff, 28, 4, INT_MAX, -1, 0, 0x1, LARM_SEAT_OWN, 0xe0800000},
+        /* Only the last is free. */
+        {0x7fffffff, 31, 2, INT_MAX, -1, 0, 0x1, LARM_SEAT_OWN, 0x80000000},
+        {0x7fffffff, 31, 2, INT_MAX, -1, 1, 0x100, LARM_SEAT_SHARED, 0x0f000f00}};
+
+    load_large_machine();
+    for (size_t i = 0; i < LARM_COUNT_OF(cases); i++) {
+        const cpu_set_t bound = set_of(cases[i].bound);
+        const cpu_set_t own = set_of(cases[i].own);
+        const cpu_set_t expected = set_of(cases[i].chosen);
+        const struct larm_occupancy host = {&bound, cases[i].ranks, cases[i].servers,
+                                            cases[i].quota, cases[i].spare};
+        const enum larm_seat seat = larm_placement_berth(&host, cases[i].server).seat;
+        const cpu_set_t chosen = larm_placement_choose(&host, seat, &own, NULL);
+
+        CHECK_EQ(seat, cases[i].seat);
+        CHECK(CPU_EQUAL(&chosen, &expected));
+    }
+}
+
 int main(void)
 {
     TAP_RUN(this_machine_loads_without_moving_the_caller);
+    TAP_RUN(servers_take_only_what_is_free);
     if (!find_two_processors()) {
         tap_skip("made-up machines", "they need two processors");
         return tap_done();
@@ -151,6 +234,7 @@ int main(void)
     TAP_RUN(a_thread_keeps_to_the_cores_near_its_device);
     TAP_RUN(a_thread_keeps_to_its_numa_domain_unless_that_is_one_core);
     TAP_RUN(a_far_device_draws_no_thread_from_its_package);
+    TAP_RUN(a_server_moves_to_the_free_processor);
     TAP_RUN(what_is_unknown_counts_as_near);
     REQUIRE(unlink(list_path) == 0 && rmdir(bus_path) == 0 && rmdir(device) == 0);
     return tap_done();

@@ -112,6 +112,14 @@ void sim_background_knock(struct sim_background *background)
     look_again(background);
 }
 
+/* A simulated thread has a core whenever it wants one, so only the protocol's choices differ. */
+static struct larm_berth berth_in(const struct larm_topology *t)
+{
+    const bool has_room = t->host_cores >= t->host_size + t->node_entries[t->node].servers;
+
+    return (struct larm_berth){has_room ? LARM_SEAT_BORROWED : LARM_SEAT_SHARED};
+}
+
 struct sim_background *sim_background_start(struct sim_process *process,
                                             struct larm_progress *progress,
                                             struct larm_origin *origin, struct larm_server *server,
@@ -132,7 +140,8 @@ struct sim_background *sim_background_start(struct sim_process *process,
         if (b->endpoints[role])
             sim_endpoint_listen(b->endpoints[role], look_again, b);
     }
-    larm_progress_start(progress, origin, server, waiting, &waker, b);
+    larm_progress_start(progress, origin, server, waiting, berth_in(origin->endpoint.topology),
+                        &waker, b);
     b->thread = sim_spawn(process, run, b);
     return b;
 }

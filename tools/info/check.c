@@ -9,6 +9,7 @@
 #include "boot/boot.h"
 #include "boot/placement.h"
 #include "node/topology.h"
+#include "remote/background.h"
 #include "tools/info/exchange.h"
 #include "tools/info/host.h"
 #include "tools/info/text.h"
@@ -70,6 +71,17 @@ static bool is_server(int rank)
     return larm_topology.nodes > 1 && larm_server_rank(&larm_topology, rank) == rank;
 }
 
+/* Rank 0 is always a server, and the first of its host to be given a processor. */
+static const struct seat_text {
+    const char *name;
+    const char *meaning;
+} seat_texts[] = {
+    [LARM_SEAT_SHARED] = {"shared",
+                          "it sleeps between requests; leave a processor free for each server"},
+    [LARM_SEAT_BORROWED] = {"borrowed",
+                            "it soon sleeps; bind each rank to one core or hardware thread"},
+    [LARM_SEAT_OWN] = {"own", "no rank is bound there, so it answers at once"}};
+
 static void print_layout(void)
 {
     const struct larm_topology *t = &larm_topology;
@@ -79,6 +91,9 @@ static void print_layout(void)
            plural(t->nodes), t->servers, plural(t->servers));
     printf("  launcher interface: %s\n", larm_boot_name());
     printf("  transport: %s\n", transport_name() ? transport_name() : "shared memory only");
+    if (t->nodes > 1)
+        printf("  first server's core: %s\n    %s\n", seat_texts[larm_background_seat()].name,
+               seat_texts[larm_background_seat()].meaning);
     printf("  ranks in a domain: %d\n\nNodes\n", t->domain_size);
     for (int node = 0; node < t->nodes; node++) {
         const struct larm_node_entry *entry = &t->node_entries[node];
@@ -100,6 +115,8 @@ static void write_layout(struct larm_json *json)
     larm_json_integer(json, "ranks", t->size);
     larm_json_text(json, "launcher_interface", larm_boot_name());
     larm_json_text(json, "transport", transport_name());
+    larm_json_text(json, "server_core",
+                   t->nodes > 1 ? seat_texts[larm_background_seat()].name : NULL);
     larm_json_integer(json, "domain_size", t->domain_size);
     larm_json_open(json, "nodes", '[');
     for (int node = 0; node < t->nodes; node++) {
