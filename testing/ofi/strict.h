@@ -9,6 +9,7 @@
  *
  *     eth0         use that interface, which is for net-lab, in place of loopback
  *     old          cxi lacks its lean protocol, and efa its adapter's RDMA
+ *     reads        efa says that its adapter serves only reads, as on the p4d instances
  *     deaf         nothing that is started ever happens
  *     endpoints=N  a process runs out of endpoints after so many
  *     regions=N    a domain runs out of regions
@@ -29,6 +30,7 @@
 #define STRICT_PROTO_CXI_RNR 29
 #define STRICT_SET_RNR_MAX_RETRY_TIME (-(0xccc << 16) + 9)
 #define STRICT_EFA_EMULATED_READ (-(0xefa << 16) + 1)
+#define STRICT_EFA_EMULATED_WRITE (-(0xefa << 16) + 2)
 
 enum strict_kind { CXI, EFA, OPX };
 
@@ -42,6 +44,7 @@ struct strict_profile {
     /* From the options. */
     const char *interface;
     bool is_old;
+    bool emulates_writes;
     bool is_deaf;
     bool adapter_serves_rma; /* a thread plays the adapter */
     long endpoints;

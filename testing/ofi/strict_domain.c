@@ -230,9 +230,11 @@ static int control_endpoint(struct fid *endpoint, int command, void *argument)
 static int get_option(fid_t endpoint, int level, int name, void *value, size_t *bytes)
 {
     (void)endpoint;
-    if (strict.kind != EFA || level != FI_OPT_ENDPOINT || name != STRICT_EFA_EMULATED_READ)
+    if (strict.kind != EFA || level != FI_OPT_ENDPOINT ||
+        (name != STRICT_EFA_EMULATED_READ && name != STRICT_EFA_EMULATED_WRITE))
         return -FI_ENOPROTOOPT;
-    *(bool *)value = !strict.adapter_serves_rma;
+    *(bool *)value =
+        name == STRICT_EFA_EMULATED_READ ? !strict.adapter_serves_rma : strict.emulates_writes;
     *bytes = sizeof(bool);
     return 0;
 }

@@ -63,6 +63,7 @@ static void read_profile(void)
     RULE(strict.name, "TEST_OFI names no profile");
     strict.interface = strstr(options, ",eth0") ? "eth0" : "lo";
     strict.is_old = strstr(options, ",old");
+    strict.emulates_writes = strict.is_old || strstr(options, ",reads");
     strict.is_deaf = strstr(options, ",deaf");
     strict.adapter_serves_rma = strict.kind == CXI || (strict.kind == EFA && !strict.is_old);
     strict.endpoints = limit_in(options, ",endpoints=");

@@ -11,6 +11,8 @@
 #define PUT_OFF_ONE_IN 16
 #define SHUFFLED_AMONG 4
 #define ADAPTER_NAP_MILLISECONDS 100
+/* What opx sends without a rendezvous, when all of an adapter's contexts are in use. */
+#define OPX_EAGER_BYTES 4160
 #define SCRIBBLE 0xa5
 
 enum task { SEND, RECEIVE, WRITE, READ };
@@ -63,10 +65,14 @@ static ssize_t post_inner(struct fid_ep *inner, struct operation *operation)
                                        .rma_iov = &operation->there,
                                        .rma_iov_count = 1,
                                        .context = operation};
+    const struct fi_msg letter = {
+        .msg_iov = &here, .iov_count = 1, .addr = operation->peer, .context = operation};
+    const bool awaits_receiver = strict.kind == OPX && operation->bytes > OPX_EAGER_BYTES;
 
     switch (operation->task) {
     case SEND:
-        return fi_send(inner, here.iov_base, here.iov_len, NULL, operation->peer, operation);
+        return fi_sendmsg(inner, &letter,
+                          FI_COMPLETION | (awaits_receiver ? FI_DELIVERY_COMPLETE : 0));
     case RECEIVE:
         return fi_recv(inner, here.iov_base, here.iov_len, NULL, FI_ADDR_UNSPEC, operation);
     case WRITE:

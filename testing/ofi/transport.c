@@ -95,6 +95,71 @@ static void an_endpoint_keeps_to_its_buffers(void)
     CHECK_EQ(larm_counter_value(LARM_COUNTER_OFI_BUFFER_BYTES), of_both);
 }
 
+/* As the protocol does, it asks for 4 KiB and a head, and takes whatever room there is. */
+static size_t send_answer(struct end *end)
+{
+    size_t room;
+
+    return net->reserve(end->link, 4 * LARM_KIB + 16, &room) && rig_send(end, room, BY_COMMIT)
+               ? room
+               : 0;
+}
+
+/* The protocol lets an origin compute while it is owed 64 KiB. */
+static void origins_that_do_not_poll_leave_a_server_its_buffers(void)
+{
+    enum { COMPUTING = 6 };
+    const struct larm_ofi_pool *const pool =
+        &larm_ofi_endpoint_of(rig_server_end(link_up())->side->endpoint)->pool;
+
+    for (int i = 0; i < COMPUTING; i++) {
+        struct side *const computing = rig_open(LARM_NET_ORIGIN, 2 + i);
+        struct end *const end = rig_connect(computing, server);
+        size_t owed = 64 * LARM_KIB;
+
+        rig_exchange(end, 1, 64);
+        computing->stopped = true;
+        for (size_t sent = 1; sent > 0 && owed > 0; owed -= larm_min(sent, owed))
+            sent = send_answer(rig_server_end(end));
+        CHECK(owed < 64 * LARM_KIB);
+    }
+    RUN_UNTIL(pool->idle_buffer_count == pool->all.buffers);
+}
+
+/* Returns whether the server learns of a transfer. */
+static bool is_announced(struct end *end, bool writes)
+{
+    static uint64_t word;
+    const struct larm_ofi_link *const far = larm_ofi_link_of(rig_server_end(end)->link);
+    const uint16_t before = far->consumed;
+    const uint64_t transfers = end->transfers;
+    uint64_t local = 0;
+    uint64_t rkey;
+    struct larm_net_region *const region =
+        net->register_memory(server->endpoint, &word, sizeof word, false, &rkey);
+    const uint64_t remote = origin->traits.addressing == LARM_NET_OFFSETS ? 0 : (uintptr_t)&word;
+
+    REQUIRE(region);
+    REQUIRE(writes ? net->write(end->link, &local, NULL, remote, rkey, sizeof word, &word)
+                   : net->read(end->link, &local, NULL, remote, rkey, sizeof word, &word));
+    RUN_UNTIL(end->transfers > transfers);
+    rig_exchange(end, 1, 64);
+    RUN_UNTIL(far->consumed == larm_ofi_link_of(end->link)->sent);
+    net->deregister_memory(region);
+    return (uint16_t)(far->consumed - before) > 1;
+}
+
+static void a_server_is_told_of_just_the_rma_that_it_must_serve(void)
+{
+    const char *const imitation = getenv("TEST_OFI") ? getenv("TEST_OFI") : "";
+    const char *const provider = getenv("ARMCI_OFI_PROVIDER");
+    const bool adapter_reads = strstr(provider, "cxi") || strstr(provider, "verbs") ||
+                               (strstr(provider, "efa") && !strstr(imitation, ",old"));
+
+    CHECK_EQ(is_announced(link_up(), false), !adapter_reads);
+    CHECK_EQ(is_announced(link_up(), true), !adapter_reads || strstr(imitation, ",reads"));
+}
+
 static bool is_in_page_table(const void *page)
 {
     const int fd = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
@@ -218,7 +283,7 @@ static void a_stopped_server_is_kept_only_if_its_adapter_answers(void)
 
     larm_settings.timeout = SHORT_TIMEOUT;
     server->stopped = true;
-    if (larm_ofi_endpoint_of(origin->endpoint)->port.adapter_serves_rma) {
+    if (larm_ofi_endpoint_of(origin->endpoint)->port.adapter_serves_reads) {
         rig_run_for(3 * SHORT_TIMEOUT);
         server->stopped = false;
         rig_exchange(end, 1, 64);
@@ -260,6 +325,10 @@ int main(void)
 {
     TAP_RUN(libfabric_is_loaded_when_wanted_and_changes_nothing);
     TAP_RUN(an_endpoint_keeps_to_its_buffers);
+    /* udp and sockets acknowledge every message in software. */
+    if (larm_ofi_provider_named(larm_settings.ofi_provider)->has_adapter)
+        TAP_RUN(origins_that_do_not_poll_leave_a_server_its_buffers);
+    TAP_RUN(a_server_is_told_of_just_the_rma_that_it_must_serve);
     TAP_RUN(deregistering_unmaps_the_heaps_pages_and_keeps_their_data);
     TAP_RUN(another_jobs_greeting_gets_no_answer);
     TAP_RUN(a_greeting_for_another_server_gets_no_answer);

@@ -70,15 +70,15 @@ static int set_patience(const struct larm_ofi_port *port)
     return fi_set_val(&port->endpoint->fid, port->provider->patience_option, &patience);
 }
 
-static bool adapter_serves_rma(const struct larm_ofi_port *port)
+static bool adapter_serves(const struct larm_ofi_port *port, int emulation_option)
 {
     bool is_emulated = true;
     size_t length = sizeof is_emulated;
 
-    if (!port->provider->emulation_option)
+    if (!emulation_option)
         return port->provider->adapter_serves_rma;
-    return fi_getopt(&port->endpoint->fid, FI_OPT_ENDPOINT, port->provider->emulation_option,
-                     &is_emulated, &length) == 0 &&
+    return fi_getopt(&port->endpoint->fid, FI_OPT_ENDPOINT, emulation_option, &is_emulated,
+                     &length) == 0 &&
            !is_emulated;
 }
 
@@ -112,7 +112,10 @@ bool larm_ofi_port_open(struct larm_ofi_port *port, const struct fi_info *offer,
         STEP("fi_getname", fi_getname(&port->endpoint->fid, port->name.bytes, &name_bytes));
 #undef STEP
 
-    port->adapter_serves_rma = is_open && adapter_serves_rma(port);
+    port->adapter_serves_reads =
+        is_open && adapter_serves(port, port->provider->emulated_read_option);
+    port->adapter_serves_rma =
+        port->adapter_serves_reads && adapter_serves(port, port->provider->emulated_write_option);
     return is_open;
 }
 

@@ -23,7 +23,8 @@ struct larm_ofi_port {
     struct fid_cq *completions;
     struct fid_ep *endpoint;
     int fd; /* -1 if it cannot sleep */
-    bool adapter_serves_rma;
+    bool adapter_serves_reads;
+    bool adapter_serves_rma; /* and writes too */
     struct larm_ofi_name name;
     struct larm_list bound_regions; /* to the endpoint */
     struct larm_list other_regions;

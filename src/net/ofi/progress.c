@@ -9,7 +9,8 @@
 #include "net/ofi/send.h"
 #include "net/ofi/watch.h"
 
-#define BATCH 16
+/* efa takes 50 packets from its adapter in a call, and keeps all that we do not keep up with. */
+#define BATCH 64
 /* No event need come when a provider is ready for work that it has put off. */
 #define RETRY_TIME LARM_MILLISECOND
 
@@ -47,6 +48,7 @@ static void retire(struct larm_ofi_endpoint *endpoint, struct larm_ofi_work *wor
 static void complete_transfer(struct larm_ofi_endpoint *endpoint, struct larm_ofi_work *work)
 {
     struct larm_ofi_link *const link = work->link;
+    const enum larm_ofi_task task = work->task;
     const bool raises_event = work->raises_event;
     void *const cookie = work->cookie;
 
@@ -55,7 +57,7 @@ static void complete_transfer(struct larm_ofi_endpoint *endpoint, struct larm_of
     retire(endpoint, work);
     larm_ofi_watch_heard(link);
     if (--link->transfers > 0)
-        larm_ofi_nudge(link);
+        larm_ofi_nudge(link, task);
     if (raises_event)
         endpoint->events->transferred(link->context, cookie);
 }

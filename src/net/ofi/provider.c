@@ -11,6 +11,7 @@
 #define PROTO_CXI_RNR 29
 #define OPT_CXI_SET_RNR_MAX_RETRY_TIME (-(0xccc << 16) + 9)
 #define OPT_EFA_EMULATED_READ (-(0xefa << 16) + 1)
+#define OPT_EFA_EMULATED_WRITE (-(0xefa << 16) + 2)
 
 #define SEE_THE_LOG "FI_LOG_LEVEL=warn makes libfabric say more"
 #define RAISE_FILES "raise ulimit -n, or run fewer ranks on each node"
@@ -33,13 +34,16 @@ const struct larm_ofi_provider larm_ofi_providers[] = {
      .sign = "/sys/bus/pci/drivers/efa/*:*",
      .has_adapter = true,
      .sleeps_since = LARM_OFI_VERSION(2, 5),
-     .emulation_option = OPT_EFA_EMULATED_READ,
+     .emulated_read_option = OPT_EFA_EMULATED_READ,
+     .emulated_write_option = OPT_EFA_EMULATED_WRITE,
      .if_refused = "check that this process may open /dev/infiniband/uverbs*",
      .if_exhausted = RAISE_MEMLOCK ", and if huge pages are short set FI_EFA_USE_HUGE_PAGE=0"},
     {.name = "opx",
      .sign = "/sys/bus/pci/drivers/hfi1/*:*",
      .has_adapter = true,
      .sleeps_since = UINT32_MAX,
+     /* Up to 8 KiB, but less as the adapter's send buffer is shared among more contexts. */
+     .eager_bytes = 4 * LARM_KIB,
      .if_refused = "check that this process may open /dev/hfi1_*",
      .if_exhausted = "MPI and Longarm each take one of the adapter's contexts for each rank, so "
                      "set FI_OPX_CONTEXT_SHARING=1, or run fewer ranks on each node"},

@@ -15,7 +15,10 @@ struct larm_ofi_provider {
     uint32_t sleeps_since;   /* the first libfabric in which its descriptor can be trusted */
     uint32_t lean_protocol;  /* one that takes less memory than its default, or 0 */
     int patience_option;     /* for fi_set_val: how long that protocol tries a busy receiver */
-    int emulation_option;    /* for fi_getopt: whether this adapter leaves RMA to software */
+    /* For fi_getopt: whether this adapter leaves reads, and writes, to software. */
+    int emulated_read_option;
+    int emulated_write_option;
+    size_t eager_bytes; /* a longer send completes only once its receiver polls; 0 if none does */
     /* Remedies, for when it refuses a domain and for when it runs out of something. */
     const char *if_refused;
     const char *if_exhausted;

@@ -45,17 +45,29 @@ void larm_ofi_flush(struct larm_net_link *handle)
     larm_ofi_work_start(work);
 }
 
+/* An origin may compute while answers come, and they must not tie up its server's buffers. */
+static size_t capacity_for(const struct larm_ofi_endpoint *endpoint, size_t least)
+{
+    const size_t eager = endpoint->port.provider->eager_bytes;
+
+    if (endpoint->role == LARM_NET_ORIGIN || eager == 0)
+        return LARM_OFI_BUFFER_BYTES;
+    return larm_max(eager, sizeof(struct larm_ofi_header) + larm_round_up(least, sizeof(uint64_t)));
+}
+
 void *larm_ofi_reserve(struct larm_net_link *handle, size_t least, size_t *room)
 {
     struct larm_ofi_link *const link = larm_ofi_link_of(handle);
 
-    if (link->open && LARM_OFI_BUFFER_BYTES - link->open->bytes < least)
+    if (link->open && link->capacity - link->open->bytes < least)
         larm_ofi_flush(handle);
-    if (!link->open)
+    if (!link->open) {
         link->open = begin_message(link, LARM_OFI_BUFFER_BYTES);
+        link->capacity = capacity_for(link->endpoint, least);
+    }
     if (!link->open)
         return NULL;
-    *room = LARM_OFI_BUFFER_BYTES - link->open->bytes;
+    *room = link->capacity - link->open->bytes;
     return link->open->buffer + link->open->bytes;
 }
 
@@ -64,9 +76,11 @@ void larm_ofi_commit(struct larm_net_link *handle, size_t bytes)
     larm_ofi_link_of(handle)->open->bytes += bytes;
 }
 
-void larm_ofi_nudge(struct larm_ofi_link *link)
+void larm_ofi_nudge(struct larm_ofi_link *link, enum larm_ofi_task task)
 {
-    if (link->endpoint->port.adapter_serves_rma)
+    const struct larm_ofi_port *const port = &link->endpoint->port;
+
+    if (task == LARM_OFI_READ ? port->adapter_serves_reads : port->adapter_serves_rma)
         return;
     const uint64_t now = larm_now();
 
@@ -108,6 +122,7 @@ static size_t start_transfer(struct larm_ofi_work *work, uint64_t remote, uint64
                              void *cookie)
 {
     struct larm_ofi_link *const link = work->link;
+    const enum larm_ofi_task task = work->task;
     const size_t taken = work->bytes;
 
     work->remote = remote;
@@ -116,7 +131,7 @@ static size_t start_transfer(struct larm_ofi_work *work, uint64_t remote, uint64
     link->transfers++;
     larm_count(LARM_COUNTER_OFI_OPERATIONS, 1);
     larm_ofi_work_start(work);
-    larm_ofi_nudge(link);
+    larm_ofi_nudge(link, task);
     return taken;
 }
 

@@ -50,6 +50,7 @@ struct larm_ofi_link {
     uint64_t beacon_key;
 
     struct larm_ofi_work *open; /* the open message, or NULL */
+    size_t capacity;            /* of that message */
     struct larm_list queue;     /* work that the provider has yet to take, in order */
     unsigned errands;
     size_t works;     /* that it holds */

@@ -57,7 +57,7 @@ static void give_up(struct larm_ofi_link *link)
                            "and check its host and the network; to wait for %s, raise "
                            "ARMCI_TIMEOUT",
                            larm_net_timeout_seconds(), port->title,
-                           port->adapter_serves_rma ? "longer" : "a rank that is stopped");
+                           port->adapter_serves_reads ? "longer" : "a rank that is stopped");
 }
 
 void larm_ofi_watch_tick(struct larm_ofi_endpoint *endpoint)
