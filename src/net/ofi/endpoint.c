@@ -87,7 +87,7 @@ static struct larm_net_traits traits_of(const struct larm_ofi_port *port)
 {
     const struct fi_info *const info = port->info;
     const uint64_t order = info->tx_attr->msg_order;
-    const size_t longest = larm_min(LARM_OFI_MAX_TRANSFER, info->ep_attr->max_msg_size);
+    const size_t longest = port->longest_transfer;
     struct larm_net_traits traits = {
         .completion = order & FI_ORDER_SAW ? LARM_NET_SENT : LARM_NET_DELIVERED,
         .rkey_bits = 8 * (unsigned)larm_min(info->domain_attr->mr_key_size, sizeof(uint64_t)),

@@ -9,6 +9,7 @@
 #include "net/common/proof.h"
 
 #define FAILURE_BYTES 512
+#define PACKET_BYTES 1500
 
 _Static_assert(sizeof(struct larm_ofi_greeting) <= LARM_OFI_SMALL_BYTES, "it needs no buffer");
 
@@ -176,13 +177,22 @@ static ssize_t post_write(const struct larm_ofi_endpoint *endpoint, struct larm_
     return fi_writemsg(endpoint->port.endpoint, &message, endpoint->write_flags);
 }
 
+/* Its last packet counts in full. */
+static size_t load_of(const struct larm_ofi_work *work)
+{
+    return work->bytes + PACKET_BYTES;
+}
+
 /* False if the provider cannot take it yet. */
 static bool post(struct larm_ofi_work *work)
 {
     struct larm_ofi_link *const link = work->link;
     struct larm_ofi_endpoint *const endpoint = link->endpoint;
+    const size_t window = endpoint->port.provider->window_bytes;
     ssize_t result;
 
+    if (LARM_UNLIKELY(window != 0) && link->load + load_of(work) > window)
+        return false;
     if (work->task == LARM_OFI_SEND)
         result = fi_send(endpoint->port.endpoint, work->data, work->bytes, work->descriptor,
                          link->peer, &work->context);
@@ -199,7 +209,15 @@ static bool post(struct larm_ofi_work *work)
     }
     larm_list_remove(&work->entry);
     endpoint->under_way += work->task != LARM_OFI_PROBE;
+    link->load += load_of(work);
     return true;
+}
+
+void larm_ofi_work_retire(struct larm_ofi_work *work)
+{
+    work->link->endpoint->under_way -= work->task != LARM_OFI_PROBE;
+    work->link->load -= load_of(work);
+    larm_ofi_work_release(work);
 }
 
 static void make_due(struct larm_ofi_link *link)

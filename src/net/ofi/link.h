@@ -24,6 +24,8 @@ void larm_ofi_work_shrink(struct larm_ofi_work *work);
 void larm_ofi_work_stamp(struct larm_ofi_work *work, enum larm_ofi_kind kind);
 /* Posts the work, now or after what its link has queued. */
 void larm_ofi_work_start(struct larm_ofi_work *work);
+/* Releases work that was posted, and has ended. */
+void larm_ofi_work_retire(struct larm_ofi_work *work);
 
 void larm_ofi_link_owe(struct larm_ofi_link *link, enum larm_ofi_errand errand);
 /* Goes on with its queue and its errands. True if it got any further. */

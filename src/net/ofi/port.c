@@ -9,6 +9,8 @@
 /* A busy or stopped receiver is waited for; it is probes that find a lost one. */
 #define PATIENCE_MICROSECONDS (UINT64_C(365) * 86400 * 1000000)
 #define KEY_ATTEMPTS 8
+/* Pieces of this size complete often enough to show a peer alive. */
+#define LONGEST_TRANSFER (16 * LARM_MIB)
 
 bool larm_ofi_is_exhaustion(int error)
 {
@@ -95,6 +97,9 @@ bool larm_ofi_port_open(struct larm_ofi_port *port, const struct fi_info *offer,
     larm_list_init(&port->other_regions);
     snprintf(port->title, sizeof port->title, "libfabric's %s provider on %s",
              info->fabric_attr->prov_name, info->domain_attr->name);
+    port->longest_transfer =
+        larm_min(port->provider->window_bytes ? LARM_OFI_BUFFER_BYTES : LONGEST_TRANSFER,
+                 info->ep_attr->max_msg_size);
     info->tx_attr->size = larm_min(info->tx_attr->size, sizes.transmits);
     info->rx_attr->size = larm_min(info->rx_attr->size, sizes.receives);
 

@@ -23,6 +23,7 @@ struct larm_ofi_port {
     struct fid_cq *completions;
     struct fid_ep *endpoint;
     int fd; /* -1 if it cannot sleep */
+    size_t longest_transfer;
     bool adapter_serves_reads;
     bool adapter_serves_rma; /* and writes too */
     struct larm_ofi_name name;

@@ -37,12 +37,10 @@ static struct larm_ofi_work *work_of(void *context)
 
 static void retire(struct larm_ofi_endpoint *endpoint, struct larm_ofi_work *work)
 {
-    if (work->task == LARM_OFI_RECEIVE) {
+    if (work->task == LARM_OFI_RECEIVE)
         larm_list_append(&endpoint->pool.unposted_receives, &work->entry);
-        return;
-    }
-    endpoint->under_way -= work->task != LARM_OFI_PROBE;
-    larm_ofi_work_release(work);
+    else
+        larm_ofi_work_retire(work);
 }
 
 static void complete_transfer(struct larm_ofi_endpoint *endpoint, struct larm_ofi_work *work)

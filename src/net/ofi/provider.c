@@ -62,6 +62,15 @@ const struct larm_ofi_provider larm_ofi_providers[] = {
      .sleeps_since = UINT32_MAX,
      .if_refused = SEE_THE_LOG,
      .if_exhausted = RAISE_FILES},
+    /*
+     * Once a peer's 128 packets are in flight, rxd lets a new operation overtake the rest of an old
+     * one, and may then resend in the wrong order for ever. One side's sends and the other's reads
+     * share those packets.
+     */
+    {.name = "udp",
+     .window_bytes = 80 * LARM_KIB,
+     .if_refused = SEE_THE_LOG,
+     .if_exhausted = RAISE_FILES},
     {.name = "", .if_refused = SEE_THE_LOG, .if_exhausted = RAISE_FILES},
 };
 

@@ -18,7 +18,8 @@ struct larm_ofi_provider {
     /* For fi_getopt: whether this adapter leaves reads, and writes, to software. */
     int emulated_read_option;
     int emulated_write_option;
-    size_t eager_bytes; /* a longer send completes only once its receiver polls; 0 if none does */
+    size_t eager_bytes;  /* a longer send completes only once its receiver polls; 0 if none does */
+    size_t window_bytes; /* the most that a link may have posted; 0 if there is no such limit */
     /* Remedies, for when it refuses a domain and for when it runs out of something. */
     const char *if_refused;
     const char *if_exhausted;

@@ -102,8 +102,6 @@ static struct larm_ofi_work *begin_transfer(struct larm_net_link *handle, enum l
                                             size_t bytes)
 {
     struct larm_ofi_link *const link = larm_ofi_link_of(handle);
-    const size_t longest =
-        larm_min(LARM_OFI_MAX_TRANSFER, link->endpoint->port.info->ep_attr->max_msg_size);
 
     larm_ofi_flush(handle);
 
@@ -113,7 +111,7 @@ static struct larm_ofi_work *begin_transfer(struct larm_net_link *handle, enum l
     if (work && region) {
         work->data = (void *)local;
         work->descriptor = ((const struct larm_ofi_region *)region)->descriptor;
-        work->bytes = larm_min(bytes, longest);
+        work->bytes = larm_min(bytes, link->endpoint->port.longest_transfer);
     }
     return work;
 }

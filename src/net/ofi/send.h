@@ -20,7 +20,4 @@ size_t larm_ofi_read(struct larm_net_link *handle, void *local, struct larm_net_
  */
 void larm_ofi_nudge(struct larm_ofi_link *link, enum larm_ofi_task task);
 
-/* The longest read or write. Pieces of this size complete often enough to show a peer alive. */
-#define LARM_OFI_MAX_TRANSFER (16 * LARM_MIB)
-
 #endif

@@ -56,6 +56,7 @@ struct larm_ofi_link {
     size_t works;     /* that it holds */
     size_t buffers;   /* likewise */
     size_t transfers; /* reads and writes among those */
+    size_t load;      /* what its posted work takes of the provider's window_bytes */
 
     /* Counts of messages, modulo 2^16. */
     uint16_t sent;
