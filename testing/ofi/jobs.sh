@@ -40,7 +40,9 @@ whole_api() { api "$1" AABB ARMCI_STATS=1 -- '*' identity.statistics_name_the_pa
 costs() {
     local routes=(ARMCI_RDMA_MAX_SHORT_ROWS=16)
     [[ $name != cxi* ]] || routes=()
-    if have_verbs; then
+    if [[ $name == udp* ]]; then
+        skip "$name: costs" 'its transfers are cut at 32 KiB'
+    elif have_verbs; then
         in_lab relay "$name" "$run_on" ofi:AABB ARMCI_SERVERS_PER_NODE=1 "${routes[@]}" \
             "$top_builddir/testing/verbs/costs" costs.operations_cost_what_they_should
     else

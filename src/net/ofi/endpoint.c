@@ -76,7 +76,7 @@ static struct larm_net_costs costs_of(const struct larm_ofi_port *port)
     return (struct larm_net_costs){
         .send = (port->provider->has_adapter ? 1 : 4) * LARM_MICROSECOND,
         .shortest_rdma_row = (port->provider->has_adapter ? 4 : 32) * LARM_KIB,
-        .most_short_rows = port->adapter_serves_rma ? 16 : 0,
+        .most_short_rows = port->adapter_serves_reads ? 16 : 0,
         .smallest_zero_copy = 8 * LARM_KIB,
         .smallest_registration = (larm_ofi_port_pins(port) ? 512 : 8) * LARM_KIB,
         .largest_detour = 16 * LARM_KIB};
