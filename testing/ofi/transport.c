@@ -151,8 +151,9 @@ static bool is_announced(struct end *end, bool writes)
 
 static void a_server_is_told_of_just_the_rma_that_it_must_serve(void)
 {
-    const char *const imitation = getenv("TEST_OFI") ? getenv("TEST_OFI") : "";
-    const char *const provider = getenv("ARMCI_OFI_PROVIDER");
+    const char *const options = getenv("TEST_OFI");
+    const char *const imitation = options ? options : "";
+    const char *const provider = larm_settings.ofi_provider;
     const bool adapter_reads = strstr(provider, "cxi") || strstr(provider, "verbs") ||
                                (strstr(provider, "efa") && !strstr(imitation, ",old"));
 
