@@ -269,6 +269,12 @@ void larm_access_words(const struct larm_access *access, struct larm_argument ar
     larm_stopwatch_stop(start, LARM_ACTIVITY_RMW, target, list->width * list->count);
 }
 
+void larm_access_expect_flag(const struct larm_access *access, int target)
+{
+    if (!is_near(access, target))
+        larm_remote_expect_flag(&access->remote, target);
+}
+
 void larm_access_flag(const struct larm_access *access, int target, void *flag,
                       struct larm_word_update update, bool blocking)
 {

@@ -89,6 +89,8 @@ uint64_t larm_access_word(const struct larm_access *access, const char *call, co
 void larm_access_words(const struct larm_access *access, struct larm_argument argument, int target,
                        const struct larm_word_list *list, bool blocking,
                        struct larm_handle *handle);
+/* Promises larm_access_flag within the same call, so that a put before it shares its message. */
+void larm_access_expect_flag(const struct larm_access *access, int target);
 /* Updates a checked word after all earlier operations on target. If blocking, waits to send that.
  */
 void larm_access_flag(const struct larm_access *access, int target, void *flag,

@@ -15,6 +15,7 @@
     X(RDMA_READS, "origin.rdma_reads", "RDMA reads")                                               \
     X(ZERO_COPY_BYTES, "origin.zero_copy_bytes", "bytes moved by RDMA with no local copy")         \
     X(WAITS, "origin.waits", "times that a call had to wait for the network")                      \
+    X(DELEGATED, "origin.delegated", "transfers that were left to the background thread")          \
     X(CONNECTS, "origin.connects", "connections made")                                             \
     X(EVICTIONS, "origin.evictions", "connections given up to stay under a cap")                   \
     X(REFUSALS, "origin.refusals", "connections that a server or a device had no room for")        \

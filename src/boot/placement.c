@@ -224,7 +224,7 @@ struct larm_berth larm_placement_berth(const struct larm_occupancy *host, int se
     const int spare = host->spare >= 0
                           ? host->spare
                           : fewer(bound + unbound, host->quota) - fewer(host->ranks, bound);
-    struct larm_berth berth = {LARM_SEAT_SHARED};
+    struct larm_berth berth = {LARM_SEAT_SHARED, spare >= host->ranks};
 
     if (server >= 0 && server < spare)
         berth.seat = server < unbound ? LARM_SEAT_OWN : LARM_SEAT_BORROWED;

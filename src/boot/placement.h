@@ -44,6 +44,7 @@ enum larm_seat {
 /* What a rank's background thread can count on. */
 struct larm_berth {
     enum larm_seat seat;
+    bool has_spare_core; /* as every rank of the host has */
 };
 
 /* server numbers the rank among the host's servers, and is negative if it is none. */

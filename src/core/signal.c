@@ -6,10 +6,11 @@
 #include "sync/notification.h"
 
 /* The flag is checked first, so that a bad one leaves the data unwritten too. */
-static void check_flag(const char *call, struct larm_flag flag)
+static void announce_flag(const char *call, struct larm_flag flag)
 {
     larm_check_rank(call, "proc", flag.proc);
     larm_access_check_word(&larm_access, call, "flag", flag.proc, flag.flag, sizeof *flag.flag);
+    larm_access_expect_flag(&larm_access, flag.proc);
 }
 
 static void raise_flag(struct larm_flag flag)
@@ -22,7 +23,7 @@ static void raise_flag(struct larm_flag flag)
 int larm_core_put_and_flag(const char *call, const void *src, void *dst, int bytes,
                            struct larm_flag flag)
 {
-    check_flag(call, flag);
+    announce_flag(call, flag);
     larm_core_put(call, src, dst, larm_check_count(call, "bytes", bytes), flag.proc, true, NULL);
     raise_flag(flag);
     return 0;
@@ -31,7 +32,7 @@ int larm_core_put_and_flag(const char *call, const void *src, void *dst, int byt
 int larm_core_strided_and_flag(const char *call, const void *src, void *dst,
                                const struct larm_strides *strides, struct larm_flag flag)
 {
-    check_flag(call, flag);
+    announce_flag(call, flag);
     larm_core_strided((struct larm_call){call, LARM_PUT, flag.proc, true, NULL, 0, NULL}, src, dst,
                       *strides);
     raise_flag(flag);
@@ -46,6 +47,7 @@ int larm_core_put_and_signal(const struct larm_op_call *given, const void *src, 
     larm_check_rank(call->name, "proc", call->proc);
     larm_check_range(call->name, "op", given->op, LARM_FETCH_ADD, LARM_SWAP);
     larm_access_check_word(&larm_access, call->name, "flag", call->proc, flag, sizeof *flag);
+    larm_access_expect_flag(&larm_access, call->proc);
     larm_core_put(call->name, src, dst, bytes, call->proc, call->blocking, call->handle);
 
     const uint64_t start = larm_stopwatch_start();

@@ -9,6 +9,8 @@ _Static_assert(REQUEST_LIMIT <= 1U << (31 - LARM_SHORT_GENERATION_BITS),
 #define QUEUED_PER_POLL 256
 /* Completions and acknowledgements that nobody awaits keep memory, and lengthen searches. */
 #define ISSUED_PER_POLL 32
+/* A caller that waits at once, as Global Arrays does, takes its transfer back within this. */
+#define DELEGATION_DELAY (5 * LARM_MICROSECOND)
 
 static uint64_t now_of(const struct larm_progress *progress)
 {
@@ -88,10 +90,13 @@ static bool attend_origin(struct larm_progress *progress)
     if (!larm_endpoint_lock_within(&origin->endpoint, larm_hold_time(origin)))
         return true;
     larm_flush_held(origin);
-    const bool again = drive_origin(progress) && progress->waiters == 0;
+    const bool worked = drive_origin(progress);
+    const bool again = worked && progress->waiters == 0;
     /* A waiter drives the endpoint itself, and calls us back when it leaves. */
     const bool needed = progress->waiters == 0 && larm_origin_needs_polling(origin);
 
+    /* A waiter that sleeps has to issue the rest. */
+    origin->changed |= worked && !again;
     watch_origin(progress, needed,
                  needed && !again ? larm_lookout_arm(&origin->endpoint) : LARM_NEVER);
     unlock_origin(progress);
@@ -219,6 +224,25 @@ static bool may_be_held_needlessly(const struct larm_connection *connection,
            larm_order_may_hold_rdma(&connection->order, request);
 }
 
+/* Asking for an answer is quick, so only a request that carries data is left unissued. */
+static LARM_NOINLINE void delegate(struct larm_progress *progress,
+                                   struct larm_connection *connection, struct larm_request *request,
+                                   struct larm_handle *handle)
+{
+    const bool carries_data = larm_request_data_bytes(request) > 0;
+
+    larm_count(LARM_COUNTER_DELEGATED, 1);
+    request->is_postponed = carries_data;
+    larm_origin_submit(connection, request, handle);
+    /* The round trip of a fence is then hidden too. */
+    if (carries_data)
+        larm_origin_mark(connection, LARM_FENCE, NULL);
+    progress->origin->changed |= progress->origin->changing > 0;
+    progress->is_called = true;
+    larm_lookout_set_alarm(&progress->lookout,
+                           larm_min(progress->lookout.alarm, now_of(progress) + DELEGATION_DELAY));
+}
+
 void larm_progress_submit(struct larm_progress *progress, struct larm_request *request,
                           struct larm_handle *handle)
 {
@@ -230,7 +254,10 @@ void larm_progress_submit(struct larm_progress *progress, struct larm_request *r
         await_room(progress, request->head.target);
     if (may_be_held_needlessly(connection, request))
         receive(progress);
-    if (!larm_origin_submit(connection, request, handle)) {
+    if (LARM_UNLIKELY(request->total > progress->longest_kept) && !request->blocking &&
+        larm_request_is_transfer(request)) {
+        delegate(progress, connection, request, handle);
+    } else if (!larm_origin_submit(connection, request, handle)) {
         /* A handshake may have begun, whose timer the watcher has to learn of. */
         origin->changed |= origin->changing > 0;
         if (++progress->submits_since_poll >= QUEUED_PER_POLL)
@@ -260,9 +287,14 @@ void larm_progress_start(struct larm_progress *progress, struct larm_origin *ori
                          struct larm_server *server, struct larm_waiting *waiting,
                          struct larm_berth berth, const struct larm_waker *waker, void *context)
 {
+    const struct larm_net_traits *traits = &origin->endpoint.transport.traits;
+    /* With RDMA, the device moves long transfers. */
+    const bool delegates = berth.has_spare_core && traits->rkey_bits == 0;
+
     *progress =
         (struct larm_progress){.origin = origin,
                                .waiting = waiting,
+                               .longest_kept = delegates ? traits->max_message : SIZE_MAX,
                                .lookout = {&origin->endpoint, waker, context, false, LARM_NEVER}};
     larm_serving_start(&progress->serving, server, waiting, berth.seat, waker, context);
     if (origin->changing > 0)

@@ -1,7 +1,7 @@
 /*
  * Who drives a rank's origin. A thread that waits polls it, and then sleeps on it. When none waits,
  * the background thread is called only if something would stand still, so a quick operation
- * involves no second thread.
+ * involves no second thread. With a spare core, that thread also moves long non-blocking transfers.
  */
 #ifndef LARM_REMOTE_PROGRESS_H
 #define LARM_REMOTE_PROGRESS_H
@@ -12,6 +12,7 @@
 struct larm_progress {
     struct larm_origin *origin;
     const struct larm_waiting *waiting;
+    size_t longest_kept; /* a longer transfer may be left to the background thread */
 
     /* Under the origin's lock. */
     struct larm_lookout lookout;

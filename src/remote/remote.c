@@ -1,6 +1,7 @@
 #include "remote/remote.h"
 
 #include "node/bounds.h"
+#include "remote/origin/flush.h"
 #include "remote/origin/route.h"
 #include "remote/progress.h"
 
@@ -281,6 +282,12 @@ void larm_remote_words(const struct larm_remote *remote, struct larm_argument ar
             remote->progress,
             larm_request_for_words(pool, target, list, first, larm_min(most, list->count - first)),
             handle);
+    leave(remote);
+}
+
+void larm_remote_expect_flag(const struct larm_remote *remote, int target)
+{
+    larm_flush_expect_flag(larm_origin_connection(enter(remote), target));
     leave(remote);
 }
 

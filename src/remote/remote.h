@@ -51,6 +51,7 @@ uint64_t larm_remote_word(const struct larm_remote *remote, const struct larm_ar
 void larm_remote_words(const struct larm_remote *remote, struct larm_argument argument, int target,
                        const struct larm_word_list *list, struct larm_handle *handle);
 
+void larm_remote_expect_flag(const struct larm_remote *remote, int target);
 /* These follow all earlier operations on the target, and their arrival is not waited for. */
 void larm_remote_flag(const struct larm_remote *remote, int target, void *flag,
                       struct larm_word_update update, bool blocking);

@@ -292,7 +292,33 @@ static void a_wait_ends_on_its_condition_however_the_word_changes(void)
     release(blocks);
 }
 
-FAMILY(flags, CASE(signals_follow_their_data_to_a_waiting_rank, ANY_JOB),
+/* Under a cap on links, a goodbye could be counted too. */
+static void a_put_and_its_signal_share_a_message_over_tcp(void)
+{
+    enum { ROUNDS = 6, WORDS = 32 };
+    void **blocks = allocate((WORDS + 2) * sizeof(int64_t));
+    const int proc = far_partner();
+    int64_t *remote = blocks[proc];
+    int64_t data[WORDS] = {0};
+
+    for (int round = 0; round < ROUNDS; round++) {
+        /* Makes the link. */
+        ARMCIX_Fetch_add64(remote, 0, proc);
+        ARMCI_Fence(proc);
+        const uint64_t before = counter("origin.sends");
+
+        if (round % 2)
+            ARMCIX_Put_signal(data, remote, sizeof data, remote + WORDS, ARMCIX_OP_ADD, 1, proc);
+        else
+            ARMCI_Put_flag(data, remote, sizeof data, (int *)(remote + WORDS + 1), 1, proc);
+        if (strcmp(ARMCIX_Path(proc), "tcp") == 0 && knob("ARMCI_MAX_CONNECTIONS", 0) == 0)
+            CHECK_EQ(counter("origin.sends") - before, 1);
+    }
+    release(blocks);
+}
+
+FAMILY(flags, CASE(a_put_and_its_signal_share_a_message_over_tcp, TWO_NODES),
+       CASE(signals_follow_their_data_to_a_waiting_rank, ANY_JOB),
        CASE(signals_from_all_ranks_add_up, ANY_JOB),
        CASE(a_wait_ends_on_its_condition_however_the_word_changes, TWO_RANKS),
        CASE(a_put_of_one_word_follows_earlier_puts, ANY_JOB),

@@ -153,6 +153,41 @@ static void waiting_costs_little_processor_time(void)
     release(blocks);
 }
 
+/* Rank 0 makes no call between its put and the target's word that all of it has come. */
+static void a_long_put_moves_while_its_caller_stays_away(void)
+{
+    enum { LONG_WORDS = 128 * KIB };
+    void **blocks = allocate((LONG_WORDS + 1) * sizeof(long));
+    long *source = zeroed(LONG_WORDS, sizeof *source);
+    long *mine = blocks[me];
+    const long spare = knob("ARMCI_SPARE_CORES", -1);
+    int target = far_partner();
+    armci_hdl_t handle;
+
+    armci_msg_bcast(&target, sizeof target, 0);
+    const uint64_t before = counter("origin.delegated");
+
+    source[0] = source[LONG_WORDS - 1] = 7;
+    ARMCI_INIT_HANDLE(&handle);
+    if (me == 0) {
+        long *remote = blocks[target];
+
+        ARMCIX_NbPut_signal(source, remote, LONG_WORDS * sizeof(long),
+                            (int64_t *)remote + LONG_WORDS, ARMCIX_OP_SET, 1, target, &handle);
+        spin_until((int *)(mine + LONG_WORDS), 1);
+        ARMCI_Wait(&handle);
+        if (spare == 0 || (spare >= nproc && strcmp(ARMCIX_Path(target), "tcp") == 0))
+            CHECK_EQ(counter("origin.delegated") - before, spare > 0);
+    } else if (me == target) {
+        ARMCIX_Wait_until(ARMCI_ACC_LNG, mine + LONG_WORDS, ARMCIX_CMP_EQ, 1);
+        CHECK(mine[0] == 7 && mine[LONG_WORDS - 1] == 7);
+        raise_flag(at(blocks[0], LONG_WORDS * sizeof(long)), 0);
+    }
+    free(source);
+    release(blocks);
+}
+
 FAMILY(progress, CASE(while_targets_compute, TWO_RANKS), CASE(while_targets_sleep, TWO_RANKS),
        CASE(while_targets_sit_in_mpi, TWO_RANKS | WITH_MPI), CASE(idle_servers_sleep, TWO_NODES),
+       CASE(a_long_put_moves_while_its_caller_stays_away, TWO_NODES),
        CASE(waiting_costs_little_processor_time, TWO_RANKS));

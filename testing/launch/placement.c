@@ -218,10 +218,25 @@ static void servers_take_only_what_is_free(void)
     }
 }
 
+static void transfers_are_handed_over_only_with_a_spare_core_for_each_rank(void)
+{
+    const cpu_set_t bound = set_of(0x0000ffff);
+    const cpu_set_t more = set_of(0x0001ffff);
+
+    load_large_machine();
+    CHECK(larm_placement_berth(&(struct larm_occupancy){&bound, 16, 2, INT_MAX, -1}, -1)
+              .has_spare_core);
+    CHECK(
+        !larm_placement_berth(&(struct larm_occupancy){&bound, 16, 2, 31, -1}, -1).has_spare_core);
+    CHECK(!larm_placement_berth(&(struct larm_occupancy){&more, 17, 2, INT_MAX, -1}, -1)
+               .has_spare_core);
+}
+
 int main(void)
 {
     TAP_RUN(this_machine_loads_without_moving_the_caller);
     TAP_RUN(servers_take_only_what_is_free);
+    TAP_RUN(transfers_are_handed_over_only_with_a_spare_core_for_each_rank);
     if (!find_two_processors()) {
         tap_skip("made-up machines", "they need two processors");
         return tap_done();

@@ -117,7 +117,8 @@ static struct larm_berth berth_in(const struct larm_topology *t)
 {
     const bool has_room = t->host_cores >= t->host_size + t->node_entries[t->node].servers;
 
-    return (struct larm_berth){has_room ? LARM_SEAT_BORROWED : LARM_SEAT_SHARED};
+    return (struct larm_berth){has_room ? LARM_SEAT_BORROWED : LARM_SEAT_SHARED,
+                               t->host_cores >= 2 * t->host_size};
 }
 
 struct sim_background *sim_background_start(struct sim_process *process,

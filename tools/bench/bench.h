@@ -49,8 +49,8 @@ struct row {
 };
 
 /* Each ends in a row with no name. */
-extern const struct row transfer_rows[], sync_rows[], socket_rows[], pattern_rows[], array_rows[],
-    cost_rows[];
+extern const struct row transfer_rows[], sync_rows[], mutual_rows[], socket_rows[], pattern_rows[],
+    array_rows[], cost_rows[];
 
 /* options.c */
 
@@ -82,6 +82,9 @@ struct timing time_origin(timed_loop *loop, void *state);
 struct timing time_every_rank(timed_loop *loop, void *state); /* the slowest rank's time */
 
 double now(void);
+/* The processor time of the calling thread, and of all. */
+double thread_seconds(void);
+double process_seconds(void);
 /* How long a row that cannot be cut into samples should last. */
 double row_seconds(void);
 /* Sorts values, and returns the one that this fraction of them lie below. */

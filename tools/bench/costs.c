@@ -97,15 +97,6 @@ static void run_live_allocations(const struct row *row)
     report_value("live.malloc-growth", many.malloc.median / few.malloc.median, "x");
 }
 
-static double processor_seconds(void)
-{
-    struct timespec time;
-
-    if (clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time) != 0)
-        fail("clock_gettime: %s", strerror(errno));
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
-
 static void sleep_for(double seconds)
 {
     struct timespec left = {.tv_sec = (time_t)seconds};
@@ -121,9 +112,9 @@ static void run_idle(const struct row *row)
 {
     ARMCI_Barrier();
     sleep_for(row_seconds()); /* spinning after the barrier is not idling */
-    double start = now(), used = processor_seconds();
+    double start = now(), used = process_seconds();
     sleep_for(16 * row_seconds());
-    double share = (processor_seconds() - used) / (now() - start);
+    double share = (process_seconds() - used) / (now() - start);
     sleep_for(row_seconds()); /* nor is serving a rank that finished first */
     report_value(row->name, 100 * largest_of_all_ranks(share), "%");
 }

@@ -8,7 +8,7 @@ enum { EXIT_USAGE = 2 };
 
 struct bench bench;
 
-static const struct row *const tables[] = {transfer_rows, sync_rows,  socket_rows,
+static const struct row *const tables[] = {transfer_rows, sync_rows,  mutual_rows, socket_rows,
                                            pattern_rows,  array_rows, cost_rows};
 
 /* The rows of all tables by one index; NULL past the last. */

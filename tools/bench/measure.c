@@ -11,13 +11,28 @@
 
 typedef double sampler(timed_loop *loop, void *state, long calls);
 
-double now(void)
+static double seconds_on(clockid_t clock)
 {
     struct timespec time;
 
-    if (clock_gettime(CLOCK_MONOTONIC, &time) != 0)
+    if (clock_gettime(clock, &time) != 0)
         fail("clock_gettime: %s", strerror(errno));
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+double now(void)
+{
+    return seconds_on(CLOCK_MONOTONIC);
+}
+
+double thread_seconds(void)
+{
+    return seconds_on(CLOCK_THREAD_CPUTIME_ID);
+}
+
+double process_seconds(void)
+{
+    return seconds_on(CLOCK_PROCESS_CPUTIME_ID);
 }
 
 double row_seconds(void)

@@ -155,17 +155,23 @@ static void loop_in_flight(void *state, long calls)
     const struct transfer t = *(struct transfer *)state;
     const enum effect effect = t.method->effect;
     armci_hdl_t handles[MAX_IN_FLIGHT];
+    double start = t.interlude ? thread_seconds() : 0;
 
     for (long i = 0; i < calls; i++) {
         for (size_t line = 0; line < t.patch.lines; line++)
             issue_line(&t, effect, line, &handles[line]);
-        if (t.compute_steps)
-            compute(NULL, t.compute_steps);
+        if (t.interlude && t.interlude->steps > 0) {
+            start -= thread_seconds();
+            compute(NULL, t.interlude->steps);
+            start += thread_seconds();
+        }
         for (size_t line = 0; line < t.patch.lines; line++)
             ARMCI_Wait(&handles[line]);
         if (effect != EFFECT_GET)
             ARMCI_Fence(t.holder);
     }
+    if (t.interlude)
+        t.interlude->in_calls = (thread_seconds() - start) / (double)calls;
 }
 
 const struct method put_in_flight = {loop_in_flight, EFFECT_PUT, .call_per_line = true};

@@ -24,6 +24,12 @@ struct method {
     bool local; /* it works on the origin's own block */
 };
 
+/* What the in-flight methods do between issue and wait. */
+struct interlude {
+    long steps;      /* of computing */
+    double in_calls; /* the caller's other processor time, for each turn of the last sample */
+};
+
 struct transfer {
     const struct method *method;
     struct patch patch;
@@ -31,7 +37,7 @@ struct transfer {
     double *buffer;
     double *remote;
     int holder;
-    long compute_steps; /* done by the in-flight methods between issue and wait */
+    struct interlude *interlude; /* or NULL */
     armci_giov_t vector;
 };
 

@@ -87,11 +87,11 @@ static void check_window(const struct row *row, const struct transfer *t, long c
 }
 
 static struct timing time_transfer(const struct row *row, const struct method *method,
-                                   struct patch patch, long compute_steps)
+                                   struct patch patch, struct interlude *interlude)
 {
     struct transfer t = transfer_open(method, patch);
 
-    t.compute_steps = compute_steps;
+    t.interlude = interlude;
     struct timing timing = time_origin(method->loop, &t);
     if (bench.rank == ORIGIN)
         check_buffer(row, &t);
@@ -105,7 +105,7 @@ static struct timing time_transfer(const struct row *row, const struct method *m
 static double report_transfer(const struct row *row, const struct method *method,
                               struct patch patch)
 {
-    struct timing timing = time_transfer(row, method, patch, 0);
+    struct timing timing = time_transfer(row, method, patch, NULL);
     size_t bytes = patch.width * patch.lines * sizeof(double);
     size_t messages = method->call_per_line ? patch.lines : 1;
 
@@ -179,16 +179,31 @@ static void run_stream(const struct row *row)
 }
 
 /* The share of a transfer's time that computing for as long, between issue and wait, hides. */
+static double percent_of(double part, double whole)
+{
+    return 100 * (part < 0 ? 0 : part > whole ? 1 : part / whole);
+}
+
+/*
+ * The share that is hidden by as much computing as the transfer takes. That needs a core for each
+ * side besides the caller's; the share of the caller's own time that longer computing frees does
+ * not.
+ */
 static void run_overlap(const struct row *row)
 {
     const struct patch patch = {MIB / sizeof(double), 1, 0, 0};
-    double alone = time_transfer(row, row->detail, patch, 0).median;
+    struct interlude none = {0};
+    double alone = time_transfer(row, row->detail, patch, &none).median;
     double step = time_origin(compute, NULL).median;
-    long steps = (long)(alone / step) + 1;
-    double both = time_transfer(row, row->detail, patch, steps).median;
-    double hidden = (alone + (double)steps * step - both) / alone;
+    struct interlude equal = {.steps = (long)(alone / step) + 1};
+    struct interlude ample = {.steps = 4 * equal.steps};
+    double both = time_transfer(row, row->detail, patch, &equal).median;
+    char name[64];
 
-    report_value(row->name, 100 * (hidden < 0 ? 0 : hidden > 1 ? 1 : hidden), "%");
+    time_transfer(row, row->detail, patch, &ample);
+    report_value(row->name, percent_of(alone + (double)equal.steps * step - both, alone), "%");
+    snprintf(name, sizeof(name), "%s.freed", row->name);
+    report_value(name, percent_of(none.in_calls - ample.in_calls, none.in_calls), "%");
 }
 
 #define FIXED(method, ...) run_fixed, (&(const struct fixed){&(method), {__VA_ARGS__}})

@@ -42,6 +42,7 @@ struct larm_coalescing {
     bool is_due;        /* they, or RDMA, are to leave once no more can be issued */
     bool fence_likely;  /* the last request was a fence */
     bool sequel_likely; /* the last release of a mutex was followed at once by another request */
+    bool flag_follows;  /* a thread is about to submit a put, and then its flag */
     unsigned burst;     /* requests submitted in quick succession */
     uint64_t last_submitted;
     uint64_t unlocked_at; /* if the last request released a mutex; else 0 */

@@ -44,14 +44,20 @@ bool larm_flush_before_submit(struct larm_connection *connection,
             is_soon_after(connection, coalescing->unlocked_at, now(connection));
     coalescing->unlocked_at = 0;
     coalescing->fence_likely = request->route == LARM_FENCE;
-    return fence_likely && request->writes && !larm_request_is_answered(request) &&
-           larm_order_is_settled(&connection->order);
+    return fence_likely && !coalescing->flag_follows && request->writes &&
+           !larm_request_is_answered(request) && larm_order_is_settled(&connection->order);
 }
 
 void larm_flush_after_submit(struct larm_connection *connection, enum larm_request_kind kind)
 {
     struct larm_coalescing *coalescing = &connection->coalescing;
 
+    /* The flag will take the message along, so the background thread need not be called for it. */
+    if (LARM_UNLIKELY(coalescing->flag_follows) && kind == LARM_REQUEST_PUT &&
+        coalescing->has_unsent) {
+        larm_list_remove(&connection->in_held);
+        return;
+    }
     if (kind == LARM_REQUEST_UNLOCK) {
         coalescing->unlocked_at = now(connection);
         return;
@@ -109,6 +115,8 @@ static bool may_be_held(const struct larm_connection *connection,
 void larm_flush_note_launch(struct larm_connection *connection, const struct larm_request *request)
 {
     connection->coalescing.is_due |= !may_be_held(connection, request);
+    if (request->head.kind == LARM_REQUEST_FLAG)
+        connection->coalescing.flag_follows = false;
 }
 
 void larm_flush_note_pause(struct larm_connection *connection)
@@ -116,6 +124,11 @@ void larm_flush_note_pause(struct larm_connection *connection)
     /* What a request that is left waits for may still be in the open message. */
     if (connection->coalescing.is_due || !larm_list_empty(&connection->queue))
         flush(connection);
+}
+
+void larm_flush_expect_flag(struct larm_connection *connection)
+{
+    connection->coalescing.flag_follows = true;
 }
 
 void larm_flush_note_new_link(struct larm_connection *connection)

@@ -7,6 +7,8 @@
 
 /* Bounds what a server keeps for one origin, while it has no room to answer. */
 #define AWAITED_BYTES_LIMIT (64 * LARM_KIB)
+/* The thread that issues a postponed request may be a server, so it sends this much at a time. */
+#define POSTPONED_TURN (256 * LARM_KIB)
 
 static size_t data_left(const struct larm_request *request)
 {
@@ -121,11 +123,12 @@ static bool issue_proving_read(struct larm_connection *connection)
 static bool send_records(struct larm_connection *connection, struct larm_request *request)
 {
     const bool answered = larm_request_is_answered(request);
+    const size_t turn_ends = request->is_postponed ? request->issued + POSTPONED_TURN : SIZE_MAX;
 
     if (answered && connection->awaited_bytes >= AWAITED_BYTES_LIMIT)
         return false;
     do {
-        if (!send_record(connection, request))
+        if (request->issued >= turn_ends || !send_record(connection, request))
             return false;
     } while (data_left(request) > 0);
     if (request->head.kind != LARM_REQUEST_BYE)
@@ -190,6 +193,12 @@ static bool may_issue(const struct larm_connection *connection)
     return connection->flow == LARM_OPEN || connection->flow == LARM_LEAVING;
 }
 
+void larm_issue_postpone(struct larm_connection *connection)
+{
+    if (larm_list_empty(&connection->in_blocked))
+        larm_list_append(&larm_origin_of(connection)->blocked, &connection->in_blocked);
+}
+
 bool larm_issue_queue(struct larm_connection *connection)
 {
     bool advanced = false;
@@ -201,8 +210,7 @@ bool larm_issue_queue(struct larm_connection *connection)
                                  !larm_channel_is_on_lane(&connection->channel);
 
         if (!issue(connection, request)) {
-            if (larm_list_empty(&connection->in_blocked))
-                larm_list_append(&larm_origin_of(connection)->blocked, &connection->in_blocked);
+            larm_issue_postpone(connection);
             larm_flush_note_pause(connection);
             return advanced || request->issued != issued_before;
         }

@@ -237,7 +237,9 @@ bool larm_origin_submit(struct larm_connection *connection, struct larm_request 
     larm_connection_note_dirty(connection);
     larm_list_append(&connection->queue, &request->entry);
     larm_link_use(connection, request->total);
-    if (is_first)
+    if (LARM_UNLIKELY(request->is_postponed))
+        larm_issue_postpone(connection);
+    else if (is_first)
         larm_issue_queue(connection);
     /* A short write has finished by now, and leaves its handle nothing to wait for. */
     if (handle && origin->newest)

@@ -40,6 +40,7 @@ struct larm_request {
     bool blocking;     /* its caller is waiting for it */
     bool is_segment;   /* of a vector, whose other segments may have the same local bytes */
     bool is_transient; /* region is its own */
+    bool is_postponed; /* its submission issues nothing, and the next poll does */
     bool is_finished;  /* and kept only for its transfers' completions */
 
     struct larm_layout local; /* where data comes from, or the answer goes */
