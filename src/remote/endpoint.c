@@ -17,8 +17,11 @@ static uint64_t chosen(uint64_t setting, uint64_t estimate)
     return setting != 0 ? setting : estimate;
 }
 
-static void apply_settings(struct larm_net_costs *costs, const struct larm_settings *settings)
+void larm_endpoint_tune(struct larm_endpoint *endpoint, const struct larm_settings *settings)
 {
+    struct larm_net_costs *costs = &endpoint->transport.traits.costs;
+
+    *costs = endpoint->declared_costs;
     costs->send = chosen(settings->send_cost, costs->send);
     costs->shortest_rdma_row = chosen(settings->rdma_min_row, costs->shortest_rdma_row);
     costs->smallest_zero_copy = chosen(settings->zero_copy_min, costs->smallest_zero_copy);
@@ -44,7 +47,8 @@ bool larm_endpoint_open(struct larm_endpoint *endpoint, const struct larm_surrou
                                        .mutex = PTHREAD_MUTEX_INITIALIZER};
     transport->endpoint = around->ops->open_endpoint(around->device, role, &events->links, endpoint,
                                                      &transport->traits, address, why, capacity);
-    apply_settings(&transport->traits.costs, &larm_settings);
+    endpoint->declared_costs = transport->traits.costs;
+    larm_endpoint_tune(endpoint, &larm_settings);
     if (transport->endpoint && transport->traits.datagram_receives > 0)
         endpoint->lanes = larm_lanes_create(&(struct larm_lane_setup){
             transport, around->clock, &events->lanes, endpoint, role, address->contact,

@@ -9,6 +9,8 @@
 #include "node/node.h"
 #include "shape/layout.h"
 
+struct larm_settings;
+
 /* All that the protocol knows of the world outside it. */
 struct larm_surroundings {
     const struct larm_net_ops *ops;
@@ -19,7 +21,8 @@ struct larm_surroundings {
 
 struct larm_endpoint {
     struct larm_transport transport;
-    struct larm_lanes *lanes; /* NULL if the transport has no datagrams */
+    struct larm_net_costs declared_costs; /* before the settings */
+    struct larm_lanes *lanes;             /* NULL if the transport has no datagrams */
     enum larm_net_role role;
     const struct larm_clock *clock;
     const struct larm_node *node;
@@ -42,6 +45,8 @@ struct larm_endpoint_events {
 bool larm_endpoint_open(struct larm_endpoint *endpoint, const struct larm_surroundings *around,
                         enum larm_net_role role, const struct larm_endpoint_events *events,
                         struct larm_net_address *address, char *why, size_t capacity);
+/* Sets the costs in its traits to those declared, but for what the settings override. */
+void larm_endpoint_tune(struct larm_endpoint *endpoint, const struct larm_settings *settings);
 /* Drops its links. Its regions and its pool last until destroy. */
 void larm_endpoint_close(struct larm_endpoint *endpoint);
 void larm_endpoint_destroy(struct larm_endpoint *endpoint);

@@ -186,6 +186,17 @@ const struct larm_net_ops *larm_network_transport(void)
     return network.around.ops;
 }
 
+struct larm_net_traits larm_network_tune(const struct larm_settings *settings)
+{
+    struct larm_endpoint *endpoint = &network.origin->endpoint;
+
+    larm_endpoint_lock(endpoint);
+    larm_endpoint_tune(endpoint, settings);
+    network.origin->rules = larm_order_rules_for(&endpoint->transport.traits);
+    larm_endpoint_unlock(endpoint);
+    return endpoint->transport.traits;
+}
+
 void larm_network_announce_abort(int status)
 {
     if (!atomic_load(&is_running))

@@ -5,6 +5,8 @@
 #include "net/net.h"
 #include "remote/remote.h"
 
+struct larm_settings;
+
 /* Collective, through the launcher: chooses the transport, places the servers and starts them. */
 struct larm_remote larm_network_start(void);
 /* Collective likewise, once all ranks have fenced and met. */
@@ -12,6 +14,12 @@ void larm_network_stop(void);
 
 /* The transport in use, or NULL. */
 const struct larm_net_ops *larm_network_transport(void);
+
+/*
+ * Has the caller choose its routes as if it had started with these settings, so that a tool can
+ * compare them. It must have fenced. Returns the traits that are then in force.
+ */
+struct larm_net_traits larm_network_tune(const struct larm_settings *settings);
 
 /* These do nothing if there is no network. The first is safe under any lock. */
 void larm_network_announce_abort(int status);
