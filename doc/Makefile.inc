@@ -2,7 +2,7 @@ EXTRA_DIST += README.md
 dist_doc_DATA += ChangeLog doc/architecture.md doc/compatibility.md doc/contributing.md \
 	doc/atomics.md doc/existing-programs.md doc/libfabric.md \
 	doc/fortran.md doc/global-arrays.md doc/install.md doc/launching.md doc/memory-model.md \
-	doc/performance.md doc/profile.png doc/profiling.md doc/protocol.md \
+	doc/performance.md doc/profile.png doc/profiling.md doc/protocol.md doc/qualification.md \
 	doc/race-one-node-leads.svg doc/race-two-nodes-leads.svg \
 	doc/scaling.md doc/security.md doc/settings.md doc/simulation.md doc/tcp.md \
 	doc/troubleshooting.md doc/tutorial.md doc/verbs.md

@@ -27,6 +27,20 @@ testing_tools_workload_LDFLAGS = -no-install
 testing_tools_faulty_info_SOURCES = tools/info/main.c testing/tools/faulty_put.c
 testing_tools_faulty_info_LDADD = $(armci_info_LDADD)
 
+check_PROGRAMS += testing/tools/crossover testing/tools/faulty_updates testing/tools/survey
+TESTS += testing/tools/crossover testing/tools/survey
+tools_scripts += testing/tools/deep.test
+testing_tools_faulty_updates_SOURCES = tools/info/main.c testing/tools/faulty_updates.c
+testing_tools_faulty_updates_LDADD = $(armci_info_LDADD)
+testing_tools_crossover_LDADD = testing/libtap.la $(armci_info_LDADD)
+testing_tools_survey_LDADD = testing/libtap.la $(armci_info_LDADD)
+if HAVE_OFI
+# To be preloaded. -rpath makes Libtool build a shared object.
+check_LTLIBRARIES += testing/tools/boastful.la
+testing_tools_boastful_la_LDFLAGS = -module -avoid-version -rpath /nowhere
+testing_tools_boastful_la_LIBADD = $(OFI_LIBS) -ldl
+endif
+
 # The programs in the README and the manual, numbered as they appear there.
 check_PROGRAMS += testing/tools/readme_1 testing/tools/tutorial_1 testing/tools/tutorial_2 \
 	testing/tools/tutorial_3 testing/tools/tutorial_4 testing/tools/atomics_1

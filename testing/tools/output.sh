@@ -13,3 +13,9 @@ prints() {
         fail "... has $1 of /$2/, not $found"
     fi
 }
+
+# json_holds FILE NAME EXPRESSION: a Python expression holds for j, the file's JSON.
+json_holds() {
+    command -v python3 >/dev/null || { skip "$2" 'python3 is missing'; return; }
+    check "$2" python3 -c "import json; j = json.load(open('$1', 'rb')); assert $3, j"
+}

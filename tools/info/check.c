@@ -104,8 +104,6 @@ static void print_layout(void)
                    binding_of(t->by_node[i]).processors,
                    is_server(t->by_node[i]) ? ", server" : "");
     }
-    /* A link that cannot be made ends the job, and then this much should have been seen. */
-    fflush(stdout);
 }
 
 static void write_layout(struct larm_json *json)
@@ -138,16 +136,18 @@ static void write_layout(struct larm_json *json)
     larm_json_close(json, ']');
 }
 
-static void show_layout(struct larm_json *json)
+static void show_layout(struct report *report)
 {
     struct binding binding = own_binding();
 
-    if (larm_topology.rank != 0)
-        deliver(&binding, sizeof binding);
-    else if (json)
-        write_layout(json);
-    else
+    if (prints_text(report))
         print_layout();
+    if (json_of(report))
+        write_layout(json_of(report));
+    for (int form = 0; form < report->has_text + report->has_json && larm_topology.rank != 0;
+         form++)
+        deliver(&binding, sizeof binding);
+    report_save(report);
 }
 
 static void examine_job(struct problems *problems)
@@ -212,42 +212,27 @@ static void gather_problems(struct problems *all, struct problems *found)
     }
 }
 
-static void show_results(const struct exchange *exchange, const struct problems *problems,
-                         struct larm_json *json)
-{
-    if (json) {
-        larm_json_open_line(json, "data", '{');
-        larm_json_integer(json, "node_pairs", exchange->pairs);
-        larm_json_integer(json, "bytes", exchange->bytes);
-        larm_json_integer(json, "faults", exchange->faults);
-        larm_json_close(json, '}');
-        write_problems(problems, json);
-        return;
-    }
-    printf("\nData\n  put, accumulate, rmw and get from every node to every node (%lld pair%s): "
-           "%s, %s\n",
-           exchange->pairs, plural(exchange->pairs), larm_size_text((uint64_t)exchange->bytes).text,
-           exchange->faults == 0 && exchange->pairs > 0 ? "verified" : "FAILED");
-    print_problems(problems);
-}
-
-bool check_job(struct larm_json *json)
+bool check_job(const struct deep_options *deep, struct report *report)
 {
     struct problems *found = larm_calloc(1, sizeof *found);
     struct problems *all = larm_calloc(1, sizeof *all);
 
-    show_layout(json);
+    show_layout(report);
     if (larm_topology.rank == 0) {
         examine_job(all);
         examine_variables(all);
     }
     if (larm_topology.local_rank == 0)
         examine_node(found);
-    const struct exchange exchange = exchange_data(found);
-
+    if (deep)
+        check_deeply(deep, report, found, all);
+    else
+        exchange_data(NULL, found, report);
     gather_problems(all, found);
-    if (larm_topology.rank == 0)
-        show_results(&exchange, all, json);
+    if (prints_text(report))
+        print_problems(all);
+    if (json_of(report))
+        write_problems(all, json_of(report));
 
     int errors = all->errors;
 

@@ -2,12 +2,12 @@
 #ifndef LARM_TOOLS_INFO_CHECK_H
 #define LARM_TOOLS_INFO_CHECK_H
 
-#include "tools/info/problems.h"
+#include "tools/info/deep/deep.h"
 
 /*
- * Collective, between Init and Finalize. Rank 0 reports, into json's open object if that is not
- * NULL. Returns whether the job is free of errors, on every rank.
+ * Collective, between Init and Finalize. deep is NULL for the short check. Returns whether the job
+ * is free of errors, on every rank.
  */
-bool check_job(struct larm_json *json);
+bool check_job(const struct deep_options *deep, struct report *report);
 
 #endif

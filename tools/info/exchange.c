@@ -8,12 +8,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/log.h"
 #include "base/system.h"
 #include "node/topology.h"
+#include "tools/info/text.h"
 
 #define WORDS 16384 /* more than one message, and enough to go by RDMA */
 #define ROW_WORDS 8
 #define ROWS 64
+
+struct exchange {
+    long long pairs; /* of nodes, in each direction, and each node with itself */
+    long long bytes;
+    long long faults;
+};
 
 /* One origin's place in its partner's memory. */
 struct slot {
@@ -31,14 +39,30 @@ static int rank_on(int node, int local_rank)
     return larm_topology.by_node[node_entry(node)->first + local_rank];
 }
 
-/* Ranks of a larger node share partners, and then each has a slot of its own. */
-static size_t slots_needed(void)
+static size_t largest_node(void)
 {
     int largest = 1;
 
     for (int node = 0; node < larm_topology.nodes; node++)
         largest = node_entry(node)->size > largest ? node_entry(node)->size : largest;
-    return (size_t)((largest - 1) / larm_topology.local_size) + 1;
+    return (size_t)largest;
+}
+
+size_t exchange_step_bytes(void)
+{
+    return largest_node() * 2 * sizeof(struct slot);
+}
+
+/* Ranks of a larger node share partners, and then each has a slot of its own. */
+static size_t slots_needed(void)
+{
+    return (largest_node() - 1) / (size_t)larm_topology.local_size + 1;
+}
+
+static bool is_tried(const bool *is_left_out, int other_node)
+{
+    return !is_left_out || other_node == larm_topology.node ||
+           !(is_left_out[other_node] || is_left_out[larm_topology.node]);
 }
 
 /* One more than the origin's, so that within a node a rank's partner is not itself. */
@@ -87,17 +111,15 @@ static bool write_and_read(struct slot *local, struct slot *remote, int target, 
 
 static void report_fault(struct problems *problems, int origin, int target, struct exchange *totals)
 {
-    add_problem(problems, ERROR,
-                "do not compute on these nodes; try another ARMCI_TRANSPORT, and report it to the "
-                "site and to Longarm's maintainers",
+    add_problem(problems, ERROR, DAMAGE_REMEDY,
                 "data was damaged between node %d (%s) and node %d (%s)",
                 larm_topology.node_of[origin], larm_host_of(&larm_topology, origin),
                 larm_topology.node_of[target], larm_host_of(&larm_topology, target));
     totals->faults++;
 }
 
-static void run_step(int step, void **table, struct slot *local, struct problems *problems,
-                     struct exchange *totals)
+static void run_step(int step, void **table, struct slot *local, const bool *is_left_out,
+                     struct problems *problems, struct exchange *totals)
 {
     const struct larm_topology *t = &larm_topology;
     const int to_node = (t->node + step) % t->nodes;
@@ -106,13 +128,16 @@ static void run_step(int step, void **table, struct slot *local, struct problems
     struct slot *remote = (struct slot *)table[target] + t->local_rank / node_entry(to_node)->size;
     const struct slot *mine = table[t->rank];
 
-    if (!write_and_read(local, remote, target, step, totals))
-        report_fault(problems, t->rank, target, totals);
-    totals->pairs += t->local_rank == 0;
+    if (is_tried(is_left_out, to_node)) {
+        if (!write_and_read(local, remote, target, step, totals))
+            report_fault(problems, t->rank, target, totals);
+        totals->pairs += t->local_rank == 0;
+    }
     ARMCI_Barrier();
 
     /* A put and a get that went to the same wrong place would agree, so the owner looks too. */
-    for (int from = 0; from < node_entry(from_node)->size; from++) {
+    for (int from = 0; from < node_entry(from_node)->size && is_tried(is_left_out, from_node);
+         from++) {
         const int origin = rank_on(from_node, from);
 
         if (partner_of(from, t->node) == t->rank &&
@@ -122,7 +147,27 @@ static void run_step(int step, void **table, struct slot *local, struct problems
     ARMCI_Barrier();
 }
 
-struct exchange exchange_data(struct problems *problems)
+static void show_totals(struct exchange totals, struct report *report)
+{
+    const long long all_pairs = (long long)larm_topology.nodes * larm_topology.nodes;
+    struct larm_json *json = json_of(report);
+
+    if (json) {
+        larm_json_open_line(json, "data", '{');
+        larm_json_integer(json, "node_pairs", totals.pairs);
+        larm_json_integer(json, "bytes", totals.bytes);
+        larm_json_integer(json, "faults", totals.faults);
+        larm_json_close(json, '}');
+    }
+    if (!prints_text(report))
+        return;
+    printf("\nData\n  put, accumulate, rmw and get from every node to every node (%lld pair%s): "
+           "%s, %s\n",
+           totals.pairs, plural(totals.pairs), larm_size_text((uint64_t)totals.bytes).text,
+           outcome_word(totals.faults > 0 || totals.pairs == 0, totals.pairs == all_pairs));
+}
+
+void exchange_data(const bool *is_left_out, struct problems *problems, struct report *report)
 {
     void **table = larm_calloc((size_t)larm_topology.size, sizeof *table);
     struct slot *local = larm_malloc(sizeof *local);
@@ -130,7 +175,7 @@ struct exchange exchange_data(struct problems *problems)
 
     if (ARMCI_Malloc(table, (armci_size_t)(slots_needed() * sizeof *local)) == 0) {
         for (int step = 0; step < larm_topology.nodes; step++)
-            run_step(step, table, local, problems, &totals);
+            run_step(step, table, local, is_left_out, problems, &totals);
         ARMCI_Free(table[larm_topology.rank]);
     } else {
         add_problem(problems, ERROR, "see the library's warning for the limit that was met",
@@ -142,5 +187,5 @@ struct exchange exchange_data(struct problems *problems)
     long long sums[] = {totals.pairs, totals.bytes, totals.faults};
 
     armci_msg_llgop(sums, LARM_COUNT_OF(sums), "+");
-    return (struct exchange){sums[0], sums[1], sums[2]};
+    show_totals((struct exchange){sums[0], sums[1], sums[2]}, report);
 }

@@ -5,6 +5,9 @@
 #include "base/json.h"
 
 #define MOST_PROBLEMS 32
+#define DAMAGE_REMEDY                                                                              \
+    "do not compute on these nodes; try another ARMCI_TRANSPORT, and report it to the site and "   \
+    "to Longarm's maintainers"
 
 /* An error stops jobs or spoils their results, and makes the exit status non-zero. */
 enum severity { WARNING, ERROR };

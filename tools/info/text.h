@@ -13,4 +13,9 @@ static inline const char *plural(int64_t count)
     return count == 1 ? "" : "s";
 }
 
+static inline const char *outcome_word(bool has_failed, bool covers_all_nodes)
+{
+    return has_failed ? "FAILED" : covers_all_nodes ? "verified" : "INCOMPLETE";
+}
+
 #endif
