@@ -21,8 +21,8 @@ static const char *const log_levels[] = {"error", "warning", "info", "debug", NU
 const struct larm_setting larm_setting_table[] = {
     {"ARMCI_TRANSPORT", "auto",
      "How nodes reach each other. With auto, ofi (libfabric) if every node has Slingshot, EFA or "
-     "Omni-Path, else verbs if every node has a usable device, and otherwise TCP. A named "
-     "transport that cannot be used is an error.",
+     "Omni-Path, else verbs if every node has a port that reaches the others, and otherwise TCP. "
+     "A named transport that cannot be used is an error.",
      MEMBER(transport), .type = LARM_SETTING_CHOICE, .choices = transports, .must_agree = true},
     {"ARMCI_RANKS_PER_NODE", "auto",
      "Treat each block of this many of a host's ranks as a node of its own, to try the network "
@@ -123,7 +123,7 @@ const struct larm_setting larm_setting_table[] = {
      MEMBER(ofi_domain), .type = LARM_SETTING_TEXT},
     {"ARMCI_VERBS_DEVICE", "auto",
      "The RDMA devices that may be used, each perhaps with a port, as in mlx5_0,mlx5_2:1. With "
-     "auto, ranks spread over the nearest usable ones.",
+     "auto, ranks spread over the nearest of the fastest that reach the other nodes.",
      MEMBER(verbs_device), .type = LARM_SETTING_TEXT},
     {"ARMCI_VERBS_PORT", "auto", "The device's port. With auto, any usable one.",
      MEMBER(verbs_port), INTEGER(1, UINT8_MAX)},
@@ -135,8 +135,9 @@ const struct larm_setting larm_setting_table[] = {
      MEMBER(verbs_pkey), INTEGER(1, UINT16_MAX), .hexadecimal = true},
     {"ARMCI_VERBS_SERVICE_LEVEL", "0", "The service level of every packet.",
      MEMBER(verbs_service_level), INTEGER(0, 15)},
-    {"ARMCI_VERBS_TRAFFIC_CLASS", "0",
-     "The traffic class of routed packets. On RoCE v2, four times the DSCP value.",
+    {"ARMCI_VERBS_TRAFFIC_CLASS", "auto",
+     "The traffic class of routed packets. On RoCE v2, four times the DSCP value, plus 2 for ECN. "
+     "With auto, there the system's class for the port or else 106, and elsewhere 0.",
      MEMBER(verbs_traffic_class), INTEGER(0, UINT8_MAX)},
     {"ARMCI_VERBS_QUEUE_DEPTH", "64",
      "Work requests that a connection may have outstanding, if the device allows so many. It gets "

@@ -52,7 +52,7 @@ struct larm_settings {
     int verbs_gid_index; /* or LARM_AUTO */
     int verbs_pkey;      /* or LARM_AUTO */
     int verbs_service_level;
-    int verbs_traffic_class;
+    int verbs_traffic_class; /* or LARM_AUTO */
     int verbs_queue_depth;
     int verbs_rings;          /* or LARM_AUTO */
     uint64_t verbs_pool_size; /* bytes; 0 for auto */

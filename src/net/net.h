@@ -32,6 +32,8 @@ struct larm_net_device;
 struct larm_net_endpoint;
 struct larm_net_link;
 struct larm_net_region;
+struct larm_net_trial;
+struct larm_topology;
 
 enum larm_net_role { LARM_NET_ORIGIN, LARM_NET_SERVER };
 
@@ -47,6 +49,11 @@ struct larm_net_address {
     struct larm_net_contact contact; /* if it has datagrams; filled for an origin too */
 };
 
+/* What a trial has settled for a node. */
+struct larm_net_terms {
+    uint64_t avoided_ports; /* a set, in the transport's own numbering */
+};
+
 struct larm_net_job {
     struct larm_key key;
     int rank;
@@ -56,6 +63,33 @@ struct larm_net_job {
     int host_servers;
     bool one_host; /* all ranks share one network stack, so nothing need leave loopback */
     const char *(*host_of)(int rank); /* for messages */
+    struct larm_net_terms terms;      /* zeroes without a trial */
+};
+
+enum larm_net_trial_state { LARM_NET_UNDECIDED, LARM_NET_PASSED, LARM_NET_FAILED };
+
+/* The same on every node, but for the terms. */
+struct larm_net_finding {
+    enum larm_net_trial_state state;
+    int complainant; /* the node that says why it failed, or what was left out; else -1 */
+    struct larm_net_terms terms;
+};
+
+/*
+ * Proves, before any device is opened for use, that the job's nodes reach one another. One rank of
+ * each node takes part. In each round it reports, and then judges the reports of all nodes.
+ */
+struct larm_net_trial_ops {
+    size_t report_bytes;
+    /* With is_last_resort it fails only after ARMCI_TIMEOUT. */
+    struct larm_net_trial *(*begin)(const struct larm_net_job *job, const struct larm_topology *t,
+                                    bool is_last_resort);
+    /* May wait a moment for other nodes. The report begins as zeroes. */
+    void (*report)(struct larm_net_trial *trial, void *report);
+    /* Only the complainant's why has a meaning. */
+    struct larm_net_finding (*judge)(struct larm_net_trial *trial, const void *reports, char *why,
+                                     size_t capacity);
+    void (*end)(struct larm_net_trial *trial);
 };
 
 /* owner is the endpoint's. context is the link's: given to connect, or returned by admit. */
@@ -159,6 +193,7 @@ struct larm_net_ops {
     int (*count_devices)(char *why, size_t capacity);
     /* Optional. How many servers the settings leave room for on one host. */
     int (*most_servers)(void);
+    const struct larm_net_trial_ops *trial; /* optional */
     /* NULL, with why, if it cannot; the caller may then choose another transport. */
     struct larm_net_device *(*open_device)(const struct larm_net_job *job, char *why,
                                            size_t capacity);

@@ -130,6 +130,62 @@ struct larm_outcome larm_enlist_servers(const struct larm_net_ops *ops, int devi
     return outcome;
 }
 
+/* ---- The trial of the network ---- */
+
+struct hearing {
+    const struct larm_net_trial_ops *ops;
+    struct larm_net_trial *trial; /* the leader's */
+    char *why;
+    size_t capacity;
+};
+
+static void compose_report(const void *context, const void *notes, void *report)
+{
+    const struct hearing *hearing = context;
+
+    (void)notes;
+    hearing->ops->report(hearing->trial, report);
+}
+
+static void digest_reports(const void *context, const void *reports, void *finding)
+{
+    const struct hearing *hearing = context;
+
+    *(struct larm_net_finding *)finding =
+        hearing->ops->judge(hearing->trial, reports, hearing->why, hearing->capacity);
+}
+
+struct larm_outcome larm_try_network(const struct larm_net_ops *ops, struct larm_net_job *job,
+                                     bool is_last_resort, char *why, size_t capacity)
+{
+    const struct larm_topology *t = &larm_topology;
+    struct larm_net_finding finding = {.state = LARM_NET_UNDECIDED};
+
+    if (!ops->trial)
+        return (struct larm_outcome){.any_device = true};
+    const struct hearing hearing = {
+        ops->trial, t->local_rank == 0 ? ops->trial->begin(job, t, is_last_resort) : NULL, why,
+        capacity};
+    const struct larm_lobby_round round = {.record_bytes = ops->trial->report_bytes,
+                                           .verdict_bytes = sizeof finding,
+                                           .compose = compose_report,
+                                           .digest = digest_reports,
+                                           .context = &hearing};
+
+    while (finding.state == LARM_NET_UNDECIDED)
+        larm_lobby_play(&round, NULL, &finding);
+    if (hearing.trial)
+        ops->trial->end(hearing.trial);
+    job->terms = finding.terms;
+
+    const int complainant =
+        finding.complainant < 0 ? -1 : t->by_node[t->node_entries[finding.complainant].first];
+
+    if (finding.state == LARM_NET_PASSED && complainant == t->rank)
+        larm_warn("%s", why);
+    return (struct larm_outcome){finding.state == LARM_NET_FAILED, true, complainant};
+}
+
 /* ---- Their addresses ---- */
 
 static struct larm_net_address *addresses_of(int node)

@@ -1,4 +1,4 @@
-/* The two rounds of start-up in which a job settles its servers, for one transport. Collective. */
+/* The rounds of start-up in which a job settles its servers, for one transport. Collective. */
 #ifndef LARM_REMOTE_ENLISTMENT_H
 #define LARM_REMOTE_ENLISTMENT_H
 
@@ -13,6 +13,12 @@ struct larm_outcome {
 
 /* Writes the servers into larm_topology. Fails if any rank has no device. */
 struct larm_outcome larm_enlist_servers(const struct larm_net_ops *ops, int devices);
+/*
+ * Runs the transport's trial, if it has one, and sets the job's terms. On failure first_failed gets
+ * why. If it passes with some ports left out, one rank warns of that.
+ */
+struct larm_outcome larm_try_network(const struct larm_net_ops *ops, struct larm_net_job *job,
+                                     bool is_last_resort, char *why, size_t capacity);
 /*
  * Puts every server's address in each node's lobby, where its own servers have put theirs. Fails
  * unless every rank is ready.

@@ -46,11 +46,9 @@ static size_t most_links(void)
                                                       : (size_t)larm_settings.max_connections;
 }
 
-static bool open_all(const struct larm_net_ops *ops, char why[WHY_BYTES])
+static void describe_job(void)
 {
     const struct larm_topology *t = &larm_topology;
-    struct larm_net_address *addresses = larm_lobby_addresses();
-    struct larm_net_address address = {0};
 
     network.job = (struct larm_net_job){.key = t->key,
                                         .rank = t->rank,
@@ -60,6 +58,15 @@ static bool open_all(const struct larm_net_ops *ops, char why[WHY_BYTES])
                                         .host_servers = larm_host_servers_before(t, t->servers),
                                         .one_host = t->one_host,
                                         .host_of = host_of};
+}
+
+/* False, with why, if this rank cannot play its part. */
+static bool open_all(const struct larm_net_ops *ops, char why[WHY_BYTES])
+{
+    const struct larm_topology *t = &larm_topology;
+    struct larm_net_address *addresses = larm_lobby_addresses();
+    struct larm_net_address address = {0};
+
     network.around = (struct larm_surroundings){ops, ops->open_device(&network.job, why, WHY_BYTES),
                                                 larm_waiting.clock, &larm_node};
     if (network.around.device)
@@ -91,6 +98,9 @@ static bool try_transport(const struct larm_net_ops *ops, const struct larm_net_
     char why[WHY_BYTES] = "";
     struct larm_outcome outcome = larm_enlist_servers(ops, ops->count_devices(why, sizeof why));
 
+    describe_job();
+    if (!outcome.has_failed)
+        outcome = larm_try_network(ops, &network.job, !next, why, sizeof why);
     if (!outcome.has_failed)
         outcome = larm_publish_servers(open_all(ops, why));
     if (!outcome.has_failed)

@@ -7,13 +7,16 @@ EXTRA_DIST += \
 	testing/verbs/model.test
 
 if HAVE_VERBS
-VERBS_UNIT_TESTS = testing/verbs/addressing testing/verbs/handshake testing/verbs/sizing
+VERBS_UNIT_TESTS = testing/verbs/addressing testing/verbs/handshake testing/verbs/reach \
+	testing/verbs/sizing
 check_PROGRAMS += $(VERBS_UNIT_TESTS)
 TESTS += $(VERBS_UNIT_TESTS)
 testing_verbs_addressing_LDADD = testing/libtap.la libarmci_core.la
 testing_verbs_addressing_LDFLAGS = -no-install
 testing_verbs_handshake_LDADD = testing/libtap.la libarmci_core.la
 testing_verbs_handshake_LDFLAGS = -no-install
+testing_verbs_reach_LDADD = testing/libtap.la libarmci_core.la
+testing_verbs_reach_LDFLAGS = -no-install
 testing_verbs_sizing_LDADD = testing/libtap.la libarmci_core.la
 testing_verbs_sizing_LDFLAGS = -no-install
 

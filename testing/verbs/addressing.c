@@ -20,7 +20,9 @@ struct gid_sketch {
 struct port_sketch {
     const char *device;
     int number;
-    bool down, no_lid, foreign, closed, near, grh;
+    bool down, no_lid, foreign, closed, near, grh, avoided;
+    uint8_t width, speed;
+    int traffic_class; /* 0 if the system sets none */
     struct gid_sketch gids[MOST];
     uint16_t pkeys[MOST];
 };
@@ -36,7 +38,7 @@ struct host {
 /* Zero is auto. */
 struct wishes {
     const char *device;
-    int port, gid_index, pkey;
+    int port, gid_index, pkey, traffic_class;
 };
 
 static void draw_port(struct larm_verbs_port *port, const struct port_sketch *sketch)
@@ -50,10 +52,14 @@ static void draw_port(struct larm_verbs_port *port, const struct port_sketch *sk
     port->error = EACCES;
     port->foreign = sketch->foreign;
     port->near = sketch->near;
+    port->avoided = sketch->avoided;
+    port->traffic_class = sketch->traffic_class ? sketch->traffic_class : LARM_AUTO;
     port->limits.max_qp_rd_atom = port->limits.max_qp_init_rd_atom = 16;
     port->attributes = (struct ibv_port_attr){
         .state = sketch->down ? IBV_PORT_INIT : IBV_PORT_ACTIVE,
         .max_msg_sz = 1 << 30,
+        .active_width = sketch->width,
+        .active_speed = sketch->speed,
         .lid = gids[0].roce || sketch->no_lid ? 0 : 7,
         .link_layer = gids[0].roce ? IBV_LINK_LAYER_ETHERNET : IBV_LINK_LAYER_INFINIBAND,
         .flags = sketch->grh ? IBV_QPF_GRH_REQUIRED : 0};
@@ -70,10 +76,11 @@ static void draw_port(struct larm_verbs_port *port, const struct port_sketch *sk
 
 static void judge(struct host *host, const struct port_sketch sketches[MOST], struct wishes wishes)
 {
-    struct larm_settings settings = {.verbs_port = wishes.port ? wishes.port : LARM_AUTO,
-                                     .verbs_gid_index =
-                                         wishes.gid_index ? wishes.gid_index : LARM_AUTO,
-                                     .verbs_pkey = wishes.pkey ? wishes.pkey : LARM_AUTO};
+    struct larm_settings settings = {
+        .verbs_port = wishes.port ? wishes.port : LARM_AUTO,
+        .verbs_gid_index = wishes.gid_index ? wishes.gid_index : LARM_AUTO,
+        .verbs_pkey = wishes.pkey ? wishes.pkey : LARM_AUTO,
+        .verbs_traffic_class = wishes.traffic_class ? wishes.traffic_class : LARM_AUTO};
 
     snprintf(settings.verbs_device, sizeof settings.verbs_device, "%s",
              wishes.device ? wishes.device : "");
@@ -91,6 +98,14 @@ static void judge(struct host *host, const struct port_sketch sketches[MOST], st
 #define ROCE(name) {.device = (name), .gids = {GID(0, "fe80::1", 1), GID(1, "fe80::1", 2), \
                                                GID(4, "::ffff:10.0.0.1", 1), \
                                                GID(7, "::ffff:10.0.0.1", 2)}}
+#define ETHERNET(name, text, ...) {.device = (name), .gids = {GID(1, text, 2)}, __VA_ARGS__}
+#define X1 .width = 1
+#define X2 .width = 16
+#define X4 .width = 2
+#define QDR .speed = 4
+#define FDR10 .speed = 8
+#define EDR .speed = 32
+#define HDR .speed = 64
 #define IB(name, ...) {.device = (name), __VA_ARGS__}
 
 /* For each port, "GID index/pkey index" or part of its problem. */
@@ -122,6 +137,20 @@ static const struct {
     {"two fabrics", {IB("a", .number = 1), IB("b", .gids = {GID(0, "fec0::5", 0)}),
                      IB("c", .pkeys = {0x8002})},
      {0}, {"0/0", "another subnet", "another partition"}},
+    {"the fastest, however its lanes make that up",
+     {IB("a", X4, QDR), IB("b", X4, EDR), IB("c", X2, HDR), IB("d", X1, HDR)},
+     {0}, {"slower than b", "0/0", "0/0", "slower than b"}},
+    {"two drivers' names for 40 Gbit/s",
+     {ETHERNET("a", "fd00::1", X4, QDR), ETHERNET("b", "fd00::2", X4, FDR10)}, {0}, {"1/0", "1/0"}},
+    {"a fast port before a management port's better address",
+     {ETHERNET("a", "::ffff:10.0.0.1", X1, EDR), ETHERNET("b", "fd00::2", X4, HDR)},
+     {0}, {"than b", "1/0"}},
+    {"InfiniBand that has trained badly", {ETHERNET("a", "fd00::1", X1, EDR), IB("b", X1, QDR)},
+     {0}, {"than b", "0/0"}},
+    {"a fast port that leads nowhere", {IB("a", X4, HDR, .avoided = true), IB("b", X4, EDR)},
+     {0}, {"reaches fewer nodes than b", "0/0"}},
+    {"such a port, if there is no other", {IB("a", .avoided = true), IB("b", .number = 1)},
+     {.device = "a"}, {"0/0", "not listed"}},
     {"a list of devices and ports",
      {IB("mlx5_1", .number = 1), IB("mlx5_10", .number = 1), IB("mlx5_2", .number = 1),
       IB("mlx5_2", .number = 2)},
@@ -190,6 +219,41 @@ static void ranks_spread_over_the_nearest_ports(void)
     }
 }
 
+static void ports_that_are_left_out_wait_in_tiers(void)
+{
+    static struct host host;
+
+    judge(&host,
+          (struct port_sketch[MOST]){ROCE("a"), IB("b", X4, EDR), IB("c", .down = true),
+                                     IB("d", X4, HDR)},
+          (struct wishes){0});
+    CHECK_EQ(host.choices[0].tier, 2);
+    CHECK_EQ(host.choices[1].tier, 1);
+    CHECK_EQ(host.choices[2].tier, LARM_VERBS_NO_TIER);
+    CHECK_EQ(host.choices[3].tier, 0);
+}
+
+static int class_for(struct port_sketch sketch, int wish)
+{
+    static struct host host;
+
+    judge(&host, (struct port_sketch[MOST]){sketch}, (struct wishes){.traffic_class = wish});
+    return larm_verbs_route(host.choices, &(struct larm_verbs_location){.needs_grh = true},
+                            &(struct larm_settings){0})
+        .grh.traffic_class;
+}
+
+static void the_traffic_class_is_the_users_or_the_systems_or_the_usual_one(void)
+{
+    const struct port_sketch managed = ETHERNET("a", "fd00::1", .traffic_class = 162);
+
+    CHECK_EQ(class_for(managed, 104), 104);
+    CHECK_EQ(class_for(managed, 0), 162);
+    CHECK_EQ(class_for((struct port_sketch)ROCE("a"), 0), 106);
+    CHECK_EQ(class_for((struct port_sketch)IB("a", .number = 1), 0), 0);
+    CHECK_EQ(class_for((struct port_sketch)IB("a", .number = 1), 104), 104);
+}
+
 static struct larm_verbs_choice choice_for(struct port_sketch sketch)
 {
     static struct host host;
@@ -201,7 +265,7 @@ static struct larm_verbs_choice choice_for(struct port_sketch sketch)
 
 static void infiniband_routes_by_lid_and_adds_a_header_when_it_must(void)
 {
-    const struct larm_settings settings = {.verbs_service_level = 3, .verbs_traffic_class = 104};
+    const struct larm_settings settings = {.verbs_service_level = 3};
     const struct larm_verbs_choice plain = choice_for((struct port_sketch)IB("a", .number = 2));
     const struct larm_verbs_choice strict = choice_for((struct port_sketch)IB("a", .grh = true));
     const struct larm_verbs_choice distant =
@@ -216,7 +280,7 @@ static void infiniband_routes_by_lid_and_adds_a_header_when_it_must(void)
     CHECK(larm_verbs_route(&strict, &peer, &settings).is_global);
     CHECK(larm_verbs_route(&plain, &strict.location, &settings).is_global);
     route = larm_verbs_route(&plain, &distant.location, &settings);
-    CHECK(route.is_global && route.dlid == 7 && route.grh.traffic_class == 104);
+    CHECK(route.is_global && route.dlid == 7);
     CHECK_BYTES(route.grh.dgid.raw, distant.location.gid.raw, 16);
 }
 
@@ -249,6 +313,8 @@ int main(void)
 {
     TAP_RUN(ports_are_judged);
     TAP_RUN(ranks_spread_over_the_nearest_ports);
+    TAP_RUN(ports_that_are_left_out_wait_in_tiers);
+    TAP_RUN(the_traffic_class_is_the_users_or_the_systems_or_the_usual_one);
     TAP_RUN(infiniband_routes_by_lid_and_adds_a_header_when_it_must);
     TAP_RUN(roce_always_has_a_header);
     TAP_RUN(peers_that_cannot_talk_are_told_why);

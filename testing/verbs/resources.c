@@ -67,6 +67,24 @@ static void a_failure_to_connect_is_retried_or_explained(void)
     }
 }
 
+static void a_slow_route_does_not_hold_the_endpoint(void)
+{
+    rig_start("");
+
+    const struct side *const server = rig_open(LARM_NET_SERVER, SERVER_RANK);
+    struct side *const origin = rig_open(LARM_NET_ORIGIN, 1);
+
+    rig_set_profile("arp=1000000");
+
+    const struct end *const end = rig_dial(origin, &server->address);
+
+    /* The call is back, and its request has had no way to leave. */
+    CHECK_EQ(rig_inside(origin)->ud.sent, 0);
+    RUN_UNTIL(end->connects || end->closes);
+    CHECK_TEXT(end->failure, "");
+    rig_end();
+}
+
 static void flood_with_no_more_memory(void)
 {
     rig_start("inline=0");
@@ -248,6 +266,7 @@ void run_resource_cases(void)
     tap_run("a_child_keeps_the_programs_memory", forking_cases);
     TAP_RUN(every_failure_to_open_is_explained_and_undone);
     TAP_RUN(a_failure_to_connect_is_retried_or_explained);
+    TAP_RUN(a_slow_route_does_not_hold_the_endpoint);
     TAP_RUN(pools_that_cannot_grow_make_senders_wait);
     TAP_RUN(too_little_locked_memory_is_declined_quietly);
     TAP_RUN(data_leaves_locked_memory_for_the_pools);

@@ -8,6 +8,8 @@
  *     depth=N      deepest queue                 message=N    longest message
  *     mtu=N        the port's MTU, as ibv_mtu    reads=N      most reads in flight
  *     routes=N     most address handles       links=0      refuses every link's queue pair
+ *     faster=N     the device whose name ends in the digit N says that it is the fastest
+ *     arp=N        making an address handle takes N microseconds
  *     fork=0       a kernel that does not copy pinned pages at fork
  *     slow=N       a server sees each batch of completions N microseconds late
  *     drop=N       N% of datagrams are lost      repeat=N     N% of the rest are sent twice

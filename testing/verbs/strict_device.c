@@ -12,6 +12,8 @@
 
 #undef ibv_reg_mr
 
+enum { TWELVE_LANES = 8, NDR = 128 };
+
 struct strict_profile strict_profile;
 
 static char failing_call[48];
@@ -66,11 +68,15 @@ static void set_item(const char *name, const char *value)
     const struct {
         const char *name;
         int *value;
-    } items[] = {{"srq", &p->srq},         {"inline", &p->inline_bytes}, {"sge", &p->sge},
-                 {"pairs", &p->pairs},     {"depth", &p->depth},         {"message", &p->message},
-                 {"mtu", &p->mtu},         {"reads", &p->reads},         {"fork", &p->fork},
-                 {"slow", &p->slow},       {"drop", &p->drop},           {"repeat", &p->repeat},
-                 {"reverse", &p->reverse}, {"routes", &p->routes},       {"links", &p->links}};
+    } items[] = {{"srq", &p->srq},         {"inline", &p->inline_bytes},
+                 {"sge", &p->sge},         {"pairs", &p->pairs},
+                 {"depth", &p->depth},     {"message", &p->message},
+                 {"mtu", &p->mtu},         {"reads", &p->reads},
+                 {"fork", &p->fork},       {"slow", &p->slow},
+                 {"drop", &p->drop},       {"repeat", &p->repeat},
+                 {"reverse", &p->reverse}, {"routes", &p->routes},
+                 {"links", &p->links},     {"faster", &p->faster},
+                 {"arp", &p->arp}};
 
     for (size_t i = 0; i < sizeof items / sizeof items[0]; i++) {
         if (strcmp(name, items[i].name) == 0) {
@@ -98,6 +104,7 @@ __attribute__((constructor)) void strict_reload(void)
         .mtu = STRICT_UNSET,
         .reads = STRICT_UNSET,
         .routes = STRICT_UNSET,
+        .faster = STRICT_UNSET,
         .links = 1,
         .fork = 1,
     };
@@ -161,6 +168,13 @@ static int query_port(struct ibv_context *context, uint8_t port, struct ibv_port
         attributes->max_msg_sz = (uint32_t)strict_profile.message;
     if (!error && (int)attributes->active_mtu > strict_profile.mtu)
         attributes->active_mtu = (enum ibv_mtu)strict_profile.mtu;
+
+    const char *const name = context->device->name;
+
+    if (!error && name[strlen(name) - 1] - '0' == strict_profile.faster) {
+        attributes->active_width = TWELVE_LANES;
+        attributes->active_speed = NDR;
+    }
     return error;
 }
 
@@ -232,6 +246,9 @@ int ibv_dereg_mr(struct ibv_mr *mr)
 
 struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
+    if (strict_profile.arp)
+        usleep((useconds_t)strict_profile.arp);
+
     struct ibv_ah *const ah = strict_fails(__func__) ? NULL : REAL(ibv_create_ah)(pd, attr);
 
     strict_require(!ah || ++live_routes <= strict_profile.routes, "too many address handles");

@@ -10,7 +10,7 @@
 
 struct strict_profile {
     int srq, inline_bytes, sge, pairs, depth, message, mtu, reads, fork, slow, drop, repeat,
-        reverse, routes, links;
+        reverse, routes, links, faster, arp;
 };
 extern struct strict_profile strict_profile;
 

@@ -20,6 +20,8 @@ libarmci_core_la_SOURCES += \
 	src/net/verbs/handshake/datagram.h \
 	src/net/verbs/handshake/handshake.c \
 	src/net/verbs/handshake/handshake.h \
+	src/net/verbs/handshake/routes.c \
+	src/net/verbs/handshake/routes.h \
 	src/net/verbs/handshake/ud.c \
 	src/net/verbs/handshake/ud.h \
 	src/net/verbs/link/link.c \
@@ -43,6 +45,10 @@ libarmci_core_la_SOURCES += \
 	src/net/verbs/port/describe.c \
 	src/net/verbs/port/survey.c \
 	src/net/verbs/port/survey.h \
+	src/net/verbs/trial/reach.c \
+	src/net/verbs/trial/reach.h \
+	src/net/verbs/trial/trial.c \
+	src/net/verbs/trial/trial.h \
 	src/net/verbs/wire.h
 else
 libarmci_core_la_SOURCES += src/net/verbs/absent.c

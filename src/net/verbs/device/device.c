@@ -8,7 +8,6 @@
 #include "base/system.h"
 #include "boot/placement.h"
 #include "net/verbs/port/compat.h"
-#include "net/verbs/port/survey.h"
 
 #define MEMLOCK_REMEDY "raise it with ulimit -l unlimited, in the batch system's daemons too"
 
@@ -67,7 +66,7 @@ static bool can_lock_enough(char *why, size_t capacity)
 
 int larm_verbs_count_devices(char *why, size_t capacity)
 {
-    struct larm_verbs_survey survey = larm_verbs_survey();
+    struct larm_verbs_survey survey = larm_verbs_survey(0);
     const int devices = larm_verbs_usable_devices(&survey, why, capacity);
 
     larm_verbs_survey_free(&survey);
@@ -88,25 +87,16 @@ static struct larm_verbs_share estimate_share(const struct larm_net_job *job,
                                      .lockable = larm_verbs_lockable()};
 }
 
-static bool choose_port(struct larm_verbs_device *device, struct larm_verbs_survey *survey,
-                        char *why, size_t capacity)
+static bool take_port(struct larm_verbs_device *device, const struct larm_verbs_survey *survey,
+                      size_t index, char *why, size_t capacity)
 {
-    const struct larm_net_job *const job = &device->job;
-    const int devices = larm_verbs_usable_devices(survey, why, capacity);
-
-    if (devices == 0 || !can_lock_enough(why, capacity))
-        return false;
-    for (size_t i = 0; i < survey->count; i++)
-        survey->ports[i].near = larm_placement_is_near(survey->ports[i].path);
-
-    const int index = larm_verbs_spread(survey->ports, survey->choices, survey->count,
-                                        job->host_rank, job->host_size);
     const struct larm_verbs_port *const port = &survey->ports[index];
 
     snprintf(device->name, sizeof device->name, "%s port %u", port->device, (uint8_t)port->number);
     snprintf(device->path, sizeof device->path, "%s", port->path);
     device->choice = survey->choices[index];
-    device->share = estimate_share(job, port, devices);
+    device->share =
+        estimate_share(&device->job, port, larm_verbs_usable_devices(survey, why, capacity));
     device->mtu = port->attributes.active_mtu;
     device->max_transfer = (uint32_t)larm_min(port->attributes.max_msg_sz, LARM_GIB);
     device->context = larm_verbs_open_by_name(port->device);
@@ -141,28 +131,48 @@ static bool set_up(struct larm_verbs_device *device, char *why, size_t capacity)
         if (!device->domains[role])
             return larm_verbs_explain(device, "ibv_alloc_pd", errno, why, capacity);
     }
-    larm_debug("verbs: using %s, GID %u (%s), pkey %#x, MTU %d", device->name,
-               device->choice.gid_index, larm_verbs_network_name(device->choice.location.network),
-               device->choice.location.pkey, 128 << device->mtu);
     return true;
 }
 
-struct larm_net_device *larm_verbs_open_device(const struct larm_net_job *job, char *why,
-                                               size_t capacity)
+struct larm_verbs_device *larm_verbs_open_port(const struct larm_net_job *job,
+                                               const struct larm_verbs_survey *survey, size_t index,
+                                               char *why, size_t capacity)
 {
     struct larm_verbs_device *const device = larm_calloc(1, sizeof *device);
 
     device->job = *job;
     prepare_for_fork(device);
-
-    struct larm_verbs_survey survey = larm_verbs_survey();
-    const bool ready = choose_port(device, &survey, why, capacity) && set_up(device, why, capacity);
-
-    larm_verbs_survey_free(&survey);
-    if (ready)
-        return (struct larm_net_device *)device;
+    if (can_lock_enough(why, capacity) && take_port(device, survey, index, why, capacity) &&
+        set_up(device, why, capacity))
+        return device;
     larm_verbs_close_device((struct larm_net_device *)device);
     return NULL;
+}
+
+static size_t choose_port(const struct larm_net_job *job, struct larm_verbs_survey *survey)
+{
+    for (size_t i = 0; i < survey->count; i++)
+        survey->ports[i].near = larm_placement_is_near(survey->ports[i].path);
+    return (size_t)larm_verbs_spread(survey->ports, survey->choices, survey->count, job->host_rank,
+                                     job->host_size);
+}
+
+struct larm_net_device *larm_verbs_open_device(const struct larm_net_job *job, char *why,
+                                               size_t capacity)
+{
+    struct larm_verbs_survey survey = larm_verbs_survey(job->terms.avoided_ports);
+    struct larm_verbs_device *const device =
+        larm_verbs_usable_devices(&survey, why, capacity) > 0
+            ? larm_verbs_open_port(job, &survey, choose_port(job, &survey), why, capacity)
+            : NULL;
+
+    larm_verbs_survey_free(&survey);
+    if (device)
+        larm_debug("verbs: using %s, GID %u (%s), pkey %#x, MTU %d, traffic class %u", device->name,
+                   device->choice.gid_index,
+                   larm_verbs_network_name(device->choice.location.network),
+                   device->choice.location.pkey, 128 << device->mtu, device->choice.traffic_class);
+    return (struct larm_net_device *)device;
 }
 
 void larm_verbs_close_device(struct larm_net_device *handle)

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "net/verbs/device/plan.h"
-#include "net/verbs/port/address.h"
+#include "net/verbs/port/survey.h"
 
 struct larm_verbs_device {
     struct larm_net_job job;
@@ -40,6 +40,10 @@ static inline struct larm_verbs_device *larm_verbs_device(struct larm_net_device
 int larm_verbs_count_devices(char *why, size_t capacity);
 struct larm_net_device *larm_verbs_open_device(const struct larm_net_job *job, char *why,
                                                size_t capacity);
+/* The same for the survey's port with that index, which must have a tier. */
+struct larm_verbs_device *larm_verbs_open_port(const struct larm_net_job *job,
+                                               const struct larm_verbs_survey *survey, size_t index,
+                                               char *why, size_t capacity);
 void larm_verbs_close_device(struct larm_net_device *handle);
 const char *larm_verbs_device_path(const struct larm_net_device *handle);
 

@@ -12,6 +12,7 @@
 #include "net/verbs/link/receive.h"
 #include "net/verbs/link/send.h"
 #include "net/verbs/ops.h"
+#include "net/verbs/trial/trial.h"
 
 #define FIRST_SEND_BUFFERS 8
 #define FIRST_RECEIVE_BUFFERS 16
@@ -248,6 +249,7 @@ const struct larm_net_ops larm_verbs_ops = {
     .title = "verbs",
     .path = LARM_PATH_VERBS,
     .count_devices = larm_verbs_count_devices,
+    .trial = &larm_verbs_trial_ops,
     .open_device = larm_verbs_open_device,
     .close_device = larm_verbs_close_device,
     .device_path = larm_verbs_device_path,

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/counters.h"
-#include "base/standard_fds.h"
 #include "net/verbs/device/memory.h"
 
 /* Beside errno values. */
@@ -64,6 +63,7 @@ bool larm_verbs_ud_open(struct larm_verbs_ud *ud, const struct larm_verbs_device
     ud->device = device;
     ud->qkey = larm_verbs_qkey(&device->job.key);
     ud->token = larm_verbs_token(&device->job.key);
+    ud->routes = (struct larm_verbs_routes){.device = device, .domain = domain};
     ud->max_routes = plan->max_routes;
     ud->send_slots = plan->datagram_sends;
     ud->slots = larm_verbs_pin_pages(domain, larm_verbs_ud_bytes(plan), IBV_ACCESS_LOCAL_WRITE);
@@ -83,17 +83,6 @@ bool larm_verbs_ud_open(struct larm_verbs_ud *ud, const struct larm_verbs_device
     return !error || larm_verbs_explain(device, "ibv_post_recv", error, why, capacity);
 }
 
-static void forget_routes(struct larm_verbs_ud *ud)
-{
-    for (size_t i = 0; i < ud->routes.capacity; i++) {
-        const struct larm_map_entry *const route = &ud->routes.entries[i];
-
-        if (route->key != 0)
-            larm_verbs_check(ud->device, "ibv_destroy_ah", ibv_destroy_ah(route->pointer));
-    }
-    larm_map_clear(&ud->routes);
-}
-
 void larm_verbs_ud_close(struct larm_verbs_ud *ud)
 {
     if (!ud->slots)
@@ -102,7 +91,7 @@ void larm_verbs_ud_close(struct larm_verbs_ud *ud)
         larm_verbs_check(ud->device, "ibv_destroy_qp", ibv_destroy_qp(ud->queue_pair));
         larm_count(LARM_COUNTER_QUEUE_PAIRS, -1);
     }
-    forget_routes(ud);
+    larm_verbs_routes_forget(&ud->routes);
     larm_verbs_unpin_pages(ud->slots);
 }
 
@@ -118,45 +107,22 @@ uint32_t larm_verbs_ud_max_data(const struct larm_verbs_ud *ud)
 
 static bool routes_are_full(const struct larm_verbs_ud *ud)
 {
-    return ud->routes.count >= ud->max_routes;
+    return ud->routes.by_port.count >= ud->max_routes;
 }
 
-/*
- * Handles are kept, since making one on RoCE is a system call that may wait for ARP. Returns 0,
- * the errno of ibv_create_ah, or NO_ROOM until the device has done with those that must go.
- */
+/* As larm_verbs_routes_find, or NO_ROOM until the device has done with routes that must go. */
 static int find_route(struct larm_verbs_ud *ud, const struct larm_verbs_location *to,
                       struct ibv_ah **handle)
 {
-    /* A collision among a million ports has a chance of one in 2^24. */
-    const uint64_t name = larm_mix(larm_mix(larm_mix(0, to->lid), to->gid.global.subnet_prefix),
-                                   to->gid.global.interface_id) |
-                          1;
-    const struct larm_map_entry *const known = larm_map_find(&ud->routes, name);
-
-    if (known && !ud->must_forget_routes) {
-        *handle = known->pointer;
-        return 0;
+    if (routes_are_full(ud) &&
+        (ud->must_forget_routes || !larm_verbs_routes_include(&ud->routes, to))) {
+        /* Sends on known routes stop too, or the device might never have done. */
+        ud->must_forget_routes = larm_verbs_ud_unsent(ud) > 0;
+        if (ud->must_forget_routes)
+            return NO_ROOM;
+        larm_verbs_routes_forget(&ud->routes);
     }
-    /* Sends on known routes stop too, or the device might never have done. */
-    ud->must_forget_routes = routes_are_full(ud) && larm_verbs_ud_unsent(ud) > 0;
-    if (ud->must_forget_routes)
-        return NO_ROOM;
-    if (routes_are_full(ud))
-        forget_routes(ud);
-
-    struct ibv_ah_attr attributes = larm_verbs_route(&ud->device->choice, to, &larm_settings);
-
-    /* Some providers ask the kernel for the route, through a socket. */
-    larm_standard_fds_hold();
-    *handle = ibv_create_ah(ud->queue_pair->pd, &attributes);
-    const int error = errno;
-
-    larm_standard_fds_release();
-    if (!*handle)
-        return error ? error : EIO;
-    larm_map_insert(&ud->routes, name)->pointer = *handle;
-    return 0;
+    return larm_verbs_routes_find(&ud->routes, to, handle);
 }
 
 static uint8_t *next_slot(const struct larm_verbs_ud *ud)
@@ -207,7 +173,7 @@ static void warn_of_route(struct larm_verbs_ud *ud, int error)
 {
     char why[256];
 
-    if (ud->has_warned)
+    if (ud->has_warned || error == EINPROGRESS)
         return;
     ud->has_warned = true;
     larm_verbs_explain(ud->device, "ibv_create_ah", error, why, sizeof why);

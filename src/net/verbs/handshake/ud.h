@@ -2,9 +2,8 @@
 #ifndef LARM_NET_VERBS_HANDSHAKE_UD_H
 #define LARM_NET_VERBS_HANDSHAKE_UD_H
 
-#include "base/map.h"
-#include "net/verbs/device/device.h"
 #include "net/verbs/handshake/datagram.h"
+#include "net/verbs/handshake/routes.h"
 
 /*
  * The low bits of a work request's identifier say what it was, since a failed completion does not.
@@ -28,7 +27,7 @@ struct larm_verbs_ud {
     uint64_t sent;
     uint64_t signalled; /* the value of sent after the last that asked for a completion */
     uint64_t completed;
-    struct larm_map routes; /* address handles, by port */
+    struct larm_verbs_routes routes;
     uint32_t max_routes;
     bool must_forget_routes;
     bool has_warned;
@@ -50,7 +49,7 @@ static inline uint32_t larm_verbs_ud_unsent(const struct larm_verbs_ud *ud)
 
 /*
  * Fills in the sender and sends. If every slot is busy the datagram is dropped, as the network
- * might have done. Returns 0, or the errno of ibv_create_ah if there is no route just now.
+ * might have done. Returns 0, or as larm_verbs_routes_find if there is no route just now.
  */
 int larm_verbs_ud_send(struct larm_verbs_ud *ud, const struct larm_verbs_contact *to,
                        struct larm_verbs_datagram *datagram);

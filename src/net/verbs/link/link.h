@@ -3,6 +3,7 @@
 #define LARM_NET_VERBS_LINK_LINK_H
 
 #include "base/list.h"
+#include "base/map.h"
 #include "net/verbs/device/pool.h"
 #include "net/verbs/handshake/handshake.h"
 #include "net/verbs/handshake/ud.h"

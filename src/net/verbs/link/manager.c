@@ -36,7 +36,7 @@ static void tell(struct larm_verbs_link *link, enum larm_verbs_datagram_type typ
     const int error = larm_verbs_ud_send(&endpoint->ud, &link->peer, &datagram);
 
     /* A route that has since been found is not to be blamed for the peer's silence. */
-    if (error || link->failed_call == routing)
+    if (error != EINPROGRESS && (error || link->failed_call == routing))
         larm_verbs_link_note(link, routing, error);
 }
 

@@ -8,6 +8,8 @@
 
 #define PARTITION_MASK 0x7fffU
 #define HOP_LIMIT 255
+/* DSCP 26 with ECN, which is what switches are usually set to carry without loss. */
+#define USUAL_ROCE_CLASS 106
 
 const char *larm_verbs_network_name(enum larm_verbs_network network)
 {
@@ -37,6 +39,20 @@ enum larm_verbs_network larm_verbs_gid_network(const struct larm_verbs_port *por
     if (bytes[0] == 0xfe && (bytes[1] & 0xc0) == 0x80)
         return LARM_VERBS_ROCE_V2_LINK_LOCAL;
     return LARM_VERBS_ROCE_V2_IPV6;
+}
+
+uint32_t larm_verbs_speed(const struct larm_verbs_port *port)
+{
+    /* By the bit that is set. The speeds are those of a lane's data, from SDR to NDR. */
+    static const uint32_t lanes[] = {1, 4, 8, 12, 2};
+    static const uint32_t speeds[] = {2000, 4000, 8000, 10000, 14000, 25000, 50000, 100000};
+    const size_t width = (size_t)__builtin_ffs(port->attributes.active_width);
+    const size_t speed = (size_t)__builtin_ffs(port->attributes.active_speed);
+
+    if (width == 0 || width > LARM_COUNT_OF(lanes) || speed == 0)
+        return 0;
+    /* Ethernet's lanes of 10 Gbit/s are reported as QDR, whose code is less efficient. */
+    return lanes[width - 1] * (is_ethernet(port) && speed == 3 ? 10000 : speeds[speed - 1]);
 }
 
 const char *larm_verbs_gid_problem(const struct larm_verbs_gid *gid,
@@ -151,16 +167,30 @@ static bool choose_pkey(const struct larm_verbs_port *port, const struct larm_se
     return reject(choice, "the port is in no partition; check the subnet manager");
 }
 
-static bool judge_alone(const struct larm_verbs_port *port, const struct larm_settings *settings,
+static uint8_t choose_class(const struct larm_verbs_port *port,
+                            const struct larm_settings *settings, enum larm_verbs_network network)
+{
+    if (settings->verbs_traffic_class != LARM_AUTO)
+        return (uint8_t)settings->verbs_traffic_class;
+    if (network == LARM_VERBS_INFINIBAND || network == LARM_VERBS_ROCE_V1)
+        return 0;
+    return port->traffic_class == LARM_AUTO ? USUAL_ROCE_CLASS : (uint8_t)port->traffic_class;
+}
+
+static void judge_alone(const struct larm_verbs_port *port, const struct larm_settings *settings,
                         struct larm_verbs_choice *choice)
 {
     *choice = (struct larm_verbs_choice){
         .port = (uint8_t)port->number,
+        .tier = LARM_VERBS_NO_TIER,
         .location.lid = port->attributes.lid,
         .location.needs_grh = is_ethernet(port) || (port->attributes.flags & IBV_QPF_GRH_REQUIRED),
     };
-    return check_port(port, settings, choice) && choose_gid(port, settings, choice) &&
-           choose_pkey(port, settings, choice);
+    if (check_port(port, settings, choice) && choose_gid(port, settings, choice) &&
+        choose_pkey(port, settings, choice)) {
+        choice->traffic_class = choose_class(port, settings, choice->location.network);
+        choice->tier = 0;
+    }
 }
 
 static bool same_subnet(const struct larm_verbs_location *a, const struct larm_verbs_location *b)
@@ -173,38 +203,76 @@ static bool same_partition(const struct larm_verbs_location *a, const struct lar
     return ((a->pkey ^ b->pkey) & PARTITION_MASK) == 0;
 }
 
-/* Any rank may talk to any server, so a host's ports must all lead to the same places. */
-static void require_same_fabric(struct larm_verbs_choice *choice,
-                                const struct larm_verbs_location *best, const char *best_device)
+/*
+ * InfiniBand goes before speed, so that a host whose link has trained badly still takes the fabric
+ * that the others take.
+ */
+static bool is_better(const struct larm_verbs_port *ports, const struct larm_verbs_choice *choices,
+                      size_t a, size_t b)
 {
-    const struct larm_verbs_location *const own = &choice->location;
-    const char *difference = NULL;
+    if (ports[a].avoided != ports[b].avoided)
+        return ports[b].avoided;
+    if (is_ethernet(&ports[a]) != is_ethernet(&ports[b]))
+        return is_ethernet(&ports[b]);
+    if (larm_verbs_speed(&ports[a]) != larm_verbs_speed(&ports[b]))
+        return larm_verbs_speed(&ports[a]) > larm_verbs_speed(&ports[b]);
+    return choices[a].location.network < choices[b].location.network;
+}
 
-    if (own->network != best->network)
-        difference = "kind of network";
-    else if (own->network == LARM_VERBS_INFINIBAND && !same_subnet(own, best))
-        difference = "subnet";
-    else if (!same_partition(own, best))
-        difference = "partition";
-    if (difference)
-        reject(choice, "on another %s than %s, which is preferred; ARMCI_VERBS_DEVICE can choose",
-               difference, best_device);
+/*
+ * Any rank may talk to any server, so a host's ports must all lead to the same places. Returns what
+ * keeps a port from being used beside the best, or NULL.
+ */
+static const char *find_difference(const struct larm_verbs_port *ports,
+                                   const struct larm_verbs_choice *choices, size_t index,
+                                   size_t best)
+{
+    const struct larm_verbs_location *const own = &choices[index].location;
+    const struct larm_verbs_location *const other = &choices[best].location;
+
+    if (own->network != other->network)
+        return "on another kind of network";
+    if (own->network == LARM_VERBS_INFINIBAND && !same_subnet(own, other))
+        return "on another subnet";
+    if (!same_partition(own, other))
+        return "on another partition";
+    if (ports[index].avoided != ports[best].avoided)
+        return "reaches fewer nodes";
+    return is_better(ports, choices, best, index) ? "slower" : NULL;
+}
+
+/* Moves to the next tier whatever differs from the best of this one. False if nothing did. */
+static bool thin_out(const struct larm_verbs_port *ports, size_t count, uint8_t tier,
+                     struct larm_verbs_choice *choices)
+{
+    size_t best = count;
+    bool has_moved = false;
+
+    for (size_t i = 0; i < count; i++)
+        if (choices[i].tier == tier && (best == count || is_better(ports, choices, i, best)))
+            best = i;
+    for (size_t i = 0; i < count; i++) {
+        const char *const difference =
+            choices[i].tier == tier ? find_difference(ports, choices, i, best) : NULL;
+
+        if (!difference)
+            continue;
+        if (tier == 0)
+            reject(&choices[i], "%s than %s, which is preferred; ARMCI_VERBS_DEVICE can choose",
+                   difference, ports[best].device);
+        choices[i].tier++;
+        has_moved = true;
+    }
+    return has_moved;
 }
 
 void larm_verbs_judge(const struct larm_verbs_port *ports, size_t count,
                       const struct larm_settings *settings, struct larm_verbs_choice *choices)
 {
-    size_t best = count;
-
-    for (size_t i = 0; i < count; i++) {
-        if (judge_alone(&ports[i], settings, &choices[i]) &&
-            (best == count || choices[i].location.network < choices[best].location.network))
-            best = i;
-    }
-    for (size_t i = 0; i < count; i++) {
-        if (!choices[i].problem[0])
-            require_same_fabric(&choices[i], &choices[best].location, ports[best].device);
-    }
+    for (size_t i = 0; i < count; i++)
+        judge_alone(&ports[i], settings, &choices[i]);
+    for (uint8_t tier = 0; tier < LARM_VERBS_NO_TIER && thin_out(ports, count, tier, choices);)
+        tier++;
 }
 
 int larm_verbs_spread(const struct larm_verbs_port *ports, const struct larm_verbs_choice *choices,
@@ -263,7 +331,7 @@ struct ibv_ah_attr larm_verbs_route(const struct larm_verbs_choice *local,
         route.grh.dgid = peer->gid;
         route.grh.sgid_index = local->gid_index;
         route.grh.hop_limit = HOP_LIMIT;
-        route.grh.traffic_class = (uint8_t)settings->verbs_traffic_class;
+        route.grh.traffic_class = local->traffic_class;
     }
     return route;
 }

@@ -7,6 +7,7 @@
 #include "base/settings.h"
 
 #define LARM_VERBS_PKEY_FULL_MEMBER 0x8000U
+#define LARM_VERBS_NO_TIER UINT8_MAX
 
 /* Best first. Two ports can talk only if their GIDs are of one kind. Sent on the wire. */
 enum larm_verbs_network {
@@ -34,6 +35,8 @@ struct larm_verbs_port {
     int error;
     bool foreign; /* iWARP, EFA and others that lack RC or UD queue pairs */
     bool near;
+    bool avoided;      /* it is taken only if no other is usable */
+    int traffic_class; /* what the system gives the port's RoCE packets, or LARM_AUTO */
     struct ibv_device_attr limits;
     struct ibv_port_attr attributes;
     struct larm_verbs_gid *gids; /* without the table's holes */
@@ -57,6 +60,9 @@ struct larm_verbs_choice {
     uint8_t port;
     uint8_t gid_index;
     uint16_t pkey_index;
+    uint8_t traffic_class;
+    /* 0 if usable. Else the number of sets of ports that are preferred, or LARM_VERBS_NO_TIER. */
+    uint8_t tier;
     char problem[192]; /* empty if the port is usable */
 };
 
@@ -67,7 +73,10 @@ enum larm_verbs_network larm_verbs_gid_network(const struct larm_verbs_port *por
 const char *larm_verbs_gid_problem(const struct larm_verbs_gid *gid,
                                    const struct larm_settings *settings);
 
-/* Fills one choice for each port. Those left usable are all on one network, the best there is. */
+/* In Mbit/s; 0 if the device does not say. */
+uint32_t larm_verbs_speed(const struct larm_verbs_port *port);
+
+/* Fills one choice for each port. Those left usable are the fastest, and are all on one network. */
 void larm_verbs_judge(const struct larm_verbs_port *ports, size_t count,
                       const struct larm_settings *settings, struct larm_verbs_choice *choices);
 

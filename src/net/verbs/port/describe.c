@@ -46,7 +46,7 @@ void larm_verbs_describe(void (*visit)(void *context,
                                        const struct larm_verbs_port_description *port),
                          void *context)
 {
-    struct larm_verbs_survey survey = larm_verbs_survey();
+    struct larm_verbs_survey survey = larm_verbs_survey(0);
 
     for (size_t i = 0; i < survey.count; i++) {
         const struct larm_verbs_port *const port = &survey.ports[i];

@@ -67,6 +67,22 @@ static void try_gids(struct ibv_pd *domain, struct larm_verbs_port *port)
     }
 }
 
+/* Only some drivers have this file, and it is empty until an administrator sets a class. */
+static int read_traffic_class(const struct larm_verbs_port *port)
+{
+    static const char label[] = "Global tclass=";
+    char path[sizeof port->path + 64];
+    char text[64];
+
+    snprintf(path, sizeof path, "%s/tc/%d/traffic_class", port->path, port->number);
+    if (!larm_read_text(path, text, sizeof text) || strncmp(text, label, strlen(label)) != 0)
+        return LARM_AUTO;
+
+    const long value = strtol(text + strlen(label), NULL, 10);
+
+    return value >= 0 && value <= UINT8_MAX ? (int)value : LARM_AUTO;
+}
+
 static void survey_port(struct ibv_context *context, struct larm_verbs_port *port)
 {
     if (!note(port, "ibv_query_port",
@@ -79,6 +95,7 @@ static void survey_port(struct ibv_context *context, struct larm_verbs_port *por
         !note(port, "ibv_query_pkey", query_pkeys(context, port)) ||
         port->attributes.link_layer != IBV_LINK_LAYER_ETHERNET)
         return;
+    port->traffic_class = read_traffic_class(port);
 
     struct ibv_pd *const domain = ibv_alloc_pd(context);
 
@@ -117,7 +134,7 @@ static int compare_ports(const void *first, const void *second)
     return order ? order : a->number - b->number;
 }
 
-struct larm_verbs_survey larm_verbs_survey(void)
+struct larm_verbs_survey larm_verbs_survey(uint64_t avoided)
 {
     struct larm_verbs_survey survey = {0};
     /* NULL where the kernel has no RDMA support, which is the same as having no device. */
@@ -129,6 +146,8 @@ struct larm_verbs_survey larm_verbs_survey(void)
         ibv_free_device_list(devices);
     if (survey.count > 0)
         qsort(survey.ports, survey.count, sizeof *survey.ports, compare_ports);
+    for (size_t i = 0; i < survey.count && i < LARM_VERBS_NUMBERED_PORTS; i++)
+        survey.ports[i].avoided = avoided >> i & 1;
     survey.choices = larm_calloc(survey.count, sizeof *survey.choices);
     larm_verbs_judge(survey.ports, survey.count, &larm_settings, survey.choices);
     return survey;

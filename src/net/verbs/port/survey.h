@@ -10,8 +10,11 @@ struct larm_verbs_survey {
     struct larm_verbs_choice *choices;
 };
 
+/* A set of ports has a bit for each of the survey's first so many. */
+#define LARM_VERBS_NUMBERED_PORTS 64
+
 /* Leaves no device open. */
-struct larm_verbs_survey larm_verbs_survey(void);
+struct larm_verbs_survey larm_verbs_survey(uint64_t avoided);
 void larm_verbs_survey_free(struct larm_verbs_survey *survey);
 
 /* How many devices have a usable port. If none, why says why. */
