@@ -18,6 +18,8 @@ testing_sim_libmachine_la_CFLAGS = $(AM_CFLAGS) -fno-sanitize=thread
 
 check_LTLIBRARIES += testing/sim/libcluster.la
 testing_sim_libcluster_la_SOURCES = \
+	testing/sim/child.c \
+	testing/sim/child.h \
 	testing/sim/cluster.c \
 	testing/sim/cluster.h \
 	testing/sim/declarations.c \

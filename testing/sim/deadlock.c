@@ -4,9 +4,8 @@
  */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
+#include "sim/child.h"
 #include "sim/cluster.h"
 #include "sim/declarations.h"
 #include "tap.h"
@@ -142,35 +141,12 @@ static void run_broken_relay(uint64_t seed)
     run_relay(seed, true);
 }
 
-/* In a child, since a report ends the process. Gives the start of what it printed. */
-static int run_in_child(void (*run)(uint64_t), uint64_t seed, char *output, size_t capacity)
-{
-    int ends[2];
-    int status;
-
-    REQUIRE(pipe(ends) == 0);
-    const pid_t child = fork();
-
-    REQUIRE(child >= 0);
-    if (child == 0) {
-        REQUIRE(dup2(ends[1], STDERR_FILENO) >= 0);
-        run(seed);
-        _exit(EXIT_SUCCESS);
-    }
-    REQUIRE(close(ends[1]) == 0 && waitpid(child, &status, 0) == child);
-    const ssize_t length = read(ends[0], output, capacity - 1);
-
-    REQUIRE(length >= 0 && close(ends[0]) == 0);
-    output[length] = '\0';
-    return status;
-}
-
 static void check_all_end_well(void (*run)(uint64_t), uint64_t seeds)
 {
     char output[512];
 
     for (uint64_t seed = tap_seed() * seeds; seed < (tap_seed() + 1) * seeds; seed++) {
-        const int status = run_in_child(run, seed, output, sizeof output);
+        const int status = sim_run_in_child(run, seed, output, sizeof output);
 
         CHECK_THAT(status == 0, "run %llu: %s", (unsigned long long)seed, output);
     }
@@ -186,7 +162,7 @@ static void a_dropped_baton_is_reported(void)
     char output[512];
 
     for (uint64_t seed = tap_seed() * SEEDS; seed < (tap_seed() + 1) * SEEDS; seed++) {
-        const int status = run_in_child(run_broken_relay, seed, output, sizeof output);
+        const int status = sim_run_in_child(run_broken_relay, seed, output, sizeof output);
 
         CHECK_THAT(status != 0 && strstr(output, "mismatched calls"), "run %llu: %s",
                    (unsigned long long)seed, output);
@@ -246,7 +222,7 @@ static void check_reported_from_any_place(void (*program)(struct sim_rank *rank)
 
     stray_program = program;
     for (uint64_t rank = 0; rank < WIDE_NODE; rank++) {
-        const int status = run_in_child(run_stray, rank, output, sizeof output);
+        const int status = sim_run_in_child(run_stray, rank, output, sizeof output);
 
         CHECK_THAT(status != 0 && strstr(output, "mismatched calls") && strstr(output, call),
                    "rank %llu: %s", (unsigned long long)rank, output);

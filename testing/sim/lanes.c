@@ -1,12 +1,9 @@
 /* Which connections get links where there are datagrams, and what the others cost. */
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/counters.h"
 #include "base/settings.h"
+#include "sim/child.h"
 #include "sim/cluster.h"
 #include "sim/declarations.h"
 #include "tap.h"
@@ -302,23 +299,17 @@ static void get_from_a_server_that_is_cut_off(struct sim_rank *rank)
     get(rank, SILENT, 64);
 }
 
+static void run_with_a_server_cut_off(uint64_t seed)
+{
+    (void)seed;
+    run_job(machine_with_witnesses(), get_from_a_server_that_is_cut_off);
+}
+
 static void one_that_runs_but_is_cut_off_is_reported(void)
 {
-    char output[512] = "";
-    int ends[2];
-    int status;
+    char output[512];
+    const int status = sim_run_in_child(run_with_a_server_cut_off, 0, output, sizeof output);
 
-    REQUIRE(pipe(ends) == 0 && fflush(stdout) == 0);
-    const pid_t child = fork();
-
-    REQUIRE(child >= 0);
-    if (child == 0) {
-        REQUIRE(dup2(ends[1], STDERR_FILENO) >= 0);
-        run_job(machine_with_witnesses(), get_from_a_server_that_is_cut_off);
-        _exit(EXIT_SUCCESS);
-    }
-    REQUIRE(close(ends[1]) == 0 && waitpid(child, &status, 0) == child);
-    REQUIRE(read(ends[0], output, sizeof output - 1) >= 0 && close(ends[0]) == 0);
     CHECK_THAT(status != 0 && strstr(output, "lost rank 15 ") && strstr(output, "datagrams"), "%s",
                output);
 }
