@@ -4,7 +4,10 @@
 
 #include "net/net.h"
 
-/* In the order in which a job tries them, and then NULL. One not built counts no devices. */
+/*
+ * In the order in which a job tries them, and then NULL. One that is not built counts no devices,
+ * and has no other function.
+ */
 extern LARM_HIDDEN const struct larm_net_ops *const larm_transports[];
 
 /* The one of that name, or NULL. */

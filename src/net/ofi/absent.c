@@ -11,20 +11,11 @@ static int count_devices(char *why, size_t capacity)
     return 0;
 }
 
-static struct larm_net_device *open_device(const struct larm_net_job *job, char *why,
-                                           size_t capacity)
-{
-    (void)job;
-    count_devices(why, capacity);
-    return NULL;
-}
-
 const struct larm_net_ops larm_ofi_ops = {
     .name = "ofi",
     .title = "libfabric",
     .path = LARM_PATH_OFI,
     .count_devices = count_devices,
-    .open_device = open_device,
 };
 
 bool larm_ofi_version(char *text, size_t capacity)

@@ -10,20 +10,11 @@ static int count_devices(char *why, size_t capacity)
     return 0;
 }
 
-static struct larm_net_device *open_device(const struct larm_net_job *job, char *why,
-                                           size_t capacity)
-{
-    (void)job;
-    count_devices(why, capacity);
-    return NULL;
-}
-
 const struct larm_net_ops larm_verbs_ops = {
     .name = "verbs",
     .title = "verbs",
     .path = LARM_PATH_VERBS,
     .count_devices = count_devices,
-    .open_device = open_device,
 };
 
 uint64_t larm_verbs_lockable(void)
