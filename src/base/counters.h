@@ -21,6 +21,7 @@
     X(REFUSALS, "origin.refusals", "connections that a server or a device had no room for")        \
     X(CONNECTIONS, "origin.connections", "connections now open")                                   \
     X(SERVED, "server.requests", "requests served")                                                \
+    X(PULLED_BYTES, "server.pulled_bytes", "bytes of their data that it read by RDMA")             \
     X(CLIENTS, "server.connections", "connections now accepted")                                   \
     X(STRANGERS, "net.strangers", "connections and datagrams dropped for want of the job's key")   \
     X(DATAGRAMS, "net.datagrams", "datagrams sent to and by servers, for want of a connection")    \

@@ -99,6 +99,10 @@ const struct larm_setting larm_setting_table[] = {
      "The largest put or get that goes through the server when RDMA would have to wait for an "
      "earlier operation.",
      MEMBER(detour_max), THRESHOLD},
+    {"ARMCI_PULL_MIN", "auto",
+     "The smallest accumulate, or put of short rows, whose data the server reads by RDMA. Less is "
+     "sent in messages.",
+     MEMBER(pull_min), THRESHOLD},
     {"ARMCI_FENCE_BY", "auto",
      "How a fence proves that RDMA writes have landed, where their completion does not: by reading "
      "a byte, which needs no processor there, or by asking the server.",

@@ -41,6 +41,7 @@ struct larm_settings {
     uint64_t zero_copy_min;
     uint64_t register_min;
     uint64_t detour_max;
+    uint64_t pull_min;
     int rdma_max_short_rows; /* or LARM_AUTO */
     enum larm_fence_choice fence_by;
     char tcp_interface[256];

@@ -153,6 +153,8 @@ struct larm_net_costs {
     size_t smallest_registration; /* less is quicker copied than registered */
     size_t largest_detour;        /* more is quicker after a round trip than through the server */
     bool fences_by_read;          /* a read proves writes sooner than the server's answer would */
+    size_t smallest_pull;         /* data for the server that it had better read; 0 for none */
+    size_t pull_block; /* keeps such reads busy; a multiple of 128, or 0 with no expose */
 
     /* For a transport that has datagrams. */
     uint64_t resend;         /* nanoseconds within which one is nearly always answered */
@@ -271,6 +273,12 @@ struct larm_net_ops {
     struct larm_net_region *(*register_memory)(struct larm_net_endpoint *endpoint, void *address,
                                                size_t bytes, bool transient, uint64_t *rkey);
     void (*deregister_memory)(struct larm_net_region *region);
+    /*
+     * Optional. How a server's read on a link names data in an origin's region. False if it cannot.
+     * Once the origin has taken the server's earlier messages, such a read needs no more of it.
+     */
+    bool (*expose)(const struct larm_net_region *region, const void *data, uint64_t *remote,
+                   uint64_t *rkey);
 
     /*
      * Each starts one transfer of up to `bytes` and returns how many it took; 0 means as NULL from

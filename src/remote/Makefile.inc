@@ -26,6 +26,8 @@ libarmci_core_la_SOURCES += \
 	src/remote/origin/issue.h \
 	src/remote/origin/links.c \
 	src/remote/origin/links.h \
+	src/remote/origin/offer.c \
+	src/remote/origin/offer.h \
 	src/remote/origin/order.c \
 	src/remote/origin/order.h \
 	src/remote/origin/origin.c \
@@ -49,6 +51,8 @@ libarmci_core_la_SOURCES += \
 	src/remote/server/execute.h \
 	src/remote/server/mutex_queue.c \
 	src/remote/server/mutex_queue.h \
+	src/remote/server/pull.c \
+	src/remote/server/pull.h \
 	src/remote/server/reply.c \
 	src/remote/server/reply.h \
 	src/remote/server/server.c \
@@ -57,6 +61,8 @@ libarmci_core_la_SOURCES += \
 	src/remote/server/witness.h \
 	src/remote/serving.c \
 	src/remote/serving.h \
+	src/remote/staging.c \
+	src/remote/staging.h \
 	src/remote/transfer.h \
 	src/remote/wire.c \
 	src/remote/wire.h

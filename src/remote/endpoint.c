@@ -27,6 +27,8 @@ void larm_endpoint_tune(struct larm_endpoint *endpoint, const struct larm_settin
     costs->smallest_zero_copy = chosen(settings->zero_copy_min, costs->smallest_zero_copy);
     costs->smallest_registration = chosen(settings->register_min, costs->smallest_registration);
     costs->largest_detour = chosen(settings->detour_max, costs->largest_detour);
+    if (costs->pull_block > 0)
+        costs->smallest_pull = chosen(settings->pull_min, costs->smallest_pull);
     if (settings->rdma_max_short_rows > 0)
         costs->most_short_rows = (size_t)settings->rdma_max_short_rows;
     if (settings->fence_by != LARM_FENCE_AUTO)

@@ -252,7 +252,7 @@ void larm_progress_submit(struct larm_progress *progress, struct larm_request *r
 
     if (LARM_UNLIKELY(origin->requests >= REQUEST_LIMIT))
         await_room(progress, request->head.target);
-    if (may_be_held_needlessly(connection, request))
+    if (may_be_held_needlessly(connection, request) || (request->is_long && origin->staging.taken))
         receive(progress);
     if (LARM_UNLIKELY(request->total > progress->longest_kept) && !request->blocking &&
         larm_request_is_transfer(request)) {

@@ -56,6 +56,23 @@ static const char *check_fetching(const struct larm_decoded_request *request)
     return NULL;
 }
 
+static const char *decode_source(struct larm_decoded_request *request)
+{
+    request->source = take(request, sizeof *request->source);
+    if (!request->source || request->data_bytes != 0 || request->source->bytes == 0 ||
+        request->fetches)
+        return "nothing that can be pulled";
+    request->data = NULL;
+    request->data_bytes = request->source->bytes;
+    return NULL;
+}
+
+static bool has_scale(enum larm_request_kind kind)
+{
+    return kind == LARM_REQUEST_ACC || kind == LARM_REQUEST_ACC_LIST ||
+           kind == LARM_REQUEST_ACC_PULL;
+}
+
 static const char *decode_patch(struct larm_decoded_request *request)
 {
     const struct larm_request_head *head = request->head;
@@ -68,9 +85,16 @@ static const char *decode_patch(struct larm_decoded_request *request)
         return "fewer axes than levels";
     if (!larm_layout_measure(&request->patch, &request->span, &request->total))
         return "an empty or oversized patch";
+
+    const bool is_pulled =
+        head->kind == LARM_REQUEST_PUT_PULL || head->kind == LARM_REQUEST_ACC_PULL;
+    const char *fault = is_pulled ? decode_source(request) : NULL;
+
+    if (fault)
+        return fault;
     if (head->offset > request->total || request->data_bytes > request->total - head->offset)
         return "more data than its patch holds";
-    if (head->kind == LARM_REQUEST_ACC &&
+    if (has_scale(head->kind) &&
         request->data_bytes % larm_element_size(request->scale.element) != 0)
         return "part of an element";
     return check_fetching(request);
@@ -131,13 +155,15 @@ static const char *decode_body(struct larm_decoded_request *request)
     const enum larm_request_kind kind = request->head->kind;
     const char *fault = NULL;
 
-    if (kind == LARM_REQUEST_ACC || kind == LARM_REQUEST_ACC_LIST)
+    if (has_scale(kind))
         fault = decode_scale(request);
     if (fault)
         return fault;
     switch (kind) {
     case LARM_REQUEST_PUT:
     case LARM_REQUEST_ACC:
+    case LARM_REQUEST_PUT_PULL:
+    case LARM_REQUEST_ACC_PULL:
         return decode_patch(request);
     case LARM_REQUEST_PUT_LIST:
     case LARM_REQUEST_GET_LIST:

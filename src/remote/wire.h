@@ -29,11 +29,20 @@ enum larm_request_kind {
     LARM_REQUEST_PACKET, /* envelope, body */
     LARM_REQUEST_LOCK,   /* gets LARM_REPLY_LOCK, in any order */
     LARM_REQUEST_UNLOCK,
-    LARM_REQUEST_LOOKUP,   /* answered with the struct larm_found_block at address */
-    LARM_REQUEST_ACK,      /* answered with no data */
-    LARM_REQUEST_BYE,      /* likewise, and the last on its link */
-    LARM_REQUEST_ABORT,    /* the job has failed, and its cause has been reported */
-    LARM_REQUEST_WORD_LIST /* addresses, operands, expected values; may fetch */
+    LARM_REQUEST_LOOKUP,    /* answered with the struct larm_found_block at address */
+    LARM_REQUEST_ACK,       /* answered with no data */
+    LARM_REQUEST_BYE,       /* likewise, and the last on its link */
+    LARM_REQUEST_ABORT,     /* the job has failed, and its cause has been reported */
+    LARM_REQUEST_WORD_LIST, /* addresses, operands, expected values; may fetch */
+    LARM_REQUEST_PUT_PULL,  /* axes, source; answered with no data */
+    LARM_REQUEST_ACC_PULL   /* scale, axes, source; likewise */
+};
+
+/* Where a server reads a request's data, packed. */
+struct larm_source {
+    uint64_t address;
+    uint64_t rkey;
+    uint64_t bytes;
 };
 
 /*
@@ -104,6 +113,7 @@ struct larm_decoded_request {
     size_t total;          /* bytes in the patch or the segments */
     void *const *segments;
     const struct larm_envelope *envelope;
+    const struct larm_source *source; /* then data_bytes is its length, and there is no data yet */
     const char *data;
     size_t data_bytes;
 };

@@ -51,6 +51,19 @@ void larm_shape_add_axis(struct larm_shape *shape, size_t count, int64_t local_s
 /* Finds the span and the packed size. False if either passes LARM_MAX_BYTES, or a count is 0. */
 bool larm_layout_measure(const struct larm_layout *layout, struct larm_span *span, size_t *bytes);
 
+/* Whether its bytes lie one after another from its base, in packed order. */
+static inline bool larm_layout_is_packed(const struct larm_layout *layout)
+{
+    size_t extent = layout->row;
+
+    for (size_t level = 0; level < layout->levels; level++) {
+        if (layout->axes[level].stride != (int64_t)extent)
+            return false;
+        extent *= layout->axes[level].count;
+    }
+    return true;
+}
+
 /* The longest run of at most limit bytes that starts offset bytes into the packed order. */
 struct larm_run larm_layout_run(const struct larm_layout *layout, size_t offset, size_t limit);
 

@@ -39,12 +39,13 @@ whole_api() { api "$1" AABB ARMCI_STATS=1 -- '*' identity.statistics_name_the_pa
 # Where the server's processor does even RDMA, the routes of an adapter have to be asked for.
 costs() {
     local routes=(ARMCI_RDMA_MAX_SHORT_ROWS=16)
-    [[ $name != cxi* ]] || routes=()
+    local cases=(costs.operations_cost_what_they_should)
+    [[ $name != cxi* ]] || routes=() cases+=(costs.long_accumulates_are_pulled)
     if [[ $name == udp* ]]; then
         skip "$name: costs" 'its transfers are cut at 32 KiB'
     elif have_verbs; then
         in_lab relay "$name" "$run_on" ofi:AABB ARMCI_SERVERS_PER_NODE=1 "${routes[@]}" \
-            "$top_builddir/testing/verbs/costs" costs.operations_cost_what_they_should
+            "$top_builddir/testing/verbs/costs" "${cases[@]}"
     else
         skip "$name: costs" 'built without verbs'
     fi

@@ -28,8 +28,9 @@ testing_sim_libcluster_la_SOURCES = \
 SIM_LIBS = testing/sim/libcluster.la testing/sim/libmachine.la testing/libtap.la libarmci_core.la
 SIM_FLAGS = -no-install -Wl,--wrap=larm_eventcount_wake
 
-SIM_TESTS = testing/sim/barrier testing/sim/contract testing/sim/costs testing/sim/counter \
-	testing/sim/fairness testing/sim/lanes testing/sim/model testing/sim/scale testing/sim/waking
+SIM_TESTS = testing/sim/barrier testing/sim/bulk testing/sim/contract testing/sim/costs \
+	testing/sim/counter testing/sim/fairness testing/sim/lanes testing/sim/model testing/sim/scale \
+	testing/sim/waking
 check_PROGRAMS += $(SIM_TESTS)
 TESTS += $(SIM_TESTS)
 QUICK_TESTS += $(SIM_TESTS)
@@ -37,6 +38,9 @@ QUICK_BINARIES += $(SIM_TESTS)
 
 testing_sim_barrier_LDADD = $(SIM_LIBS)
 testing_sim_barrier_LDFLAGS = $(SIM_FLAGS)
+
+testing_sim_bulk_LDADD = $(SIM_LIBS)
+testing_sim_bulk_LDFLAGS = $(SIM_FLAGS)
 
 testing_sim_contract_LDADD = testing/net/libcontract.la $(SIM_LIBS)
 testing_sim_contract_LDFLAGS = $(SIM_FLAGS)

@@ -119,6 +119,10 @@ struct sim_fabric sim_steady_fabric(enum sim_declaration declaration)
                                 .max_datagram = 4088,
                                 .origin_receives = 96};
 
+    if (d.rkey_bits > 0) {
+        fabric.traits.costs.smallest_pull = 64 * LARM_KIB;
+        fabric.traits.costs.pull_block = 256 * LARM_KIB;
+    }
     for (size_t later = 0; later < LARM_NET_OPERATIONS; later++)
         for (size_t earlier = 0; earlier < LARM_NET_OPERATIONS; earlier++)
             fabric.traits.follows[later][earlier] = d.follows[later] >> earlier & 1;
@@ -161,6 +165,10 @@ struct sim_fabric sim_wayward_fabric(enum sim_declaration declaration)
     fabric.traits.costs.most_short_rows = odds_or_never(1, 4);
     fabric.traits.costs.largest_held_rdma = odds_or_never(3, 12);
     fabric.traits.costs.fences_by_read = !sim_one_in(4);
+    if (fabric.traits.rkey_bits > 0) {
+        fabric.traits.costs.smallest_pull = odds_or_never(4, 11);
+        fabric.traits.costs.pull_block = magnitude(8, 14);
+    }
     fabric.costs.latency = magnitude(6, 11);
     fabric.costs.link_time = magnitude(12, 16);
     fabric.costs.link_work = magnitude(6, 12);

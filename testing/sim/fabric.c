@@ -306,6 +306,17 @@ static void deregister_memory(struct larm_net_region *handle)
     sim_free(region);
 }
 
+static bool expose(const struct larm_net_region *handle, const void *data, uint64_t *remote,
+                   uint64_t *rkey)
+{
+    const struct region *region = (const struct region *)handle;
+
+    *remote = (uintptr_t)data -
+              (fabric.traits.addressing == LARM_NET_OFFSETS ? (uintptr_t)region->start : 0);
+    *rkey = region->rkey;
+    return !sim_one_in(fabric.liberties.refusal_odds);
+}
+
 /* ---- Links ---- */
 
 static void set_handshake(struct end *end, bool is_in_handshake)
@@ -606,5 +617,6 @@ const struct larm_net_ops sim_fabric_ops = {.name = "simulated",
                                             .dump = dump,
                                             .register_memory = register_memory,
                                             .deregister_memory = deregister_memory,
+                                            .expose = expose,
                                             .write = start_write,
                                             .read = start_read};

@@ -145,8 +145,11 @@ static void a_small_operation_costs_what_it_does_on_a_link(void)
     /* On a link the device acknowledges a request that gets no answer. */
     static const uint64_t acknowledgements[KINDS] = {[ACCUMULATE_PATCH] = 1, [FENCED_PUT] = 1};
     struct cost linked[KINDS];
+    struct sim_machine with_links = machine_with(SIZE_MAX);
 
-    run_job(machine_with(SIZE_MAX), measure_operations);
+    /* Requests are compared. By RDMA, which a lane lacks, the get would need none. */
+    with_links.fabric.traits.costs.most_short_rows = 0;
+    run_job(with_links, measure_operations);
     for (size_t i = 0; i < KINDS; i++)
         linked[i] = costs[i];
     run_job(machine_with(1), measure_operations);

@@ -53,6 +53,12 @@ static void bad_requests_are_named(void)
         {{HEAD(56, 17, 9, 1), 0, 0, 8}, "an unknown atomic operation"},
         {{HEAD(56, 17, 2, 1), 0, 0, 8}, "a list of the wrong length"},
         {{HEAD(64, 17, 0, 2), 0, 0, 4, 0, 8, 6}, "a misaligned word"},
+        {{HEAD(56, 18, 0, 0), 0, 0, 8}, "nothing that can be pulled"},
+        {{HEAD(64, 18, 0, 0), 0, 0, 8}, "nothing that can be pulled"},
+        {{HEAD(72, 18, 0, 0), 0, 0, 8, 0, 0, 0, 8}, "nothing that can be pulled"},
+        {{HEAD(80, 19, 8 + 1, 0), 0, 0, 8, 0, 128, 0, 0, 0, 8}, "nothing that can be pulled"},
+        {{HEAD(64, 18, 0, 0), 0, 0, 8, 0, 0, 0, 9}, "more data than its patch holds"},
+        {{HEAD(80, 19, 3, 0), 0, 0, 16, 0, 0, 0, 0, 0, 12}, "part of an element"},
         {{HEAD(40, 11, 0, 0), 0, 8}, "a misaligned mutex"},
         {{HEAD(72, 10, 0, 0), 0, 0, 0, 0, 0, 0, 9}, "a packet of the wrong length"},
     };

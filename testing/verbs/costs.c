@@ -2,6 +2,8 @@
  * What the protocol costs over verbs, by its counters. The job has nodes of two consecutive ranks
  * and one server each, so rank 1 serves nobody and its counters show its own operations alone.
  */
+#include <stdio.h>
+
 #include "api/support/common.h"
 
 enum { ACTOR = 1, TARGET = 2, PER_NODE = 2, BLOCK = 2 * MIB };
@@ -27,6 +29,8 @@ static bool measure(void (*operation)(void))
 {
     void **blocks = allocate(BLOCK);
 
+    if (strcmp(ARMCIX_Path(far_partner()), "ofi") == 0)
+        names[WORK] = names[DOORBELLS] = "ofi.operations";
     remote = blocks[TARGET];
     pinned = ARMCI_Malloc_local(BLOCK);
     for (int round = 0; me == ACTOR && round < 2; round++) {
@@ -124,6 +128,16 @@ static void fenced_large_put(void)
     ARMCI_Fence(TARGET);
 }
 
+static void large_accumulate(void)
+{
+    ARMCI_Acc(ARMCI_ACC_DBL, &(double){1}, pinned, remote, MIB, TARGET);
+}
+
+static void large_plain_accumulate(void)
+{
+    ARMCI_Acc(ARMCI_ACC_DBL, &(double){1}, plain, remote, MIB, TARGET);
+}
+
 static void large_plain_get(void)
 {
     ARMCI_Get(remote, plain, MIB, TARGET);
@@ -173,9 +187,7 @@ static void operations_cost_what_they_should(void)
         {"small get", small_get, {1, 1, 0, 0, 1, 0, ANY, 0}},
         {"get of a 6x6 patch", small_strided_get, {6, is_verbs ? 1 : ANY, 0, 0, 6, 0, ANY, 0}},
         {"get of 32 short rows", many_rows_get, {1, 1, 1, 1, 0, 0, ANY, 0, 1, 0}},
-        {"64 non-blocking gets",
-         burst_of_gets,
-         {BURST, is_verbs ? 3 : ANY, 0, 0, BURST, 0, ANY, 0}},
+        {"64 non-blocking gets", burst_of_gets, {BURST, ANY, 0, 0, BURST, 0, ANY, 0}},
         {"get beside an accumulate",
          get_beside_an_accumulate,
          {2, ANY, 1, ANY, 1, 0, ANY, 0, 1, ANY}},
@@ -199,8 +211,6 @@ static void operations_cost_what_they_should(void)
         {"get of long rows", long_rows_get, {8, ANY, 0, 0, 8, 0, ANY, MIB}},
     };
 
-    if (!is_verbs)
-        names[WORK] = names[DOORBELLS] = "ofi.operations";
     for (size_t row = 0; row < COUNT_OF(rows); row++) {
         if (!measure(rows[row].operation))
             continue;
@@ -211,6 +221,71 @@ static void operations_cost_what_they_should(void)
             CHECK_THAT(rows[row].expected[i] == ANY || rows[row].expected[i] == (long)cost[i],
                        "%s: %s rose by %ld", rows[row].name, names[i], (long)cost[i]);
     }
+}
+
+/* The background thread's tick may fall within a burst, and rings for what is held by then. */
+static void a_burst_of_gets_shares_doorbells(void)
+{
+    uint64_t fewest = UINT64_MAX;
+
+    for (int attempt = 0; attempt < 3; attempt++)
+        if (measure(burst_of_gets) && cost[DOORBELLS] < fewest)
+            fewest = cost[DOORBELLS];
+    CHECK(me != ACTOR || fewest <= 4);
+}
+
+static void long_accumulates_are_pulled(void)
+{
+    const uint64_t before = counter("server.pulled_bytes");
+
+    if (measure(large_accumulate)) {
+        CHECK_EQ(cost[WORK], 1);
+        CHECK_EQ(cost[ZERO_COPY], MIB);
+    }
+    if (measure(large_plain_accumulate))
+        CHECK_EQ(cost[WORK], 4);
+    CHECK_EQ(counter("server.pulled_bytes") - before, me == TARGET ? 4 * MIB : 0);
+}
+
+/* Soft-RoCE counts the messages that it turns away for want of a receive. -1 for another device. */
+static long turned_away(void)
+{
+    FILE *file = fopen("/sys/class/infiniband/rxe0/ports/1/hw_counters/send_rnr_err", "r");
+    char line[32];
+
+    if (!file)
+        return -1;
+    REQUIRE(fgets(line, sizeof line, file) && fclose(file) == 0);
+    return strtol(line, NULL, 10);
+}
+
+/* For a job with a slow server. With ARMCI_PULL_MIN out of reach, it shows what pulling spares. */
+static void bulk_senders_find_a_receive(void)
+{
+    if (turned_away() < 0) {
+        skip_case("needs Soft-RoCE's counters");
+        return;
+    }
+    void **blocks = allocate(MIB);
+    const double *sums = blocks[me];
+
+    for (size_t i = 0; !is_near(0) && i < MIB / sizeof(double); i++)
+        ((double *)blocks[me])[i] = 1;
+    ARMCIX_Fetch_add64(blocks[0], 0, 0);
+    ARMCI_Barrier();
+
+    const long before = turned_away();
+
+    ARMCI_Barrier();
+    if (!is_near(0))
+        ARMCI_Acc(ARMCI_ACC_DBL, &(double){1}, blocks[me], blocks[0], MIB, 0);
+    ARMCI_Barrier();
+    if (me == 0) {
+        tap_note("%ld messages were turned away", turned_away() - before);
+        CHECK_EQ(turned_away() > before, getenv("ARMCI_PULL_MIN") != NULL);
+        CHECK(sums[0] == nproc - PER_NODE && sums[MIB / sizeof(double) - 1] == sums[0]);
+    }
+    release(blocks);
 }
 
 /* First, before anything touches another node's memory. */
@@ -255,6 +330,8 @@ static void all_to_all_needs_a_queue_pair_for_each_server(void)
 
 FAMILY(costs, CASE(collectives_alone_need_few_connections, TWO_NODES),
        CASE(operations_cost_what_they_should, TWO_NODES),
+       CASE(a_burst_of_gets_shares_doorbells, TWO_NODES),
+       CASE(long_accumulates_are_pulled, TWO_NODES), CASE(bulk_senders_find_a_receive, BY_NAME),
        CASE(all_to_all_needs_a_queue_pair_for_each_server, TWO_NODES));
 
 int main(int argc, char **argv)

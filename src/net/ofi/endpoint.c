@@ -79,7 +79,9 @@ static struct larm_net_costs costs_of(const struct larm_ofi_port *port)
         .most_short_rows = port->adapter_serves_reads ? 16 : 0,
         .smallest_zero_copy = 8 * LARM_KIB,
         .smallest_registration = (larm_ofi_port_pins(port) ? 512 : 8) * LARM_KIB,
-        .largest_detour = 16 * LARM_KIB};
+        .largest_detour = 16 * LARM_KIB,
+        .smallest_pull = port->adapter_serves_rma ? 64 * LARM_KIB : 0,
+        .pull_block = 256 * LARM_KIB};
 }
 
 /* Messages are never declared in order: one that goes by rendezvous may complete after the next. */
@@ -293,6 +295,7 @@ const struct larm_net_ops larm_ofi_ops = {
     .arm = larm_ofi_arm,
     .register_memory = larm_ofi_register,
     .deregister_memory = larm_ofi_deregister,
+    .expose = larm_ofi_expose,
     .write = larm_ofi_write,
     .read = larm_ofi_read,
 };

@@ -42,8 +42,10 @@ struct larm_net_region *larm_ofi_register(struct larm_net_endpoint *handle, void
 {
     struct larm_ofi_endpoint *const endpoint = larm_ofi_endpoint_of(handle);
     const bool is_for_peers = endpoint->role == LARM_NET_SERVER;
+    /* A server pulls only from an origin that need not poll for it. */
+    const bool is_exposed = is_for_peers || (!transient && endpoint->port.adapter_serves_rma);
 
-    if (!is_for_peers && !larm_ofi_port_pins(&endpoint->port))
+    if (!is_exposed && !larm_ofi_port_pins(&endpoint->port))
         return (struct larm_net_region *)&anywhere;
     if (transient && !kernel_copies_pinned_pages())
         return NULL;
@@ -53,7 +55,8 @@ struct larm_net_region *larm_ofi_register(struct larm_net_endpoint *handle, void
     *region = (struct larm_ofi_region){.start = address, .bytes = bytes};
 
     const int result = larm_ofi_port_register(&endpoint->port, region,
-                                              is_for_peers ? FI_REMOTE_READ | FI_REMOTE_WRITE : 0);
+                                              (is_exposed ? FI_REMOTE_READ : 0) |
+                                                  (is_for_peers ? FI_REMOTE_WRITE : 0));
 
     if (result != 0) {
         /* Constants and mapped files cannot be pinned for writing, and nothing is amiss. */
@@ -64,7 +67,22 @@ struct larm_net_region *larm_ofi_register(struct larm_net_endpoint *handle, void
     }
     if (is_for_peers)
         *rkey = fi_mr_key(region->registration);
+    region->is_exposed = is_exposed;
+    if (!larm_ofi_port_requires(&endpoint->port, FI_MR_VIRT_ADDR))
+        region->remote_zero = (uintptr_t)address;
     return (struct larm_net_region *)region;
+}
+
+bool larm_ofi_expose(const struct larm_net_region *handle, const void *data, uint64_t *remote,
+                     uint64_t *rkey)
+{
+    const struct larm_ofi_region *const region = (const struct larm_ofi_region *)handle;
+
+    if (!region->is_exposed)
+        return false;
+    *remote = (uintptr_t)data - region->remote_zero;
+    *rkey = fi_mr_key(region->registration);
+    return true;
 }
 
 /*

@@ -7,5 +7,7 @@
 struct larm_net_region *larm_ofi_register(struct larm_net_endpoint *handle, void *address,
                                           size_t bytes, bool transient, uint64_t *rkey);
 void larm_ofi_deregister(struct larm_net_region *handle);
+bool larm_ofi_expose(const struct larm_net_region *handle, const void *data, uint64_t *remote,
+                     uint64_t *rkey);
 
 #endif

@@ -35,6 +35,8 @@ struct larm_ofi_region {
     struct larm_list entry;
     struct fid_mr *registration; /* NULL once its port has closed */
     void *descriptor;
+    bool is_exposed;       /* peers may read it */
+    uintptr_t remote_zero; /* the address that they call 0 */
     void *start;
     size_t bytes;
 };

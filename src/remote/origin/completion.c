@@ -59,7 +59,7 @@ void larm_answer_await(struct larm_connection *connection, struct larm_request *
     struct larm_origin *origin = larm_origin_of(connection);
 
     origin->awaited_connections += larm_list_empty(&connection->awaiting);
-    origin->answer_bytes += request->total;
+    origin->answer_bytes += larm_request_answer_bytes(request);
     larm_list_append(&connection->awaiting, &request->in_awaited);
     connection->awaited_bytes += larm_request_weight(request);
     larm_order_note_asked(&connection->order, request);
@@ -68,6 +68,17 @@ void larm_answer_await(struct larm_connection *connection, struct larm_request *
 static _Noreturn void reject(const struct larm_connection *connection, const char *fault)
 {
     larm_channel_reject(&connection->channel, "reply", fault);
+}
+
+static void end_offer(struct larm_connection *connection, const struct larm_request *offer)
+{
+    struct larm_origin *origin = larm_origin_of(connection);
+
+    if (offer->staged)
+        larm_staging_give(&origin->staging, &origin->endpoint.transport, offer->staged);
+    origin->following_offers -= offer->follows_answers;
+    if (--connection->offers == 0)
+        connection->behind_offers = 0;
 }
 
 void larm_answer_take_data(struct larm_connection *connection,
@@ -79,14 +90,16 @@ void larm_answer_take_data(struct larm_connection *connection,
         reject(connection, "no request");
     struct larm_request *request = LARM_REQUEST_OF(connection->awaiting.next, in_awaited);
 
-    if (reply->data_bytes > request->total - request->answered ||
+    if (reply->data_bytes > larm_request_answer_bytes(request) - request->answered ||
         (request->local_segments && !request->old && reply->data_bytes % request->head.row != 0))
         reject(connection, "the wrong length for its request");
     larm_request_unpack(request, reply->data, reply->data_bytes);
     request->answered += reply->data_bytes;
     origin->answer_bytes -= reply->data_bytes;
-    if (request->answered < request->total)
+    if (request->answered < larm_request_answer_bytes(request))
         return;
+    if (request->is_offer)
+        end_offer(connection, request);
     larm_list_pop(&connection->awaiting);
     origin->awaited_connections -= larm_list_empty(&connection->awaiting);
     connection->awaited_bytes -= larm_request_weight(request);

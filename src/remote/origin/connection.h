@@ -12,6 +12,10 @@
 #include "remote/origin/directory.h"
 #include "remote/origin/handle.h"
 #include "remote/origin/order.h"
+#include "remote/staging.h"
+
+/* Bounds what a server keeps for one origin, while it has no room to answer. */
+#define LARM_MOST_AWAITED_BYTES (64 * LARM_KIB)
 
 enum larm_link_state {
     LARM_UNLINKED,
@@ -63,6 +67,8 @@ struct larm_connection {
     struct larm_list locks;     /* requests for mutexes, which are answered in any order */
     struct larm_list lingering; /* finished, but with completions to come */
     size_t awaited_bytes;       /* what the server may have to keep for the answers */
+    size_t offers;              /* that the server has yet to answer */
+    size_t behind_offers;       /* the bytes of the records sent since it had none */
     size_t transfers;           /* RDMA whose completion is to come, of a queued request too */
     size_t unfinished;          /* requests that hold a buffer of the program's */
 
@@ -81,6 +87,7 @@ struct larm_origin {
     struct larm_order_rules rules;
     struct larm_directory directory;
     struct larm_handles handles;
+    struct larm_staging staging;
 
     const struct larm_net_address *addresses; /* by the number of the server */
     struct larm_connection **by_server;
@@ -100,12 +107,20 @@ struct larm_origin {
     size_t transfers;
     size_t answer_bytes;        /* on their way to us */
     size_t awaited_connections; /* that have answers coming */
+    size_t following_offers;    /* whose reads may be held up by answers that we have not taken */
     uint64_t crowded_until;     /* a server has lately asked for a link back; else 0 */
     uint64_t period;            /* these two are demand.c's */
     uint64_t period_weight;
     uint32_t last_cookie;
     bool changed; /* something finished, so sleepers should look */
 };
+
+static inline struct larm_preamble larm_request_preamble(const struct larm_request_head *head,
+                                                         const void *parts, size_t parts_bytes)
+{
+    return (struct larm_preamble){head, sizeof *head, offsetof(struct larm_request_head, sequence),
+                                  parts, parts_bytes};
+}
 
 static inline struct larm_origin *larm_origin_of(const struct larm_connection *connection)
 {

@@ -93,6 +93,12 @@ void larm_flush_note_record(struct larm_connection *connection, enum larm_record
         hold(connection);
 }
 
+/* The server pulls while the next block is packed. */
+void larm_flush_note_offer(struct larm_connection *connection)
+{
+    larm_flush_note_record(connection, LARM_RECORD_FULL);
+}
+
 void larm_flush_note_rdma(struct larm_connection *connection, size_t bytes)
 {
     note_sent(connection);

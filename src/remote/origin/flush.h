@@ -17,6 +17,7 @@ bool larm_flush_before_submit(struct larm_connection *connection,
 void larm_flush_after_submit(struct larm_connection *connection, enum larm_request_kind kind);
 
 void larm_flush_note_record(struct larm_connection *connection, enum larm_record_fate fate);
+void larm_flush_note_offer(struct larm_connection *connection);
 void larm_flush_note_rdma(struct larm_connection *connection, size_t bytes);
 /* All of the request has been issued. */
 void larm_flush_note_launch(struct larm_connection *connection, const struct larm_request *request);

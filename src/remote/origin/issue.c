@@ -3,22 +3,17 @@
 #include "base/counters.h"
 #include "remote/origin/completion.h"
 #include "remote/origin/flush.h"
+#include "remote/origin/offer.h"
 #include "remote/origin/route.h"
 
-/* Bounds what a server keeps for one origin, while it has no room to answer. */
-#define AWAITED_BYTES_LIMIT (64 * LARM_KIB)
 /* The thread that issues a postponed request may be a server, so it sends this much at a time. */
 #define POSTPONED_TURN (256 * LARM_KIB)
+/* Bounds the unanswered requests that a server copies aside, while an offer awaits its turn. */
+#define MOST_BEHIND_OFFERS (32 * LARM_KIB)
 
 static size_t data_left(const struct larm_request *request)
 {
     return larm_request_data_bytes(request) - request->issued;
-}
-
-static bool may_be_split(const struct larm_request *request)
-{
-    return request->head.kind == LARM_REQUEST_PUT ||
-           (request->head.kind == LARM_REQUEST_ACC && !request->fetches);
 }
 
 /* Writes the request's next record. False if the link has no room. */
@@ -30,7 +25,7 @@ static bool send_record(struct larm_connection *connection, struct larm_request 
     struct larm_payload payload = {&request->local, request->local_segments, request->issued,
                                    request->issued + left, left};
 
-    if (may_be_split(request)) {
+    if (larm_request_may_be_split(request)) {
         request->head.offset = request->issued;
         payload.grain = LARM_LARGEST_ELEMENT;
     }
@@ -120,15 +115,38 @@ static bool issue_proving_read(struct larm_connection *connection)
     return true;
 }
 
+static LARM_NOINLINE bool send_behind_offers(struct larm_connection *connection,
+                                             struct larm_request *request)
+{
+    const size_t bytes = sizeof request->head + request->parts_bytes + data_left(request);
+
+    if (connection->behind_offers + bytes > MOST_BEHIND_OFFERS || !send_record(connection, request))
+        return false;
+    connection->behind_offers += bytes - data_left(request);
+    return true;
+}
+
+static bool send_next(struct larm_connection *connection, struct larm_request *request)
+{
+    const enum larm_offer_fate fate =
+        request->is_long ? larm_offer_next(connection, request) : LARM_OFFER_DECLINED;
+
+    if (fate != LARM_OFFER_DECLINED)
+        return fate == LARM_OFFER_MADE;
+    return connection->offers > 0 && !larm_request_is_answered(request)
+               ? send_behind_offers(connection, request)
+               : send_record(connection, request);
+}
+
 static bool send_records(struct larm_connection *connection, struct larm_request *request)
 {
     const bool answered = larm_request_is_answered(request);
     const size_t turn_ends = request->is_postponed ? request->issued + POSTPONED_TURN : SIZE_MAX;
 
-    if (answered && connection->awaited_bytes >= AWAITED_BYTES_LIMIT)
+    if (answered && connection->awaited_bytes >= LARM_MOST_AWAITED_BYTES)
         return false;
     do {
-        if (request->issued >= turn_ends || !send_record(connection, request))
+        if (request->issued >= turn_ends || !send_next(connection, request))
             return false;
     } while (data_left(request) > 0);
     if (request->head.kind != LARM_REQUEST_BYE)

@@ -191,6 +191,9 @@ void larm_origin_close(struct larm_origin *origin)
         if (origin->by_server[server])
             free_connection(origin, origin->by_server[server]);
     free(origin->by_server);
+    larm_endpoint_lock(&origin->endpoint);
+    larm_staging_destroy(&origin->staging, &origin->endpoint.transport);
+    larm_endpoint_unlock(&origin->endpoint);
     larm_handles_clear(&origin->handles);
     larm_directory_destroy(&origin->directory);
     larm_endpoint_destroy(&origin->endpoint);
@@ -285,7 +288,7 @@ static bool may_be_asked_to_leave(const struct larm_origin *origin)
 bool larm_origin_needs_polling(const struct larm_origin *origin)
 {
     return !larm_list_empty(&origin->blocked) || origin->changing > 0 ||
-           origin->answer_bytes > UNATTENDED_BYTES ||
+           origin->following_offers > 0 || origin->answer_bytes > UNATTENDED_BYTES ||
            origin->awaited_connections > UNATTENDED_CONNECTIONS || may_be_asked_to_leave(origin) ||
            larm_endpoint_needs_progress(&origin->endpoint);
 }

@@ -35,13 +35,16 @@ struct larm_request {
     uint32_t size;        /* of this structure, with its parts */
     uint32_t transfers;   /* RDMA whose completion is still to come */
     bool reads;
-    bool writes;       /* so a fence waits for its effect */
-    bool fetches;      /* an update that is answered with the old values */
-    bool blocking;     /* its caller is waiting for it */
-    bool is_segment;   /* of a vector, whose other segments may have the same local bytes */
-    bool is_transient; /* region is its own */
-    bool is_postponed; /* its submission issues nothing, and the next poll does */
-    bool is_finished;  /* and kept only for its transfers' completions */
+    bool writes;          /* so a fence waits for its effect */
+    bool fetches;         /* an update that is answered with the old values */
+    bool blocking;        /* its caller is waiting for it */
+    bool is_segment;      /* of a vector, whose other segments may have the same local bytes */
+    bool is_transient;    /* region is its own */
+    bool is_long;         /* its data is worth offering, if it goes to the server */
+    bool is_offer;        /* its answer is empty, and says that the server has pulled some data */
+    bool follows_answers; /* an offer that was made while other answers were to come */
+    bool is_postponed;    /* its submission issues nothing, and the next poll does */
+    bool is_finished;     /* and kept only for its transfers' completions */
 
     struct larm_layout local; /* where data comes from, or the answer goes */
     void *const *local_segments;
@@ -52,6 +55,7 @@ struct larm_request {
     uint64_t writes_before; /* on its connection, all of which its answer proves done */
 
     struct larm_net_region *region; /* of the local bytes, or NULL if they are staged */
+    const char *staged;             /* the block that an offer holds, or NULL */
     uint64_t rkey;
     uint64_t rdma_address; /* of head.address, as the transport names it */
 
@@ -113,6 +117,18 @@ static inline bool larm_request_is_answered(const struct larm_request *request)
 static inline size_t larm_request_data_bytes(const struct larm_request *request)
 {
     return larm_request_is_answered(request) && !request->old ? 0 : request->total;
+}
+
+static inline size_t larm_request_answer_bytes(const struct larm_request *request)
+{
+    return request->is_offer ? 0 : request->total;
+}
+
+/* Whether its data may be divided among records. */
+static inline bool larm_request_may_be_split(const struct larm_request *request)
+{
+    return request->head.kind == LARM_REQUEST_PUT ||
+           (request->head.kind == LARM_REQUEST_ACC && !request->fetches);
 }
 
 /* Whether it is a put, get or accumulate, of any shape. */

@@ -37,13 +37,26 @@ static bool suits_rdma(const struct larm_net_traits *traits, const struct larm_o
            !rows_may_overlap(&remote);
 }
 
+/* A blocking call that copies its data need not wait for the server, which is worth a long copy. */
+static enum larm_local_plan plan_for_server(const struct larm_net_costs *costs,
+                                            struct larm_request *request)
+{
+    request->is_long = costs->smallest_pull > 0 && request->total >= costs->smallest_pull &&
+                       request->total > sizeof request->small_source &&
+                       larm_request_may_be_split(request);
+    return request->is_long && larm_layout_is_packed(&request->local) &&
+                   (!request->blocking || request->total >= costs->smallest_registration)
+               ? LARM_USE_OWN_REGION
+               : LARM_STAGE;
+}
+
 enum larm_local_plan larm_route_plan(const struct larm_net_traits *traits,
                                      const struct larm_order_rules *rules,
                                      struct larm_request *request, struct larm_rkey rkey,
                                      struct larm_span local_span)
 {
     if (!larm_rkey_exists(rkey) || !suits_rdma(traits, rules, request))
-        return LARM_STAGE;
+        return plan_for_server(&traits->costs, request);
     request->route = LARM_RDMA_IF_IN_ORDER;
     request->rkey = rkey.value;
     request->rdma_address =

@@ -1,6 +1,7 @@
 #include "remote/server/deferral.h"
 
 #include "remote/server/execute.h"
+#include "remote/server/pull.h"
 
 /* Shorter than the time for which a lock's users stand back for a claim. */
 #define RETRY_PERIOD (60 * LARM_MICROSECOND)
@@ -34,7 +35,7 @@ static void defer(struct larm_client *client, const char *records, size_t bytes)
     memcpy(deferred->records, records, bytes);
     larm_list_append(&client->deferred, &deferred->entry);
     server->deferred_bytes += bytes;
-    if (!larm_list_empty(&client->in_deferring))
+    if (!larm_list_empty(&client->in_deferring) || larm_pull_will_wake(client))
         return;
     larm_list_append(&server->deferring, &client->in_deferring);
     server->last_advance = server->endpoint.clock->now();
@@ -46,6 +47,15 @@ static struct deferred *first_of(const struct larm_client *client)
     return LARM_CONTAINER_OF(client->deferred.next, struct deferred, entry);
 }
 
+static void stop_retrying(struct larm_client *client)
+{
+    struct larm_server *server = larm_server_of(client);
+
+    larm_list_remove(&client->in_deferring);
+    if (larm_list_empty(&server->deferring))
+        server->retry_at = LARM_NEVER;
+}
+
 static void drop_first(struct larm_client *client)
 {
     struct larm_server *server = larm_server_of(client);
@@ -55,9 +65,7 @@ static void drop_first(struct larm_client *client)
     server->deferred_bytes -= deferred->bytes;
     larm_pool_give(&server->endpoint.pool, deferred, sizeof *deferred + deferred->bytes);
     if (larm_list_empty(&client->deferred))
-        larm_list_remove(&client->in_deferring);
-    if (larm_list_empty(&server->deferring))
-        server->retry_at = LARM_NEVER;
+        stop_retrying(client);
 }
 
 /* One message's worth, so that other clients have their turn. */
@@ -70,6 +78,8 @@ static bool retry(struct larm_client *client)
     deferred->done += executed.bytes;
     if (deferred->done == deferred->bytes)
         drop_first(client);
+    else if (larm_pull_will_wake(client))
+        stop_retrying(client);
     return executed.bytes > 0;
 }
 
@@ -81,7 +91,7 @@ static bool catch_up(struct larm_client *client)
 {
     const struct larm_server *server = larm_server_of(client);
 
-    if (server->endpoint.clock->now() < server->retry_at)
+    if (larm_list_empty(&client->in_deferring) || server->endpoint.clock->now() < server->retry_at)
         return false;
     for (int turn = 0; turn < 2 && retry(client); turn++)
         if (larm_list_empty(&client->deferred))
@@ -119,7 +129,7 @@ bool larm_deferred_retry(struct larm_server *server)
 
     if (advanced)
         server->last_advance = now;
-    else
+    else if (!larm_list_empty(&server->deferring))
         server->retry_at = now + larm_min(larm_max((now - server->last_advance) / 64, RETRY_PERIOD),
                                           LONGEST_RETRY_PERIOD);
     return advanced;

@@ -1,6 +1,7 @@
 /*
  * A server never waits for a lock that a neighbour holds, since that rank may not even be running.
  * It keeps the rest of that client's requests, in order, serves the others, and tries again soon.
+ * It does the same while it pulls a request's data.
  */
 #ifndef LARM_REMOTE_SERVER_DEFERRAL_H
 #define LARM_REMOTE_SERVER_DEFERRAL_H

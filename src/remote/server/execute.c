@@ -5,6 +5,7 @@
 #include "node/bounds.h"
 #include "remote/server/backlog.h"
 #include "remote/server/mutex_queue.h"
+#include "remote/server/pull.h"
 #include "remote/server/reply.h"
 #include "shape/float_mode.h"
 #include "shape/segments.h"
@@ -205,6 +206,40 @@ static void put(const struct larm_decoded_request *request)
     larm_word_release(request->patch.base, word, request->total);
 }
 
+static bool combine(struct larm_client *client, const struct larm_decoded_request *request)
+{
+    return request->scale.value ? accumulate(client, request, request->scale)
+                                : operate(client, request);
+}
+
+/* Treats each piece that has come as a record of its own. False until the last is done. */
+static LARM_NOINLINE bool pull(struct larm_client *client,
+                               const struct larm_decoded_request *request)
+{
+    struct larm_request_head head = *request->head;
+    struct larm_decoded_request record = *request;
+
+    if (client->channel.endpoint->transport.traits.costs.pull_block == 0 ||
+        larm_channel_is_on_lane(&client->channel))
+        reject(client, "data that this server has no way to pull");
+    record.head = &head;
+    do {
+        const struct larm_pulled_piece piece = larm_pull_peek(client, request->source);
+
+        if (!piece.data)
+            return false;
+        head.offset = request->head->offset + piece.offset;
+        record.data = piece.data;
+        record.data_bytes = piece.bytes;
+        if (head.kind == LARM_REQUEST_PUT_PULL)
+            put(&record);
+        else if (!combine(client, &record))
+            return false;
+    } while (!larm_pull_advance(client, request->source));
+    larm_reply_with_value(client, NULL, 0);
+    return true;
+}
+
 /* False if it could not be finished. */
 static bool execute(struct larm_client *client, const struct larm_decoded_request *request)
 {
@@ -221,8 +256,10 @@ static bool execute(struct larm_client *client, const struct larm_decoded_reques
         break;
     case LARM_REQUEST_ACC:
     case LARM_REQUEST_ACC_LIST:
-        return request->scale.value ? accumulate(client, request, request->scale)
-                                    : operate(client, request);
+        return combine(client, request);
+    case LARM_REQUEST_PUT_PULL:
+    case LARM_REQUEST_ACC_PULL:
+        return pull(client, request);
     case LARM_REQUEST_GET:
     case LARM_REQUEST_GET_LIST:
         larm_reply_with_data(client, request);

@@ -10,8 +10,8 @@ struct larm_executed {
 };
 
 /*
- * Stops at an accumulate whose lock stays held, which must be the first record of the client's next
- * call. Replies are queued, not sent.
+ * Stops at an accumulate whose lock stays held, or at data that is being pulled. That must be the
+ * first record of the client's next call. Replies are queued, not sent.
  */
 struct larm_executed larm_execute(struct larm_client *client, const void *records, size_t bytes);
 

@@ -6,6 +6,7 @@
 #include "remote/server/backlog.h"
 #include "remote/server/deferral.h"
 #include "remote/server/mutex_queue.h"
+#include "remote/server/pull.h"
 #include "remote/server/reply.h"
 #include "remote/server/witness.h"
 
@@ -59,6 +60,7 @@ static struct larm_client *add_client(struct larm_server *server, int rank)
     larm_list_init(&client->in_owed);
     larm_list_init(&client->deferred);
     larm_list_init(&client->in_deferring);
+    larm_list_init(&client->pull.in_line);
     larm_list_append(&server->clients, &client->in_clients);
     return client;
 }
@@ -131,6 +133,7 @@ static void forget(struct larm_client *client)
 
     larm_mutex_queue_withdraw(client);
     larm_replies_drop(client);
+    larm_pull_end(client);
     larm_deferred_drop(client);
     larm_channel_attach(&client->channel, NULL);
     larm_list_remove(&client->in_clients);
@@ -156,6 +159,7 @@ struct larm_server *larm_server_open(const struct larm_surroundings *around, siz
     static const struct larm_endpoint_events events = {
         .links = {.admit = admit_link,
                   .received = received,
+                  .transferred = larm_pull_take_completion,
                   .closed = closed,
                   .refused = refused,
                   .datagram = larm_endpoint_take_datagram},
@@ -173,6 +177,7 @@ struct larm_server *larm_server_open(const struct larm_surroundings *around, siz
     larm_list_init(&server->owed);
     larm_list_init(&server->deferring);
     server->retry_at = LARM_NEVER;
+    larm_list_init(&server->pull_line);
     larm_list_init(&server->mutex_waiters);
     larm_backlogs_create(server);
     return server;
@@ -187,6 +192,9 @@ void larm_server_close(struct larm_server *server)
         if (server->regions.entries[i].key != 0)
             larm_endpoint_deregister(&server->endpoint, server->regions.entries[i].pointer);
     larm_map_clear(&server->regions);
+    larm_endpoint_lock(&server->endpoint);
+    larm_staging_destroy(&server->staging, &server->endpoint.transport);
+    larm_endpoint_unlock(&server->endpoint);
     free(server->refused);
     larm_backlogs_destroy(server);
     larm_endpoint_destroy(&server->endpoint);
@@ -259,7 +267,13 @@ void larm_server_dump(const struct larm_server *server, enum larm_log_level leve
         larm_log(level, "server: has no room to answer rank %d",
                  LARM_CLIENT_OF(item, in_owed)->channel.peer);
     LARM_LIST_FOREACH(item, &server->deferring)
-        larm_log(level, "server: a neighbour holds a lock that an accumulate of rank %d needs",
+        larm_log(level,
+                 LARM_CLIENT_OF(item, in_deferring)->pull.is_starved
+                     ? "server: has no room to pull from rank %d"
+                     : "server: a neighbour holds a lock that an accumulate of rank %d needs",
                  LARM_CLIENT_OF(item, in_deferring)->channel.peer);
+    if (server->staging.taken != 0)
+        larm_log(level, "server: is pulling the data of %d ranks, with %zu reads under way",
+                 __builtin_popcount(server->staging.taken), server->reads);
     larm_endpoint_dump(&server->endpoint, level);
 }

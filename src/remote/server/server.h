@@ -18,12 +18,12 @@ bool larm_server_poll(struct larm_server *server);
 /* Takes up what ranks of the node have left: mutexes, and room in their inboxes. */
 void larm_server_attend_neighbours(struct larm_server *server);
 
-/* While it keeps this much for later, all its links must wait. */
+/* While it keeps this much for later, all its links must wait, once its own reads have ended. */
 #define LARM_MOST_DEFERRED_BYTES (32 * LARM_MIB)
 
 static inline bool larm_server_takes_more(const struct larm_server *server)
 {
-    return server->deferred_bytes < LARM_MOST_DEFERRED_BYTES;
+    return server->deferred_bytes < LARM_MOST_DEFERRED_BYTES || server->reads > 0;
 }
 
 static inline bool larm_server_owes_replies(const struct larm_server *server)

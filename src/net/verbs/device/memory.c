@@ -84,13 +84,17 @@ static bool charge(struct larm_verbs_device *device, uint64_t bytes)
     return false;
 }
 
+/* A server may pull from the library's memory, but never from the program's. */
+static int access_for(enum larm_net_role role, bool transient)
+{
+    return IBV_ACCESS_LOCAL_WRITE | (transient ? 0 : IBV_ACCESS_REMOTE_READ) |
+           (role == LARM_NET_SERVER ? IBV_ACCESS_REMOTE_WRITE : 0);
+}
+
 static struct ibv_mr *register_within_limit(struct larm_verbs_device *device,
                                             enum larm_net_role role, void *address, size_t bytes,
-                                            uint64_t cost)
+                                            uint64_t cost, int access)
 {
-    const int remote = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE;
-    const int access = IBV_ACCESS_LOCAL_WRITE | (role == LARM_NET_SERVER ? remote : 0);
-
     if (!charge(device, cost)) {
         errno = ENOMEM;
         return NULL;
@@ -113,7 +117,8 @@ struct larm_net_region *larm_verbs_register(struct larm_verbs_device *device,
     if (transient && !device->may_pin_program_memory)
         return NULL;
 
-    struct ibv_mr *const registration = register_within_limit(device, role, address, bytes, cost);
+    struct ibv_mr *const registration =
+        register_within_limit(device, role, address, bytes, cost, access_for(role, transient));
 
     if (!registration) {
         /* Constants and mapped files cannot be pinned for writing, and nothing is amiss. */
@@ -127,7 +132,7 @@ struct larm_net_region *larm_verbs_register(struct larm_verbs_device *device,
 
     struct larm_verbs_region *const region = larm_malloc(sizeof *region);
 
-    *region = (struct larm_verbs_region){device, registration, cost};
+    *region = (struct larm_verbs_region){device, registration, cost, !transient};
     if (role == LARM_NET_SERVER)
         *rkey = registration->rkey;
     return (struct larm_net_region *)region;
@@ -140,4 +145,14 @@ void larm_verbs_deregister(struct larm_net_region *handle)
     larm_verbs_check(region->device, "ibv_dereg_mr", ibv_dereg_mr(region->registration));
     refund(region->device, region->charge);
     free(region);
+}
+
+bool larm_verbs_expose(const struct larm_net_region *handle, const void *data, uint64_t *remote,
+                       uint64_t *rkey)
+{
+    const struct larm_verbs_region *const region = (const struct larm_verbs_region *)handle;
+
+    *remote = (uintptr_t)data;
+    *rkey = region->registration->rkey;
+    return region->is_exposed;
 }

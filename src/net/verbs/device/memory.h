@@ -8,6 +8,7 @@ struct larm_verbs_region {
     struct larm_verbs_device *device;
     struct ibv_mr *registration;
     uint64_t charge; /* against the limit on locked memory */
+    bool is_exposed; /* peers may read it */
 };
 
 /* Maps and registers fresh pages, which a forked child does not get. NULL with errno. */
@@ -18,6 +19,8 @@ struct larm_net_region *larm_verbs_register(struct larm_verbs_device *device,
                                             enum larm_net_role role, void *address, size_t bytes,
                                             bool transient, uint64_t *rkey);
 void larm_verbs_deregister(struct larm_net_region *handle);
+bool larm_verbs_expose(const struct larm_net_region *handle, const void *data, uint64_t *remote,
+                       uint64_t *rkey);
 
 /* The process's one warning that memory could not be pinned. consequence says what follows. */
 void larm_verbs_warn_unpinned(const struct larm_verbs_device *device, size_t bytes, int error,

@@ -200,6 +200,8 @@ static struct larm_net_traits traits_of(const struct larm_verbs_endpoint *endpoi
                   .smallest_registration = 512 * LARM_KIB,
                   .largest_detour = 16 * LARM_KIB,
                   .fences_by_read = true,
+                  .smallest_pull = 64 * LARM_KIB,
+                  .pull_block = 256 * LARM_KIB,
                   .resend = 2 * LARM_MILLISECOND,
                   .link_price = 256,
                   .smallest_bulk = 64 * LARM_KIB,
@@ -268,6 +270,7 @@ const struct larm_net_ops larm_verbs_ops = {
     .dump = larm_verbs_dump,
     .register_memory = register_memory,
     .deregister_memory = larm_verbs_deregister,
+    .expose = larm_verbs_expose,
     .write = larm_verbs_write,
     .read = larm_verbs_read,
 };

@@ -135,8 +135,7 @@ static int initialise(struct larm_verbs_link *link)
         .qp_state = IBV_QPS_INIT,
         .pkey_index = endpoint->device->choice.pkey_index,
         .port_num = endpoint->device->choice.port,
-        .qp_access_flags = IBV_ACCESS_REMOTE_WRITE |
-                           (endpoint->role == LARM_NET_SERVER ? IBV_ACCESS_REMOTE_READ : 0),
+        .qp_access_flags = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ,
     };
 
     return ibv_modify_qp(link->queue_pair, &attributes,
@@ -174,13 +173,13 @@ struct larm_verbs_terms larm_verbs_link_terms(const struct larm_verbs_link *link
 {
     const struct larm_verbs_endpoint *const endpoint = link->endpoint;
     const struct ibv_device_attr *const limits = &endpoint->device->share.limits;
-    const int reads =
-        endpoint->role == LARM_NET_SERVER ? limits->max_qp_rd_atom : limits->max_qp_init_rd_atom;
+    const uint64_t reads =
+        larm_min((uint64_t)limits->max_qp_rd_atom, (uint64_t)limits->max_qp_init_rd_atom);
     struct larm_verbs_terms terms = {
         .queue_pair = link->queue_pair->qp_num,
         .first_packet = link->first_packet,
         .mtu = (uint8_t)endpoint->device->mtu,
-        .read_depth = (uint8_t)larm_min((uint64_t)reads, READ_DEPTH),
+        .read_depth = (uint8_t)larm_min(reads, READ_DEPTH),
         .window = endpoint->plan.window,
         .max_transfer = endpoint->device->max_transfer,
     };
@@ -194,7 +193,6 @@ bool larm_verbs_link_join(struct larm_verbs_link *link)
 {
     const struct larm_verbs_terms *const theirs = &link->peer_terms;
     const struct larm_verbs_device *const device = link->endpoint->device;
-    const bool server = link->endpoint->role == LARM_NET_SERVER;
     const struct larm_verbs_terms ours = larm_verbs_link_terms(link);
     const struct larm_verbs_retry retry = larm_verbs_retry_for(larm_settings.timeout);
     const uint8_t read_depth = (uint8_t)larm_min(ours.read_depth, theirs->read_depth);
@@ -204,10 +202,10 @@ bool larm_verbs_link_join(struct larm_verbs_link *link)
         .path_mtu = (enum ibv_mtu)larm_min(ours.mtu, theirs->mtu),
         .dest_qp_num = theirs->queue_pair,
         .rq_psn = theirs->first_packet,
-        .max_dest_rd_atomic = server ? read_depth : 1, /* only origins read */
+        .max_dest_rd_atomic = read_depth,
         .min_rnr_timer = larm_verbs_rnr_timer(&device->share.limits, link->endpoint->link_count),
         .sq_psn = ours.first_packet,
-        .max_rd_atomic = server ? 1 : read_depth,
+        .max_rd_atomic = read_depth,
         .timeout = retry.exponent,
         .retry_cnt = retry.retries,
         .rnr_retry = RNR_RETRY_FOR_EVER,
