@@ -15,6 +15,7 @@ struct cluster {
     int nodes;
     float jitter; /* a timing is up to this much longer, as a share */
     int hiccups;  /* the percentage that are up to a thousand times longer */
+    int queued;   /* the percentage that wait for a core, which makes them 20 times longer */
     int first_slow_node;
     int slow_nodes;
     bool only_as_target;
@@ -63,6 +64,8 @@ static struct timing time_link(const struct cluster *cluster, int origin, int ta
         timing.cost[measure] *= 1 + cluster->jitter * fraction();
         if ((int)(tap_random(&chance) % 100) < cluster->hiccups)
             timing.cost[measure] *= powf(1000, fraction() * fraction());
+        if ((int)(tap_random(&chance) % 100) < cluster->queued)
+            timing.cost[measure] *= 20;
     }
     if (is_slowed(cluster, origin, target))
         timing.cost[cluster->measure] *= cluster->factor;
@@ -164,6 +167,18 @@ static void noise_on_an_even_cluster_is_not_blamed(void)
     }
 }
 
+/* Now and then luck favours one link every time, and nothing can tell that from a fault. */
+static void a_few_lucky_timings_seldom_make_the_rest_slow(void)
+{
+    int alarms = 0;
+
+    for (int run = 0; run < 4000; run++)
+        alarms +=
+            qualify((struct cluster){.nodes = 3 + run % 3, .jitter = 0.1F, .queued = 60 + run % 40})
+                .blamed_in_error > 0;
+    CHECK_THAT(alarms <= 4, "%d of 4000", alarms);
+}
+
 static void a_node_at_half_of_the_bandwidth_is_found(void)
 {
     for (size_t i = 0; i < COUNT_OF(sizes) * 2; i++) {
@@ -235,6 +250,7 @@ int main(void)
     chance = tap_seed();
     TAP_RUN(all_pairs_meet_in_about_as_many_rounds_as_nodes);
     TAP_RUN(noise_on_an_even_cluster_is_not_blamed);
+    TAP_RUN(a_few_lucky_timings_seldom_make_the_rest_slow);
     TAP_RUN(a_node_at_half_of_the_bandwidth_is_found);
     TAP_RUN(a_node_that_answers_late_is_found);
     TAP_RUN(a_slow_link_is_not_blamed_on_its_nodes);

@@ -20,16 +20,15 @@ void survey_record(struct survey *survey, int origin, int target, struct timing 
 {
     struct link *link = link_of(survey, origin, target);
 
+    if (link->tries++ == 0)
+        link->best = link->usual = timing;
     for (int measure = 0; measure < MEASURES; measure++) {
-        float *best = &link->best.cost[measure];
-        float *next_best = &link->next_best.cost[measure];
+        const float cost = timing.cost[measure];
+        float *usual = &link->usual.cost[measure];
 
-        if (link->tries == 0)
-            *best = *next_best = INFINITY;
-        *next_best = fminf(*next_best, fmaxf(*best, timing.cost[measure]));
-        *best = fminf(*best, timing.cost[measure]);
+        link->best.cost[measure] = fminf(link->best.cost[measure], cost);
+        *usual *= powf(cost / *usual, 1 / (float)link->tries);
     }
-    link->tries++;
 }
 
 bool pair_crawls(const struct survey *survey, int one, int other)

@@ -13,8 +13,8 @@ struct timing {
 
 /* One direction of a pair: the origin makes the calls, so the data of a get leaves the target. */
 struct link {
-    struct timing best; /* interference only ever adds time */
-    struct timing next_best;
+    struct timing best;  /* interference only ever adds time */
+    struct timing usual; /* the geometric mean */
     int tries;
 };
 

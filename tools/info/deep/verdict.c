@@ -48,14 +48,18 @@ static float typical_of(const struct survey *survey, const struct node_verdict *
     return quantile(values, count, MEDIAN);
 }
 
-static float noise_of(const struct survey *survey, int measure, float *values)
+/*
+ * Only links that reach the typical cost count. If they do so by luck, their other timings show it;
+ * and a slow node cannot hide behind noise of its own.
+ */
+static float noise_of(const struct survey *survey, int measure, float typical, float *values)
 {
     const struct link *end = link_of(survey, survey->nodes, 0);
     size_t count = 0;
 
     for (const struct link *link = survey->links; link < end; link++)
-        if (link->tries > 1)
-            values[count++] = link->next_best.cost[measure] / link->best.cost[measure];
+        if (link->tries > 1 && link->best.cost[measure] <= typical * node_factor.cost[measure])
+            values[count++] = link->usual.cost[measure] / link->best.cost[measure];
     return count > 0 ? quantile(values, count, UPPER_QUARTILE) : 1;
 }
 
@@ -149,7 +153,8 @@ struct verdict verdict_on(const struct survey *survey)
         time_node(survey, node, &verdict.nodes[node], values);
     for (int measure = 0; measure < MEASURES; measure++) {
         verdict.typical.cost[measure] = typical_of(survey, verdict.nodes, measure, values);
-        verdict.noise.cost[measure] = noise_of(survey, measure, values);
+        verdict.noise.cost[measure] =
+            noise_of(survey, measure, verdict.typical.cost[measure], values);
     }
     for (int node = 0; node < survey->nodes; node++)
         judge_node(&verdict, &verdict.nodes[node]);

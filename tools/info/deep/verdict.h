@@ -33,7 +33,7 @@ struct suspect {
 
 struct verdict {
     struct timing typical; /* all zeroes if nothing was timed */
-    struct timing noise;   /* the usual ratio of a link's second best to its best */
+    struct timing noise;   /* by what factor a sound link's usual cost exceeds its best */
     struct node_verdict *nodes;
     struct suspect *suspects; /* the slowest first */
     size_t suspect_count;
