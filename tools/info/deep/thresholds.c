@@ -58,18 +58,26 @@ static void move_program_memory(const struct workspace *workspace, size_t bytes,
 }
 
 /* The scale of 0 keeps the sums from growing. */
-static void accumulate(const struct workspace *workspace, size_t bytes, int target)
+static void accumulate(const struct workspace *workspace, enum memory memory, size_t bytes,
+                       int target)
 {
     const long scale = 0;
 
-    ARMCIX_NbAcc(ARMCI_ACC_LNG, &scale, workspace->buffers[PROGRAM_MEMORY],
-                 block_of(workspace, target), bytes, target, NULL);
+    ARMCIX_NbAcc(ARMCI_ACC_LNG, &scale, workspace->buffers[memory], block_of(workspace, target),
+                 bytes, target, NULL);
 }
 
 static void get_after_accumulate(const struct workspace *workspace, size_t bytes, int target)
 {
-    accumulate(workspace, SHORT_ROW, target);
+    accumulate(workspace, PROGRAM_MEMORY, SHORT_ROW, target);
     get(workspace, LIBRARY_MEMORY, bytes, target);
+    ARMCI_Fence(target);
+}
+
+static void accumulate_both_memories(const struct workspace *workspace, size_t bytes, int target)
+{
+    accumulate(workspace, LIBRARY_MEMORY, bytes, target);
+    accumulate(workspace, PROGRAM_MEMORY, bytes, target);
     ARMCI_Fence(target);
 }
 
@@ -101,6 +109,11 @@ static size_t registration_boundary(const struct larm_net_costs *costs)
 static size_t detour_boundary(const struct larm_net_costs *costs)
 {
     return 2 * costs->largest_detour;
+}
+
+static size_t pull_boundary(const struct larm_net_costs *costs)
+{
+    return costs->smallest_pull > 0 ? costs->smallest_pull : SIZE_MAX;
 }
 
 static size_t fence_boundary(const struct larm_net_costs *costs)
@@ -151,6 +164,14 @@ const struct threshold thresholds[] = {{.setting = "ARMCI_RDMA_MIN_ROW",
                                         .sign = LARM_COUNTER_RDMA_READS,
                                         .boundary = detour_boundary,
                                         .run = get_after_accumulate},
+                                       {.setting = "ARMCI_PULL_MIN",
+                                        .work = "two accumulates and a fence",
+                                        .routes = {"sent", "pulled"},
+                                        .smallest = 4 * LARM_KIB,
+                                        .largest = BUFFER_BYTES,
+                                        .sign = LARM_COUNTER_ZERO_COPY_BYTES,
+                                        .boundary = pull_boundary,
+                                        .run = accumulate_both_memories},
                                        {.setting = "ARMCI_FENCE_BY",
                                         .kind = NAME_OF_ROUTE,
                                         .work = "a put and a fence",
@@ -176,6 +197,8 @@ struct value_text value_for(const struct threshold *threshold, size_t boundary)
     if (threshold->kind == NAME_OF_ROUTE)
         snprintf(out.text, sizeof out.text, "%s",
                  threshold->routes[boundary <= threshold->largest]);
+    else if (boundary == SIZE_MAX)
+        snprintf(out.text, sizeof out.text, "infinite");
     else
         snprintf(out.text, sizeof out.text, "%zu%s", value, units[unit]);
     return out;

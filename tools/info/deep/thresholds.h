@@ -35,7 +35,7 @@ struct value_text {
     char text[24];
 };
 
-/* The value of the setting that puts the boundary there. */
+/* The value of the setting that puts the boundary there. Only a transport can choose SIZE_MAX. */
 struct value_text value_for(const struct threshold *threshold, size_t boundary);
 
 #endif
