@@ -171,7 +171,8 @@ static void loop_in_flight(void *state, long calls)
             ARMCI_Fence(t.holder);
     }
     if (t.interlude)
-        t.interlude->in_calls = (thread_seconds() - start) / (double)calls;
+        t.interlude->in_calls[t.interlude->loops++ % bench.samples] =
+            (thread_seconds() - start) / (double)calls;
 }
 
 const struct method put_in_flight = {loop_in_flight, EFFECT_PUT, .call_per_line = true};

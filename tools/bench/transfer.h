@@ -26,8 +26,10 @@ struct method {
 
 /* What the in-flight methods do between issue and wait. */
 struct interlude {
-    long steps;      /* of computing */
-    double in_calls; /* the caller's other processor time, for each turn of the last sample */
+    long steps; /* of computing */
+    /* The caller's other processor time for a turn, in each of the last bench.samples loops. */
+    double in_calls[MAX_SAMPLES];
+    int loops;
 };
 
 struct transfer {

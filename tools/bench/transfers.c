@@ -203,7 +203,9 @@ static void run_overlap(const struct row *row)
     time_transfer(row, row->detail, patch, &ample);
     report_value(row->name, percent_of(alone + (double)equal.steps * step - both, alone), "%");
     snprintf(name, sizeof(name), "%s.freed", row->name);
-    report_value(name, percent_of(none.in_calls - ample.in_calls, none.in_calls), "%");
+    double spent = summarise(none.in_calls).median;
+
+    report_value(name, percent_of(spent - summarise(ample.in_calls).median, spent), "%");
 }
 
 #define FIXED(method, ...) run_fixed, (&(const struct fixed){&(method), {__VA_ARGS__}})
