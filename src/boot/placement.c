@@ -197,6 +197,8 @@ static hwloc_bitmap_t unbound_processors(const struct larm_occupancy *host)
 
     check_bitmap(
         hwloc_bitmap_andnot(unbound, hwloc_topology_get_allowed_cpuset(topology), unbound));
+    /* Ranks cannot tell each other of any beyond these. */
+    check_bitmap(hwloc_bitmap_clr_range(unbound, CPU_SETSIZE, -1));
     return unbound;
 }
 
@@ -263,17 +265,12 @@ static int seats_in(hwloc_const_bitmap_t part, const struct larm_occupancy *host
     return share > 0 ? (share + all - 1) / all : 1;
 }
 
-cpu_set_t larm_placement_choose(const struct larm_occupancy *host, enum larm_seat seat,
-                                const cpu_set_t *own, const char *device)
+hwloc_bitmap_t larm_placement_choose(const struct larm_occupancy *host, enum larm_seat seat,
+                                     hwloc_const_bitmap_t rank, const char *device)
 {
-    cpu_set_t chosen;
-
-    CPU_ZERO(&chosen);
-    if (!topology)
-        return chosen;
     const bool is_own = seat == LARM_SEAT_OWN;
-    hwloc_bitmap_t rank = bitmap_of(own);
-    const struct hwloc_obj *numa = find_holder(HWLOC_OBJ_NUMANODE, rank);
+    const struct hwloc_obj *numa =
+        hwloc_bitmap_iszero(rank) ? NULL : find_holder(HWLOC_OBJ_NUMANODE, rank);
     hwloc_bitmap_t packages = packages_around(rank);
     hwloc_bitmap_t near = processors_near(device);
     hwloc_bitmap_t processors = is_own ? unbound_processors(host) : packages_around(rank);
@@ -283,29 +280,22 @@ cpu_set_t larm_placement_choose(const struct larm_occupancy *host, enum larm_sea
     if (numa)
         narrow(processors, numa->cpuset, is_own ? seats_in(numa->cpuset, host) : 2);
     narrow(processors, near, is_own ? host->servers : 1);
-    check_bitmap(
-        hwloc_cpuset_to_glibc_sched_affinity(topology, processors, &chosen, sizeof chosen));
-    hwloc_bitmap_free(processors);
     hwloc_bitmap_free(near);
     hwloc_bitmap_free(packages);
-    hwloc_bitmap_free(rank);
-    return chosen;
+    return processors;
 }
 
 void larm_placement_bind_thread(const struct larm_occupancy *host, enum larm_seat seat,
                                 const char *device)
 {
-    cpu_set_t set;
-
     if (!topology)
         return;
-    if (sched_getaffinity(0, sizeof set, &set) == 0) {
-        set = larm_placement_choose(host, seat, &set, device);
-        if (sched_setaffinity(0, sizeof set, &set) == 0)
-            return;
-    }
-    larm_info("cannot bind the background thread (%s), so it shares its rank's cores",
-              larm_strerror(errno));
+    hwloc_bitmap_t processors = larm_placement_choose(host, seat, rank_binding, device);
+
+    if (hwloc_set_cpubind(topology, processors, HWLOC_CPUBIND_THREAD) != 0)
+        larm_info("hwloc_set_cpubind: %s; the background thread shares its rank's cores",
+                  larm_strerror(errno));
+    hwloc_bitmap_free(processors);
 }
 
 void larm_placement_describe(char *text, size_t capacity)

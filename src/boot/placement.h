@@ -6,6 +6,8 @@
 
 #include "base/util.h"
 
+struct hwloc_bitmap_s;
+
 /* If hwloc cannot describe the machine, it is taken to be one package with every device near. */
 void larm_placement_load(void);
 void larm_placement_unload(void);
@@ -51,16 +53,16 @@ struct larm_berth {
 struct larm_berth larm_placement_berth(const struct larm_occupancy *host, int server);
 
 /*
- * The processors for the background thread of a rank that is bound to own; none if hwloc is not
- * loaded. For a seat of its own they are the nearest that no rank is bound to. Otherwise they are
- * all that are allowed in the rank's NUMA domain, or in its package if the domain has only one, so
- * that the thread need not wait for its rank's core. Of those, the ones near device are preferred.
- * device may be NULL.
+ * The processors for the background thread of a rank that is bound to those in rank, as an hwloc
+ * bitmap that the caller frees. Needs a load that succeeded. For a seat of its own they are the
+ * nearest that no rank is bound to. Otherwise they are all that are allowed in the rank's NUMA
+ * domain, or in its package if the domain has only one, so that the thread need not wait for its
+ * rank's core. Of those, the ones near device are preferred. device may be NULL.
  */
-cpu_set_t larm_placement_choose(const struct larm_occupancy *host, enum larm_seat seat,
-                                const cpu_set_t *own, const char *device);
+struct hwloc_bitmap_s *larm_placement_choose(const struct larm_occupancy *host, enum larm_seat seat,
+                                             const struct hwloc_bitmap_s *rank, const char *device);
 
-/* Moves the calling thread, which still has its rank's binding, to those processors. */
+/* Moves the calling thread to those of its own rank. */
 void larm_placement_bind_thread(const struct larm_occupancy *host, enum larm_seat seat,
                                 const char *device);
 

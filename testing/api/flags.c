@@ -303,7 +303,7 @@ static void a_put_and_its_signal_share_a_message_over_tcp(void)
 
     for (int round = 0; round < ROUNDS; round++) {
         /* Makes the link. */
-        ARMCIX_Fetch_add64(remote, 0, proc);
+        ARMCI_Get(remote, data, sizeof *data, proc);
         ARMCI_Fence(proc);
         const uint64_t before = counter("origin.sends");
 

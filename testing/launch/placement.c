@@ -1,4 +1,5 @@
 /* Placement, on made-up machines whose two processors are the first two that this test may use. */
+#include <hwloc.h>
 #include <limits.h>
 #include <sched.h>
 #include <stdio.h>
@@ -206,15 +207,18 @@ static void servers_take_only_what_is_free(void)
     load_large_machine();
     for (size_t i = 0; i < LARM_COUNT_OF(cases); i++) {
         const cpu_set_t bound = set_of(cases[i].bound);
-        const cpu_set_t own = set_of(cases[i].own);
-        const cpu_set_t expected = set_of(cases[i].chosen);
         const struct larm_occupancy host = {&bound, cases[i].ranks, cases[i].servers,
                                             cases[i].quota, cases[i].spare};
         const enum larm_seat seat = larm_placement_berth(&host, cases[i].server).seat;
-        const cpu_set_t chosen = larm_placement_choose(&host, seat, &own, NULL);
+        hwloc_bitmap_t own = hwloc_bitmap_alloc();
+
+        REQUIRE(own && hwloc_bitmap_from_ulong(own, cases[i].own) == 0);
+        hwloc_bitmap_t chosen = larm_placement_choose(&host, seat, own, NULL);
 
         CHECK_EQ(seat, cases[i].seat);
-        CHECK(CPU_EQUAL(&chosen, &expected));
+        CHECK_EQ(hwloc_bitmap_to_ulong(chosen), cases[i].chosen);
+        hwloc_bitmap_free(chosen);
+        hwloc_bitmap_free(own);
     }
 }
 
