@@ -28,4 +28,5 @@ EXTRA_DIST += \
 	testing/ofi/jobs.sh \
 	testing/ofi/matrix \
 	testing/ofi/providers.test \
-	testing/ofi/sanitized
+	testing/ofi/sanitized \
+	testing/ofi/soft-roce

@@ -51,6 +51,16 @@ costs() {
     fi
 }
 
+# beside_mpi CASES...: MPI has loaded libfabric first, and sends its own messages through it.
+beside_mpi() {
+    if [[ $(configured MPI_FLAVOR) == openmpi ]] && ompi_info | grep -q 'mtl: ofi'; then
+        in_lab suite "$name beside MPI" 10 ofi:AABB OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi \
+            'OMPI_MCA_mtl_ofi_provider_include=tcp;ofi_rxm' -- --mpi "$@"
+    else
+        skip "$name beside MPI" 'needs an Open MPI that has libfabric'
+    fi
+}
+
 global_arrays() {
     local ga=$top_builddir/testing/ga
     if [[ -x $ga/arrays ]]; then

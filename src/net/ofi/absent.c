@@ -3,11 +3,18 @@
 
 #include "net/ofi/describe.h"
 #include "net/ofi/ops.h"
+#include "net/ofi/provider.h"
 
-static int count_devices(char *why, size_t capacity)
+static void explain(char *why, size_t capacity)
 {
     snprintf(why, capacity,
              "this build of Longarm has no libfabric; rebuild it with that library's headers");
+}
+
+static int count_devices(char *why, size_t capacity)
+{
+    explain(why, capacity);
+    larm_ofi_warn_of_unused_adapter(why);
     return 0;
 }
 
@@ -20,7 +27,8 @@ const struct larm_net_ops larm_ofi_ops = {
 
 bool larm_ofi_version(char *text, size_t capacity)
 {
-    return count_devices(text, capacity) > 0;
+    explain(text, capacity);
+    return false;
 }
 
 void larm_ofi_describe(void (*visit)(void *context, const struct larm_ofi_description *provider),

@@ -33,8 +33,10 @@ static int count_devices(char *why, size_t capacity)
 {
     struct larm_ofi_survey survey;
 
-    if (!larm_ofi_survey(&survey, true, why, capacity))
+    if (!larm_ofi_survey(&survey, true, why, capacity)) {
+        larm_ofi_warn_of_unused_adapter(why);
         return 0;
+    }
     larm_ofi.freeinfo(survey.offers);
     return (int)survey.count;
 }

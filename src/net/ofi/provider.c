@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/log.h"
 #include "base/settings.h"
 #include "net/ofi/describe.h"
+#include "node/topology.h"
 
 /* Values of libfabric's ABI that older headers lack. */
 #define PROTO_CXI_RNR 29
@@ -41,6 +43,7 @@ const struct larm_ofi_provider larm_ofi_providers[] = {
     {.name = "opx",
      .sign = "/sys/bus/pci/drivers/hfi1/*:*",
      .has_adapter = true,
+     .has_verbs = true,
      .sleeps_since = UINT32_MAX,
      /* Up to 8 KiB, but less as the adapter's send buffer is shared among more contexts. */
      .eager_bytes = 4 * LARM_KIB,
@@ -128,4 +131,18 @@ bool larm_ofi_has_adapter(void)
     while (provider->sign && !is_present(provider))
         provider++;
     return provider->sign != NULL;
+}
+
+void larm_ofi_warn_of_unused_adapter(const char *why)
+{
+    static bool has_warned;
+
+    if (has_warned || larm_settings.transport != LARM_TRANSPORT_AUTO || larm_topology.nodes < 2 ||
+        larm_topology.rank != 0)
+        return;
+    for (const struct larm_ofi_provider *provider = larm_ofi_providers;
+         provider->sign && !has_warned; provider++)
+        has_warned = !provider->has_verbs && is_present(provider);
+    if (has_warned)
+        larm_warn("this host has Slingshot or EFA, but the job takes a slower network: %s", why);
 }

@@ -11,6 +11,7 @@ struct larm_ofi_provider {
     const char *name;
     const char *sign; /* a pattern for files that show its adapter; NULL if auto never takes it */
     bool has_adapter; /* as opposed to running on the kernel's sockets */
+    bool has_verbs;   /* its adapter is quick without libfabric too */
     bool adapter_serves_rma; /* the target's process takes no part */
     uint32_t sleeps_since;   /* the first libfabric in which its descriptor can be trusted */
     uint32_t lean_protocol;  /* one that takes less memory than its default, or 0 */
@@ -33,6 +34,12 @@ const struct larm_ofi_provider *larm_ofi_provider_named(const char *name);
 
 /* Whether this host has its adapter, or a setting names it. */
 bool larm_ofi_provider_is_likely(const struct larm_ofi_provider *provider);
+
+/*
+ * For when no provider was found. Under auto, that is worth a warning if it leaves an adapter to
+ * TCP. Only a job's first rank gives it, and only once.
+ */
+void larm_ofi_warn_of_unused_adapter(const char *why);
 
 /* Whether a list that is separated by commas has this item, in any case. */
 bool larm_ofi_list_has(const char *list, const char *item);
