@@ -98,6 +98,9 @@ static enum merit merit_of(const struct fi_info *offer, bool one_host)
     if (!carries_our_messages(offer) ||
         (wanted[0] && !larm_ofi_list_has(wanted, offer->domain_attr->name)))
         return UNFIT;
+    /* verbs lists these for RoCE ports too, after their IP addresses, and cannot open them. */
+    if (offer->addr_format == FI_SOCKADDR_IB)
+        return LAST_RESORT;
     if (offer->addr_format != FI_SOCKADDR_IN && offer->addr_format != FI_SOCKADDR_IN6)
         return offer->addr_format == FI_SOCKADDR ? UNFIT : BEST;
     /* A provider that finds no interface offers to listen on all, at no address. */
