@@ -79,6 +79,30 @@ static void the_rkey_fits_its_width(void)
     CHECK(server->traits.rkey_bits == 64 || remote.rkey >> server->traits.rkey_bits == 0);
 }
 
+static void a_server_pulls_from_an_origin_that_does_not_poll(void)
+{
+    const size_t offset = 3;
+    const size_t bytes = AREA - offset;
+    uint64_t address;
+    uint64_t rkey;
+    uint64_t reads = 0;
+
+    for (size_t i = 0; i < AREA; i++)
+        local.bytes[i] = (uint8_t)(i + i / 251);
+    for (int tries = 0; !net->expose(local.region, local.bytes + offset, &address, &rkey); tries++)
+        REQUIRE(tries < 100);
+    SLEEP_UNTIL(rig_send(near, 8, BY_COMMIT));
+    rig_await_delivery(near);
+    origin->stopped = true;
+    for (size_t done = 0, taken = 0; done < bytes; done += taken, reads++)
+        SLEEP_UNTIL((taken = net->read(far->link, remote.bytes + done, remote.region,
+                                       address + done, rkey, bytes - done, &remote)) > 0);
+    net->flush(far->link);
+    SLEEP_UNTIL(far->transfers >= reads);
+    origin->stopped = false;
+    CHECK_BYTES(remote.bytes, local.bytes + offset, bytes);
+}
+
 static void check_cookie(void *cookie)
 {
     CHECK(cookie == &local);
@@ -364,6 +388,8 @@ void run_rdma_cases(const struct fixture *subject, const struct larm_net_traits 
     }
     if (traits->completion == LARM_NET_DELIVERED)
         RDMA_CASE(a_completed_write_is_visible);
+    if (traits->costs.smallest_pull > 0)
+        RDMA_CASE(a_server_pulls_from_an_origin_that_does_not_poll);
     if (subject->allocations)
         RDMA_CASE(small_transfers_take_no_heap_memory_once_warm);
     if (subject->has_threads && traits->registration == LARM_NET_PER_DEVICE)

@@ -50,9 +50,13 @@ static void share_slots(struct larm_origin *origin)
 
     while (origin->linked < origin->cap && !larm_list_empty(&origin->awaiting_slot))
         connect(origin, LARM_CONNECTION_OF(larm_list_pop(&origin->awaiting_slot), in_slots));
-    LARM_LIST_FOREACH(item, &origin->awaiting_slot)
-        if (++waiting > origin->changing && next_to_leave(origin))
-            larm_link_leave(next_to_leave(origin));
+    LARM_LIST_FOREACH(item, &origin->awaiting_slot) {
+        struct larm_connection *leaver =
+            ++waiting > origin->changing ? next_to_leave(origin) : NULL;
+
+        if (leaver)
+            larm_link_leave(leaver);
+    }
 }
 
 static void await_slot(struct larm_origin *origin, struct larm_connection *connection)

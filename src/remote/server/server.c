@@ -137,6 +137,7 @@ static void forget(struct larm_client *client)
     larm_deferred_drop(client);
     larm_channel_attach(&client->channel, NULL);
     larm_list_remove(&client->in_clients);
+    LARM_ASSERT(client->state == LARM_CLIENT_ACTIVE || server->leaving_count > 0);
     server->link_count -= has_link;
     server->leaving_count -= client->state != LARM_CLIENT_ACTIVE;
     larm_count(LARM_COUNTER_CLIENTS, -(int64_t)has_link);
