@@ -74,7 +74,8 @@ testing_api_leaks_SOURCES = testing/api/leaks.c testing/api/ledger.c testing/api
 testing_api_leaks_LDADD = testing/api/libsupport.la testing/libranks.la libarmci_core.la
 testing_api_leaks_LDFLAGS = -no-install \
 	-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=free \
-	-Wl,--wrap=mmap,--wrap=munmap,--wrap=pthread_create,--wrap=pthread_join,--wrap=pthread_detach
+	-Wl,--wrap=mmap,--wrap=munmap,--wrap=pthread_create,--wrap=pthread_join,--wrap=pthread_detach \
+	-Wl,--wrap=pthread_timedjoin_np
 
 check_PROGRAMS += testing/api/interpose
 testing_api_interpose_LDADD = $(API_TEST_LIBS)

@@ -314,6 +314,7 @@ static void a_put_and_its_signal_share_a_message_over_tcp(void)
         if (strcmp(ARMCIX_Path(proc), "tcp") == 0 && knob("ARMCI_MAX_CONNECTIONS", 0) == 0)
             CHECK_EQ(counter("origin.sends") - before, 1);
     }
+    CHECK_EQ(ARMCIX_Fetch_add64(remote + WORDS, 0, proc), ROUNDS / 2);
     release(blocks);
 }
 

@@ -21,6 +21,7 @@ WRAP(mmap);
 WRAP(munmap);
 WRAP(pthread_create);
 WRAP(pthread_join);
+WRAP(pthread_timedjoin_np);
 WRAP(pthread_detach);
 
 enum { MOST_RANGES = 1 << 16 };
@@ -167,6 +168,14 @@ int wrapped_pthread_join(pthread_t thread, void **result)
 {
     threads--;
     return real_pthread_join(thread, result);
+}
+
+int wrapped_pthread_timedjoin_np(pthread_t thread, void **result, const struct timespec *deadline)
+{
+    const int error = real_pthread_timedjoin_np(thread, result, deadline);
+
+    threads -= !error;
+    return error;
 }
 
 int wrapped_pthread_detach(pthread_t thread)

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "base/system.h"
 #include "net/ofi/state.h"
@@ -22,6 +23,22 @@ static bool kernel_copies_pinned_pages(void)
     if (uname(&system) != 0)
         larm_fatal_errno("uname");
     return strverscmp(system.release, "5.12") >= 0;
+}
+
+static bool is_in_heap(const void *address)
+{
+    return (uintptr_t)address - (uintptr_t)larm_segment.base < larm_segment.bytes;
+}
+
+/* Such a kernel must keep the library's private pages from a child. The program's are not pinned.
+ */
+static bool make_safe_from_fork(void *address, size_t bytes, bool transient)
+{
+    const size_t lead = (uintptr_t)address % (size_t)sysconf(_SC_PAGESIZE);
+
+    if (is_in_heap(address) || kernel_copies_pinned_pages())
+        return true;
+    return !transient && madvise((char *)address - lead, lead + bytes, MADV_DONTFORK) == 0;
 }
 
 static void warn_once(const struct larm_ofi_port *port, size_t bytes, int result)
@@ -47,7 +64,7 @@ struct larm_net_region *larm_ofi_register(struct larm_net_endpoint *handle, void
 
     if (!is_exposed && !larm_ofi_port_pins(&endpoint->port))
         return (struct larm_net_region *)&anywhere;
-    if (transient && !kernel_copies_pinned_pages())
+    if (!make_safe_from_fork(address, bytes, transient))
         return NULL;
 
     struct larm_ofi_region *const region = larm_malloc(sizeof *region);
@@ -92,8 +109,7 @@ bool larm_ofi_expose(const struct larm_net_region *handle, const void *data, uin
  */
 static void evict_from_cache(const struct larm_ofi_region *region)
 {
-    if ((uintptr_t)region->start - (uintptr_t)larm_segment.base < larm_segment.bytes &&
-        madvise(region->start, region->bytes, MADV_DONTNEED) != 0)
+    if (is_in_heap(region->start) && madvise(region->start, region->bytes, MADV_DONTNEED) != 0)
         larm_debug("ofi: madvise: %s", larm_strerror(errno));
 }
 
