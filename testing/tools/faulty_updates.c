@@ -1,11 +1,13 @@
 /*
  * Linked into armci-info in place of the library's calls, so that each test of its deep check has
- * something to find. TEST_FAULT is "puts", "fence", "races" or "death".
+ * something to find. TEST_FAULT is "puts", "fence", "races", "death" or "latency".
  */
 #include <armci.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/clock.h"
 
 #define TURN_OF_FENCE 3
 
@@ -14,6 +16,13 @@ static bool has_fault(const char *name)
     const char *fault = getenv("TEST_FAULT");
 
     return fault && strcmp(fault, name) == 0;
+}
+
+int ARMCI_Get(void *src, void *dst, int bytes, int proc)
+{
+    if (has_fault("latency") && armci_msg_me() == 0)
+        larm_sleep(12 * LARM_MILLISECOND);
+    return PARMCI_Get(src, dst, bytes, proc);
 }
 
 /* Rank 0's non-blocking puts are lost. */

@@ -19,6 +19,8 @@
 /* Gets start so short and double while they are quick, so that a link that crawls ends its turn. */
 #define FIRST_BYTES LARM_KIB
 #define GETS_IN_TURN 8
+#define LATENCIES_IN_GET 4
+#define ALWAYS_QUICK (10 * LARM_MILLISECOND)
 /* What links that crawl may add to twice the stage's time, before the rest go untimed. */
 #define GRACE (60 * LARM_SECOND)
 
@@ -45,27 +47,8 @@ static uint64_t time_call(const struct probe *probe, enum measure measure, size_
     if (measure == ATOMIC_TIME)
         ARMCIX_Fetch_add64(&probe->there->counter, 1, probe->target);
     else
-        ARMCIX_Get(probe->there->words, probe->here, bytes, probe->target);
+        ARMCI_Get(probe->there->words, probe->here, (int)bytes, probe->target);
     return larm_max(larm_now() - start, 1);
-}
-
-static float time_bytes(const struct probe *probe, uint64_t time)
-{
-    const uint64_t deadline = larm_now() + time;
-    float samples[MOST_SAMPLES];
-    size_t count = 0;
-    size_t bytes = FIRST_BYTES;
-
-    while (count == 0 || (count < MOST_SAMPLES && larm_now() < deadline)) {
-        const uint64_t took = time_call(probe, BYTE_TIME, bytes);
-
-        samples[count++] = (float)took / (float)bytes;
-        if (bytes < BUFFER_BYTES && took < larm_max(time / GETS_IN_TURN, 10 * LARM_MILLISECOND)) {
-            bytes *= 2;
-            count = 0;
-        }
-    }
-    return quantile(samples, count, MEDIAN);
 }
 
 static float time_words(const struct probe *probe, enum measure measure, uint64_t time)
@@ -79,6 +62,28 @@ static float time_words(const struct probe *probe, enum measure measure, uint64_
     return quantile(samples, count, MEDIAN);
 }
 
+/* A get also counts as quick while it is mostly latency, which says nothing of bandwidth. */
+static float time_bytes(const struct probe *probe, uint64_t time)
+{
+    const uint64_t quick = larm_max(time / GETS_IN_TURN, ALWAYS_QUICK) +
+                           LATENCIES_IN_GET * (uint64_t)time_words(probe, GET_TIME, 0);
+    const uint64_t deadline = larm_now() + time;
+    float samples[MOST_SAMPLES];
+    size_t count = 0;
+    size_t bytes = FIRST_BYTES;
+
+    while (count == 0 || (count < MOST_SAMPLES && larm_now() < deadline)) {
+        const uint64_t took = time_call(probe, BYTE_TIME, bytes);
+
+        samples[count++] = (float)took / (float)bytes;
+        if (bytes < BUFFER_BYTES && took < quick) {
+            bytes *= 2;
+            count = 0;
+        }
+    }
+    return quantile(samples, count, MEDIAN);
+}
+
 /* The long gets come first, since they earn the connection that the short ones should use. */
 static void take_turn(const struct workspace *workspace, int server, int target, uint64_t time)
 {
@@ -86,7 +91,6 @@ static void take_turn(const struct workspace *workspace, int server, int target,
                                 workspace->buffers[LIBRARY_MEMORY]};
     struct timing timing;
 
-    time_call(&probe, GET_TIME, sizeof(int64_t));
     timing.cost[BYTE_TIME] = time_bytes(&probe, time * 3 / 4);
     timing.cost[GET_TIME] = time_words(&probe, GET_TIME, time / 8);
     timing.cost[ATOMIC_TIME] = time_words(&probe, ATOMIC_TIME, time / 8);
