@@ -10,7 +10,7 @@ _Static_assert(REQUEST_LIMIT <= 1U << (31 - LARM_SHORT_GENERATION_BITS),
 /* Completions and acknowledgements that nobody awaits keep memory, and lengthen searches. */
 #define ISSUED_PER_POLL 32
 /* A caller that waits at once, as Global Arrays does, takes its transfer back within this. */
-#define DELEGATION_DELAY (5 * LARM_MICROSECOND)
+#define DELEGATION_DELAY (20 * LARM_MICROSECOND)
 
 static uint64_t now_of(const struct larm_progress *progress)
 {
