@@ -131,9 +131,28 @@ static void end_registrations(struct larm_list *regions)
             LARM_CONTAINER_OF(larm_list_pop(regions), struct larm_ofi_region, entry));
 }
 
+/*
+ * verbs;ofi_rxm crashes if it finds a message as it closes a connection. A call takes one from the
+ * device, and may have no completion to show for it.
+ */
+static void discard_completions(const struct larm_ofi_port *port)
+{
+    for (size_t i = 0; i < port->info->tx_attr->size + port->info->rx_attr->size; i++) {
+        struct fi_cq_msg_entry entry;
+        struct fi_cq_err_entry failure = {0};
+
+        if (fi_cq_read(port->completions, &entry, 1) == -FI_EAVAIL &&
+            fi_cq_readerr(port->completions, &failure, 0) < 0)
+            return;
+    }
+}
+
 /* An endpoint cannot close while a region is bound to it, nor a region while a receive is in it. */
 void larm_ofi_port_close(struct larm_ofi_port *port)
 {
+    /* Elsewhere, polling would go on with transfers that have been abandoned. */
+    if (port->adapter_serves_rma)
+        discard_completions(port);
     end_registrations(&port->bound_regions);
     if (port->endpoint)
         close_object(&port->endpoint->fid);
