@@ -185,6 +185,7 @@ void larm_network_stop(void)
     larm_lobby_barrier("ARMCI_Finalize");
     larm_network_dump(LARM_LOG_DEBUG);
     larm_background_stop();
+    larm_rkeys_stop();
     atomic_store(&is_running, false);
     enable_rdma(false);
     close_all();

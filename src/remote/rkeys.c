@@ -1,8 +1,24 @@
 #include "remote/rkeys.h"
 
+#include <errno.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include "base/threads.h"
 #include "node/view.h"
 
 enum request_state { ANSWERED, OBTAIN, REVOKE };
+
+/*
+ * Pinning a gigabyte can take a good part of a second, for which a server must not fall silent. So
+ * a thread does it, and ends when no rank is asking.
+ */
+static struct clerk {
+    pthread_mutex_t mutex;
+    bool is_at_work; /* under the mutex; it will look at the requests once more */
+    bool is_joinable;
+    pthread_t thread;
+} clerk = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
 static bool is_answered(void *argument)
 {
@@ -51,15 +67,12 @@ static struct larm_rkey map_and_register(struct larm_server *server, struct larm
     return larm_server_register(server, chunk);
 }
 
-static bool answer(struct larm_server *server, struct larm_neighbour *neighbour)
+static void answer(struct larm_server *server, struct larm_neighbour *neighbour)
 {
     struct larm_rkey_request *request = &neighbour->rkey_request;
-    /* Acquire: pairs with the release in ask. */
-    const uint32_t question = atomic_load_explicit(&request->state, memory_order_acquire);
 
-    if (question == ANSWERED)
-        return false;
-    if (question == OBTAIN)
+    /* Relaxed: find_asker has acquired it, and the rank now waits. */
+    if (atomic_load_explicit(&request->state, memory_order_relaxed) == OBTAIN)
         request->rkey = map_and_register(
             server, (struct larm_span){(uintptr_t)request->address, request->bytes});
     else
@@ -67,16 +80,83 @@ static bool answer(struct larm_server *server, struct larm_neighbour *neighbour)
     /* Publishes the rkey, and is sequentially consistent for the signal. */
     atomic_store(&request->state, ANSWERED);
     larm_eventcount_signal(&neighbour->inbox.event);
-    return true;
+}
+
+static struct larm_neighbour *find_asker(const struct larm_server *server)
+{
+    const struct larm_topology *t = server->endpoint.topology;
+
+    for (int local = t->local_rank; local < t->local_size; local++) {
+        struct larm_neighbour *neighbour = &server->endpoint.node->segment->neighbours[local];
+
+        /* Acquire: pairs with the release in ask. */
+        if (larm_server_rank(t, larm_neighbour_rank(t, local)) == t->rank &&
+            atomic_load_explicit(&neighbour->rkey_request.state, memory_order_acquire) != ANSWERED)
+            return neighbour;
+    }
+    return NULL;
+}
+
+/* The serving thread may have a processor to itself, and the rank is most likely waiting for us. */
+static void move_to_ranks_processors(void)
+{
+    cpu_set_t processors;
+
+    if (sched_getaffinity(getpid(), sizeof processors, &processors) != 0 ||
+        sched_setaffinity(0, sizeof processors, &processors) != 0)
+        larm_debug("the thread that registers memory could not move: %s", larm_strerror(errno));
+}
+
+static void *run_clerk(void *server)
+{
+    if (pthread_setname_np(pthread_self(), "longarm-pin") != 0)
+        larm_debug("the thread that registers memory could not be named");
+    move_to_ranks_processors();
+    for (;;) {
+        larm_lock(&clerk.mutex);
+        struct larm_neighbour *neighbour = find_asker(server);
+
+        clerk.is_at_work = neighbour != NULL;
+        larm_unlock(&clerk.mutex);
+        if (!neighbour)
+            return NULL;
+        answer(server, neighbour);
+    }
+}
+
+void larm_rkeys_stop(void)
+{
+    if (clerk.is_joinable)
+        larm_check("pthread_join", pthread_join(clerk.thread, NULL));
+    clerk.is_joinable = false;
+}
+
+/* False if no thread can be had. */
+static bool engage_clerk(struct larm_server *server)
+{
+    larm_lock(&clerk.mutex);
+    if (!clerk.is_at_work) {
+        larm_rkeys_stop();
+        clerk.is_at_work = clerk.is_joinable =
+            larm_thread_create(&clerk.thread, run_clerk, server) == 0;
+    }
+    const bool is_at_work = clerk.is_at_work;
+
+    larm_unlock(&clerk.mutex);
+    return is_at_work;
 }
 
 bool larm_rkeys_answer_one(struct larm_server *server)
 {
-    const struct larm_topology *t = server->endpoint.topology;
+    /* Where registering takes the endpoint's lock, another thread would gain nothing. */
+    const bool runs_apart = server->endpoint.transport.traits.registration == LARM_NET_PER_DEVICE;
 
-    for (int local = t->local_rank; local < t->local_size; local++)
-        if (larm_server_rank(t, larm_neighbour_rank(t, local)) == t->rank &&
-            answer(server, &server->endpoint.node->segment->neighbours[local]))
-            return true;
-    return false;
+    if (!find_asker(server) || (runs_apart && engage_clerk(server)))
+        return false;
+    /* Again, since the last clerk may have answered that one. */
+    struct larm_neighbour *neighbour = find_asker(server);
+
+    if (neighbour)
+        answer(server, neighbour);
+    return neighbour;
 }
