@@ -71,6 +71,8 @@ AS_IF([test $larm_have_verbs = yes], [
     AC_DEFINE([HAVE_VERBS], [1], [Define if the verbs transport is built.])
     LARM_SYSTEM_HEADERS([VERBS_CFLAGS], [DEPENDENCY_CPPFLAGS])
     LARM_CHECK_VERBS_CALL([ibv_is_fork_initialized], [])
+    LARM_CHECK_VERBS_CALL([ibv_qp_to_qp_ex], [0])
+    LARM_CHECK_VERBS_CALL([ibv_reg_mr_iova2], [0, 0, 0, 0, 0])
     LARM_CHECK_VERBS_CALL([ibv_query_gid_ex], [0, 1, 0, 0, 0])])
 AM_CONDITIONAL([HAVE_VERBS], [test $larm_have_verbs = yes])
 ])
@@ -138,7 +140,7 @@ dnl LARM_CHECK_VERBS_CALL(NAME, ARGUMENTS): through the header, since some calls
 AC_DEFUN([LARM_CHECK_VERBS_CALL], [
 AC_MSG_CHECKING([for $1])
 LARM_IF_LINKS([$VERBS_CFLAGS], [$VERBS_LIBS], [#include <infiniband/verbs.h>],
-    [return (int)$1($2);],
+    [return $1($2) != 0;],
     [AC_DEFINE(AS_TR_CPP([HAVE_$1]), [1], [Define if libibverbs has $1.])])
 AC_MSG_RESULT([$larm_links])
 ])

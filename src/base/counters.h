@@ -31,6 +31,8 @@
     X(DOORBELLS, "verbs.doorbells", "calls that posted them")                                      \
     X(RING_MESSAGES, "verbs.ring_messages", "messages sent through a ring")                        \
     X(RESENDS, "verbs.resends", "handshake datagrams sent again")                                  \
+    X(TAIL_PROBES, "verbs.tail_probes", "probes sent in case a burst's last packet was lost")      \
+    X(REGISTRATIONS, "verbs.registrations", "registrations of memory other than buffers")          \
     X(PINNED_BYTES, "verbs.pinned_bytes", "bytes of buffers now registered")                       \
     X(OFI_OPERATIONS, "ofi.operations", "sends, reads and writes handed to libfabric for data")    \
     X(OFI_BUFFER_BYTES, "ofi.buffer_bytes", "bytes of buffers now held for libfabric")             \

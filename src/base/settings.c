@@ -15,6 +15,7 @@
 
 static const char *const transports[] = {"auto", "verbs", "tcp", "ofi", NULL};
 static const char *const fences[] = {"auto", "read", "server", NULL};
+static const char *const relaxations[] = {"auto", "none", "local", "all", NULL};
 static const char *const log_levels[] = {"error", "warning", "info", "debug", NULL};
 
 /* doc/settings.md and the manual page are generated from this table. */
@@ -95,6 +96,9 @@ const struct larm_setting larm_setting_table[] = {
     {"ARMCI_REGISTER_MIN", "auto",
      "The smallest RDMA for which the program's own memory is registered. Less is copied.",
      MEMBER(register_min), THRESHOLD},
+    {"ARMCI_REGISTER_PIECE", "auto",
+     "How much of a longer transfer is registered at a time, while the piece before it travels.",
+     MEMBER(register_piece), THRESHOLD},
     {"ARMCI_DETOUR_MAX", "auto",
      "The largest put or get that goes through the server when RDMA would have to wait for an "
      "earlier operation.",
@@ -143,6 +147,22 @@ const struct larm_setting larm_setting_table[] = {
      "The traffic class of routed packets. On RoCE v2, four times the DSCP value, plus 2 for ECN. "
      "With auto, there the system's class for the port or else 106, and elsewhere 0.",
      MEMBER(verbs_traffic_class), INTEGER(0, UINT8_MAX)},
+    {"ARMCI_VERBS_RETRY_INTERVAL", "auto",
+     "The longest that a device waits before it sends a packet again, for a RoCE network that "
+     "drops "
+     "many. It tries only six times, so a longer outage then ends the job. With auto, long enough "
+     "to outlast ARMCI_TIMEOUT.",
+     MEMBER(verbs_retry_interval), .type = LARM_SETTING_DURATION, .least = LARM_MILLISECOND,
+     .most = DAY},
+    {"ARMCI_VERBS_RELAXED_ORDERING", "auto",
+     "Which memory a device may reach with PCI relaxed ordering. local is what a completion "
+     "announces. all adds the targets of puts, whose fences then need the server. With auto, local "
+     "on AMD's Zen processors, and otherwise none.",
+     MEMBER(verbs_relaxed_ordering), .type = LARM_SETTING_CHOICE, .choices = relaxations},
+    {"ARMCI_VERBS_ON_DEMAND_PAGING", "yes",
+     "Reach the program's own memory with no registration, if the device has implicit on-demand "
+     "paging. Turn it off if long transfers from fresh memory are slow.",
+     MEMBER(verbs_on_demand_paging), .type = LARM_SETTING_SWITCH},
     {"ARMCI_VERBS_QUEUE_DEPTH", "64",
      "Work requests that a connection may have outstanding, if the device allows so many. It gets "
      "half as many credits for messages.",
@@ -152,8 +172,8 @@ const struct larm_setting larm_setting_table[] = {
      MEMBER(verbs_rings), INTEGER(0, 1024)},
     {"ARMCI_VERBS_POOL_SIZE", "auto",
      "The most that a rank, and apart from it a server, pins for buffers. When they are full, "
-     "senders wait. With auto, 6 MiB for a rank and 48 MiB for a server. Less than 256 KiB counts "
-     "as 256 KiB.",
+     "senders wait. With auto, 6 MiB for a rank and 48 MiB for a server, or twice that with no "
+     "shared receive queue and no limit on locked memory. Less than 256 KiB counts as 256 KiB.",
      MEMBER(verbs_pool_size), .type = LARM_SETTING_SIZE, .least = LARM_KIB, .most = 64 * LARM_GIB},
 };
 const size_t larm_setting_count = LARM_COUNT_OF(larm_setting_table);

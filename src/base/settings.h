@@ -15,6 +15,8 @@ enum larm_transport_choice {
 
 enum larm_fence_choice { LARM_FENCE_AUTO, LARM_FENCE_BY_READ, LARM_FENCE_BY_SERVER };
 
+enum larm_relaxation { LARM_RELAX_AUTO, LARM_RELAX_NONE, LARM_RELAX_LOCAL, LARM_RELAX_ALL };
+
 struct larm_port_range {
     uint16_t first; /* 0 lets the kernel choose */
     uint16_t last;
@@ -40,6 +42,7 @@ struct larm_settings {
     uint64_t rdma_min_row;
     uint64_t zero_copy_min;
     uint64_t register_min;
+    uint64_t register_piece;
     uint64_t detour_max;
     uint64_t pull_min;
     int rdma_max_short_rows; /* or LARM_AUTO */
@@ -53,7 +56,10 @@ struct larm_settings {
     int verbs_gid_index; /* or LARM_AUTO */
     int verbs_pkey;      /* or LARM_AUTO */
     int verbs_service_level;
-    int verbs_traffic_class; /* or LARM_AUTO */
+    int verbs_traffic_class;       /* or LARM_AUTO */
+    uint64_t verbs_retry_interval; /* nanoseconds; 0 for auto */
+    enum larm_relaxation verbs_relaxed_ordering;
+    bool verbs_on_demand_paging;
     int verbs_queue_depth;
     int verbs_rings;          /* or LARM_AUTO */
     uint64_t verbs_pool_size; /* bytes; 0 for auto */

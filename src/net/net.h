@@ -52,6 +52,7 @@ struct larm_net_address {
 /* What a trial has settled for a node. */
 struct larm_net_terms {
     uint64_t avoided_ports; /* a set, in the transport's own numbering */
+    bool relaxes_writes;    /* a write may take effect after its completion, on every node alike */
 };
 
 struct larm_net_job {
@@ -151,6 +152,7 @@ struct larm_net_costs {
     size_t largest_held_rdma;     /* a transfer that gains from sharing a flush with others */
     size_t smallest_zero_copy;    /* less is quicker copied than waited for */
     size_t smallest_registration; /* less is quicker copied than registered */
+    size_t registration_piece;    /* takes as long to move as to register; or 0 for no pieces */
     size_t largest_detour;        /* more is quicker after a round trip than through the server */
     bool fences_by_read;          /* a read proves writes sooner than the server's answer would */
     size_t smallest_pull;         /* data for the server that it had better read; 0 for none */

@@ -26,6 +26,7 @@ void larm_endpoint_tune(struct larm_endpoint *endpoint, const struct larm_settin
     costs->shortest_rdma_row = chosen(settings->rdma_min_row, costs->shortest_rdma_row);
     costs->smallest_zero_copy = chosen(settings->zero_copy_min, costs->smallest_zero_copy);
     costs->smallest_registration = chosen(settings->register_min, costs->smallest_registration);
+    costs->registration_piece = chosen(settings->register_piece, costs->registration_piece);
     costs->largest_detour = chosen(settings->detour_max, costs->largest_detour);
     if (costs->pull_block > 0)
         costs->smallest_pull = chosen(settings->pull_min, costs->smallest_pull);

@@ -86,20 +86,82 @@ struct larm_standing larm_remote_check(const struct larm_remote *remote,
     return standing;
 }
 
-/* Gives up the lock meanwhile, since registering is slow. */
-static LARM_NOINLINE void find_local_region(const struct larm_remote *remote,
+/* Gives up the lock meanwhile, since registering is slow. True if the bytes are the library's. */
+static LARM_NOINLINE bool find_local_region(const struct larm_remote *remote,
                                             struct larm_request *request, struct larm_span span,
                                             enum larm_local_plan plan)
 {
     uint64_t unused_rkey;
 
     leave(remote);
-    if (!remote->find_region(remote, span, &request->region) && plan == LARM_REGISTER) {
+    const bool is_ours = remote->find_region(remote, span, &request->region);
+
+    if (!is_ours && plan == LARM_REGISTER) {
         request->region =
             larm_endpoint_register(&remote->progress->origin->endpoint, span, true, &unused_rkey);
         request->is_transient = request->region != NULL;
     }
     enter(remote);
+    return is_ours;
+}
+
+/* The next rows of a patch, or part of a row, of at most that many bytes. It refers to axes. */
+static struct larm_patches cut_piece(const struct larm_patches *patches, size_t done, size_t most,
+                                     struct larm_axis axes[2])
+{
+    const size_t limit = larm_min(most, patches->bytes - done);
+    const struct larm_run here = larm_layout_run(&patches->local, done, limit);
+    const struct larm_run there = larm_layout_run(&patches->remote, done, limit);
+
+    axes[0] = (struct larm_axis){here.rows, here.stride};
+    axes[1] = (struct larm_axis){there.rows, there.stride};
+    return (struct larm_patches){
+        .local = {here.at, here.row, here.rows > 1, &axes[0]},
+        .remote = {there.at, there.row, there.rows > 1, &axes[1]},
+        .local_span = larm_rows_span(here.at, here.stride, here.row, here.rows),
+        .remote_span = larm_rows_span(there.at, there.stride, there.row, there.rows),
+        .bytes = there.row * there.rows};
+}
+
+/*
+ * Registers each piece while the one before it travels. False, with nothing started, if the patch
+ * had better go whole; then the request has its region.
+ */
+static LARM_NOINLINE bool start_in_pieces(const struct larm_remote *remote,
+                                          const struct larm_transfer *transfer,
+                                          const struct larm_patches *patches,
+                                          struct larm_request *whole, struct larm_rkey rkey)
+{
+    struct larm_origin *origin = remote->progress->origin;
+    const struct larm_net_traits *traits = &origin->endpoint.transport.traits;
+    const size_t least = traits->costs.registration_piece;
+    const size_t count = least > 0 && patches->local.levels <= 1 ? patches->bytes / least : 0;
+    struct larm_handle own = {0};
+
+    if (find_local_region(remote, whole, patches->local_span,
+                          count > 1 ? LARM_USE_OWN_REGION : LARM_REGISTER) ||
+        count <= 1)
+        return false;
+    larm_request_free(&origin->endpoint.pool, whole);
+
+    const size_t most = larm_round_up((patches->bytes - 1) / count + 1, LARM_CACHE_LINE);
+
+    for (size_t done = 0; done < patches->bytes;) {
+        struct larm_axis axes[2];
+        const struct larm_patches piece = cut_piece(patches, done, most, axes);
+        struct larm_request *request =
+            larm_request_for_patch(&origin->endpoint.pool, transfer, &piece);
+
+        if (larm_route_plan(traits, &origin->rules, request, rkey, piece.local_span) != LARM_STAGE)
+            find_local_region(remote, request, piece.local_span, LARM_REGISTER);
+        larm_progress_submit(remote->progress, request,
+                             transfer->blocking ? &own : transfer->handle);
+        /* Those that have arrived are deregistered meanwhile too. */
+        larm_progress_poll(remote->progress);
+        done += piece.bytes;
+    }
+    larm_progress_await(remote->progress, own, transfer->call, transfer->target);
+    return true;
 }
 
 LARM_INLINE void start_patch(const struct larm_remote *remote, const struct larm_transfer *transfer,
@@ -117,8 +179,10 @@ LARM_INLINE void start_patch(const struct larm_remote *remote, const struct larm
     const enum larm_local_plan plan = larm_route_plan(
         &origin->endpoint.transport.traits, &origin->rules, request, rkey, patches->local_span);
 
-    if (plan != LARM_STAGE)
+    if (plan == LARM_USE_OWN_REGION)
         find_local_region(remote, request, patches->local_span, plan);
+    else if (plan == LARM_REGISTER && start_in_pieces(remote, transfer, patches, request, rkey))
+        return;
     if (transfer->blocking)
         perform(remote, request, transfer->call);
     else
@@ -152,15 +216,8 @@ static LARM_NOINLINE void start_fetching_patch(const struct larm_remote *remote,
 
     locate(remote, argument, transfer->target, patches->remote_span);
     for (size_t done = 0; done < patches->bytes;) {
-        const size_t limit = larm_min(most, patches->bytes - done);
-        const struct larm_run here = larm_layout_run(&patches->local, done, limit);
-        const struct larm_run there = larm_layout_run(&patches->remote, done, limit);
-        const struct larm_axis axes[] = {{here.rows, here.stride}, {there.rows, there.stride}};
-        const struct larm_patches piece = {
-            .local = {here.at, here.row, here.rows > 1, &axes[0]},
-            .remote = {there.at, there.row, there.rows > 1, &axes[1]},
-            .remote_span = larm_rows_span(there.at, there.stride, there.row, there.rows),
-            .bytes = there.row * there.rows};
+        struct larm_axis axes[2];
+        const struct larm_patches piece = cut_piece(patches, done, most, axes);
 
         larm_progress_submit(
             remote->progress,

@@ -24,6 +24,7 @@ VERBS_STRICT_FILES = \
 	testing/verbs/strict.h \
 	testing/verbs/strict_device.c \
 	testing/verbs/strict_layer.h \
+	testing/verbs/strict_memory.c \
 	testing/verbs/strict_queues.c \
 	testing/verbs/strict_reverse.c
 
@@ -57,6 +58,14 @@ testing_verbs_contract_LDFLAGS = $(HOST_FIXTURE_FLAGS)
 check_PROGRAMS += testing/verbs/costs
 testing_verbs_costs_LDADD = testing/api/libsupport.la testing/libranks.la libarmci.la $(MPI_LIBS)
 testing_verbs_costs_LDFLAGS = -no-install
+
+check_PROGRAMS += testing/verbs/buffers
+testing_verbs_buffers_LDADD = $(testing_verbs_costs_LDADD)
+testing_verbs_buffers_LDFLAGS = -no-install
+
+check_PROGRAMS += testing/verbs/recovery
+testing_verbs_recovery_LDADD = $(testing_verbs_costs_LDADD)
+testing_verbs_recovery_LDFLAGS = -no-install
 
 check_PROGRAMS += testing/verbs/lanes
 testing_verbs_lanes_LDADD = $(testing_verbs_costs_LDADD)

@@ -251,6 +251,32 @@ static void a_port_event_warns_and_a_device_event_is_fatal(void)
     CHECK_HAS(errors, "local catastrophic error");
 }
 
+static void change_another_address_then_ours(void)
+{
+    start_linked("");
+
+    struct larm_verbs_choice *const choice = &rig_inside(origin)->device->choice;
+    const struct ibv_async_event event = {.element.port_num = choice->port,
+                                          .event_type = IBV_EVENT_GID_CHANGE};
+
+    /* Or its device might be the one that hears. */
+    server->stopped = true;
+    strict_raise(&event);
+    RUN_UNTIL(!strict_is_raising());
+    choice->location.gid.raw[15] ^= 1;
+    strict_raise(&event);
+    RUN_UNTIL(!strict_is_raising());
+}
+
+static void a_change_of_our_own_address_warns(void)
+{
+    char errors[2048];
+
+    CHECK_EQ(rig_run_apart(change_another_address_then_ours, errors, sizeof errors), 0);
+    CHECK_HAS(errors, "the GID of");
+    CHECK(strchr(errors, '\n') == strrchr(errors, '\n'));
+}
+
 static const char *failing_call;
 
 static void talk_while_a_call_fails(void)
@@ -345,6 +371,7 @@ void run_fault_cases(void)
     TAP_RUN(a_failed_completion_names_device_and_status);
     TAP_RUN(a_peer_that_breaks_the_protocol_loses_its_link);
     TAP_RUN(an_event_on_a_queue_pair_fails_that_link);
+    TAP_RUN(a_change_of_our_own_address_warns);
     TAP_RUN(a_port_event_warns_and_a_device_event_is_fatal);
     TAP_RUN(a_call_that_fails_in_traffic_is_fatal_by_name);
     TAP_RUN(the_dump_shows_why_a_link_waits);

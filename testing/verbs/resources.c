@@ -85,6 +85,78 @@ static void a_slow_route_does_not_hold_the_endpoint(void)
     rig_end();
 }
 
+static void queue_pairs_are_lean_where_they_can_be(void)
+{
+    for (int is_offered = 0; is_offered <= 1; is_offered++) {
+        rig_start(is_offered ? "" : "lean=0");
+
+        const struct side *const server = rig_open(LARM_NET_SERVER, SERVER_RANK);
+
+        rig_exchange(rig_establish(rig_open(LARM_NET_ORIGIN, 1), server), 4, 64);
+        CHECK(rig_inside(server)->max_inline > 0);
+#ifdef HAVE_IBV_QP_TO_QP_EX
+        /* Other devices may not offer it. */
+        if (!is_offered || strncmp(rig_inside(server)->device->name, "rxe", 3) == 0)
+            CHECK_EQ(rig_inside(server)->has_lean_queues, is_offered);
+#endif
+        rig_end();
+    }
+}
+
+#ifdef HAVE_IBV_REG_MR_IOVA2
+static void only_what_a_completion_announces_is_relaxed(void)
+{
+    static char block[64];
+    uint64_t rkey;
+
+    for (int is_relaxed = 0; is_relaxed <= 1; is_relaxed++) {
+        rig_start("srq=0");
+        larm_settings.verbs_relaxed_ordering = is_relaxed ? LARM_RELAX_LOCAL : LARM_RELAX_NONE;
+        strict_take_relaxed(false);
+
+        const struct side *const server = rig_open(LARM_NET_SERVER, SERVER_RANK);
+        struct side *const origin = rig_open(LARM_NET_ORIGIN, 1);
+
+        rig_exchange(rig_establish(origin, server), 4, 2048);
+        CHECK_EQ(strict_take_relaxed(false) > 0, is_relaxed);
+        net->deregister_memory(
+            net->register_memory(origin->endpoint, block, sizeof block, false, &rkey));
+        CHECK_EQ(strict_take_relaxed(false), is_relaxed);
+        net->deregister_memory(
+            net->register_memory(server->endpoint, block, sizeof block, false, &rkey));
+        CHECK_EQ(strict_take_relaxed(true), 0);
+        rig_end();
+    }
+}
+
+static void relaxed_targets_weaken_the_completion(void)
+{
+    static char block[64];
+    uint64_t rkey;
+    char why[256];
+    struct larm_net_traits traits;
+    struct larm_net_address address;
+
+    rig_start("");
+
+    const struct side *const server = rig_open(LARM_NET_SERVER, SERVER_RANK);
+
+    rig_inside(server)->device->job.terms.relaxes_writes = true;
+    net->deregister_memory(
+        net->register_memory(server->endpoint, block, sizeof block, false, &rkey));
+    CHECK_EQ(strict_take_relaxed(true), 1);
+
+    struct larm_net_endpoint *const origin =
+        net->open_endpoint(server->device, LARM_NET_ORIGIN, &(struct larm_net_events){0}, NULL,
+                           &traits, &address, why, sizeof why);
+
+    REQUIRE(origin);
+    CHECK_EQ(traits.completion, LARM_NET_SENT);
+    net->close_endpoint(origin);
+    rig_end();
+}
+#endif
+
 static void flood_with_no_more_memory(void)
 {
     rig_start("inline=0");
@@ -267,6 +339,11 @@ void run_resource_cases(void)
     TAP_RUN(every_failure_to_open_is_explained_and_undone);
     TAP_RUN(a_failure_to_connect_is_retried_or_explained);
     TAP_RUN(a_slow_route_does_not_hold_the_endpoint);
+    TAP_RUN(queue_pairs_are_lean_where_they_can_be);
+#ifdef HAVE_IBV_REG_MR_IOVA2
+    TAP_RUN(only_what_a_completion_announces_is_relaxed);
+    TAP_RUN(relaxed_targets_weaken_the_completion);
+#endif
     TAP_RUN(pools_that_cannot_grow_make_senders_wait);
     TAP_RUN(too_little_locked_memory_is_declined_quietly);
     TAP_RUN(data_leaves_locked_memory_for_the_pools);

@@ -49,6 +49,8 @@ static void the_design_point_fits(void)
     poor.limits.max_srq = 0;
     CHECK(show("origin with rings only", &poor, LARM_NET_ORIGIN).max_links > 64);
     CHECK(show("server with rings only", &poor, LARM_NET_SERVER).max_links > 512);
+    CHECK(larm_verbs_plan(&poor, LARM_NET_ORIGIN, &defaults).ring_bytes >=
+          3 * LARM_VERBS_BUFFER_BYTES);
 }
 
 static void check_plan(const struct larm_verbs_share *share, const struct larm_settings *settings,
@@ -98,7 +100,7 @@ static void retries_outlast_the_timeout_but_not_by_much(void)
 {
     for (uint64_t timeout = LARM_MILLISECOND; timeout < 36000 * LARM_SECOND;
          timeout += timeout / 7) {
-        const struct larm_verbs_retry retry = larm_verbs_retry_for(timeout);
+        const struct larm_verbs_retry retry = larm_verbs_retry_for(timeout, 0);
         const uint64_t interval = UINT64_C(4096) << retry.exponent;
 
         CHECK(retry.retries < 7 && interval * retry.retries >= timeout);
@@ -106,10 +108,20 @@ static void retries_outlast_the_timeout_but_not_by_much(void)
     }
 
     /* With the wait before a probe, the default stays under 30 s. */
-    const struct larm_verbs_retry usual = larm_verbs_retry_for(20 * LARM_SECOND);
+    const struct larm_verbs_retry usual = larm_verbs_retry_for(20 * LARM_SECOND, 0);
 
     CHECK(usual.exponent == 20 && usual.retries == 5);
-    CHECK_EQ(larm_verbs_retry_for(UINT64_MAX).exponent, 0);
+    CHECK_EQ(larm_verbs_retry_for(UINT64_MAX, 0).exponent, 0);
+}
+
+static void a_cap_on_the_interval_uses_every_retry(void)
+{
+    const struct larm_verbs_retry capped =
+        larm_verbs_retry_for(20 * LARM_SECOND, 100 * LARM_MILLISECOND);
+
+    /* 67 ms. */
+    CHECK(capped.exponent == 14 && capped.retries == 6);
+    CHECK_EQ(larm_verbs_retry_for(20 * LARM_SECOND, 60 * LARM_SECOND).exponent, 20);
 }
 
 static void later_links_wait_longer_for_a_receive(void)
@@ -135,6 +147,7 @@ int main(void)
     TAP_RUN(the_design_point_fits);
     TAP_RUN(every_plan_is_within_every_limit);
     TAP_RUN(retries_outlast_the_timeout_but_not_by_much);
+    TAP_RUN(a_cap_on_the_interval_uses_every_retry);
     TAP_RUN(later_links_wait_longer_for_a_receive);
     return tap_done();
 }

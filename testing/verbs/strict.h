@@ -10,6 +10,8 @@
  *     routes=N     most address handles       links=0      refuses every link's queue pair
  *     faster=N     the device whose name ends in the digit N says that it is the fastest
  *     arp=N        making an address handle takes N microseconds
+ *     lean=0       a provider that cannot be told which operations a queue pair is for
+ *     paging=1     implicit on-demand paging, imitated by registering for each request
  *     fork=0       a kernel that does not copy pinned pages at fork
  *     slow=N       a server sees each batch of completions N microseconds late
  *     drop=N       N% of datagrams are lost      repeat=N     N% of the rest are sent twice
@@ -32,6 +34,9 @@ void strict_reload(void);
 bool strict_has_failed_a_call(void);
 /* Has the next ibv_get_async_event return this. */
 void strict_raise(const struct ibv_async_event *event);
+bool strict_is_raising(void);
+/* Registrations of that kind with relaxed ordering, since the last call. */
+int strict_take_relaxed(bool is_written_by_peers);
 /* Verbs objects made and not yet destroyed. */
 int strict_live_objects(void);
 

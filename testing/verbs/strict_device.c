@@ -10,8 +10,6 @@
 
 #include "strict_layer.h"
 
-#undef ibv_reg_mr
-
 enum { TWELVE_LANES = 8, NDR = 128 };
 
 struct strict_profile strict_profile;
@@ -76,7 +74,8 @@ static void set_item(const char *name, const char *value)
                  {"drop", &p->drop},       {"repeat", &p->repeat},
                  {"reverse", &p->reverse}, {"routes", &p->routes},
                  {"links", &p->links},     {"faster", &p->faster},
-                 {"arp", &p->arp}};
+                 {"arp", &p->arp},         {"lean", &p->lean},
+                 {"paging", &p->paging}};
 
     for (size_t i = 0; i < sizeof items / sizeof items[0]; i++) {
         if (strcmp(name, items[i].name) == 0) {
@@ -106,6 +105,7 @@ __attribute__((constructor)) void strict_reload(void)
         .routes = STRICT_UNSET,
         .faster = STRICT_UNSET,
         .links = 1,
+        .lean = 1,
         .fork = 1,
     };
     failing_call[0] = '\0';
@@ -189,6 +189,7 @@ struct ibv_context *ibv_open_device(struct ibv_device *device)
         real_query_port = extended->query_port;
         extended->query_port = query_port;
         strict_watch_queues(context);
+        strict_offer_paging(context);
     }
     return strict_made(context);
 }
@@ -234,16 +235,6 @@ int ibv_dealloc_pd(struct ibv_pd *pd)
     return strict_destroyed(REAL(ibv_dealloc_pd)(pd));
 }
 
-struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *addr, size_t length, int access)
-{
-    return strict_made(strict_fails(__func__) ? NULL : REAL(ibv_reg_mr)(pd, addr, length, access));
-}
-
-int ibv_dereg_mr(struct ibv_mr *mr)
-{
-    return strict_destroyed(REAL(ibv_dereg_mr)(mr));
-}
-
 struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
     if (strict_profile.arp)
@@ -277,6 +268,11 @@ static _Thread_local const struct ibv_async_event *invented;
 void strict_raise(const struct ibv_async_event *event)
 {
     raised_event = event;
+}
+
+bool strict_is_raising(void)
+{
+    return raised_event != NULL;
 }
 
 int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)

@@ -10,7 +10,7 @@
 
 struct strict_profile {
     int srq, inline_bytes, sge, pairs, depth, message, mtu, reads, fork, slow, drop, repeat,
-        reverse, routes, links, faster, arp;
+        reverse, routes, links, faster, arp, lean, paging;
 };
 extern struct strict_profile strict_profile;
 
@@ -29,6 +29,13 @@ void strict_require(bool condition, const char *format, ...) __attribute__((form
 
 /* Replaces the calls that go through the context's table. */
 void strict_watch_queues(struct ibv_context *context);
+
+void strict_offer_paging(struct ibv_context *context);
+struct strict_pages;
+/* Gives a request real keys for the whole address space's, until its number is paged out. */
+void strict_page_in(struct strict_pages **list, struct ibv_pd *pd, struct ibv_send_wr *request,
+                    uint64_t number);
+void strict_page_out(struct strict_pages **list, uint64_t last);
 
 /* calloc that never fails, with room for one more. */
 void *strict_allocate(size_t count, size_t size);

@@ -8,6 +8,7 @@
 #include "strict_layer.h"
 
 #define MOST_OBJECTS 4096
+#define ANY_OPERATION UINT64_MAX
 
 struct shared_queue {
     const struct ibv_srq *object;
@@ -32,12 +33,14 @@ struct queue_pair {
     struct ibv_port_attr port;
     enum ibv_qp_state state;
     bool reverses;
+    uint64_t operations; /* those that it was made for */
     uint32_t receives;
     uint64_t sends;
     uint64_t sends_freed;
     uint64_t *signals; /* a ring of the values that sends_freed will take */
     uint64_t signals_posted;
     uint64_t signals_polled;
+    struct strict_pages *pages;
 };
 
 /* Each account begins with a pointer to its object. */
@@ -49,6 +52,7 @@ struct accounts {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct accounts shared_queues, completion_queues, queue_pairs;
 static struct ibv_context_ops real;
+static struct ibv_qp *(*real_create_qp_ex)(struct ibv_context *, struct ibv_qp_init_attr_ex *);
 static unsigned dice = 1;
 
 void *strict_allocate(size_t count, size_t size)
@@ -171,7 +175,17 @@ static bool can_create(const struct ibv_qp_cap *cap, bool is_for_link)
     return room && (strict_profile.links || !is_for_link) && !strict_fails("ibv_create_qp");
 }
 
-struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
+/* The extended attributes begin with the plain ones. */
+static struct ibv_qp *create_for_real(struct ibv_pd *pd, struct ibv_qp_init_attr *attributes,
+                                      uint64_t operations)
+{
+    return operations == ANY_OPERATION
+               ? REAL(ibv_create_qp)(pd, attributes)
+               : real_create_qp_ex(pd->context, (struct ibv_qp_init_attr_ex *)attributes);
+}
+
+static struct ibv_qp *create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr,
+                                uint64_t operations)
 {
     const struct ibv_qp_cap asked = qp_init_attr->cap;
     const bool is_for_link = qp_init_attr->qp_context != NULL;
@@ -181,7 +195,7 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init
     qp_init_attr->cap.max_send_wr *= reverses || qp_init_attr->qp_type == IBV_QPT_UD ? 2 : 1;
 
     struct ibv_qp *const qp =
-        can_create(&asked, is_for_link) ? REAL(ibv_create_qp)(pd, qp_init_attr) : NULL;
+        can_create(&asked, is_for_link) ? create_for_real(pd, qp_init_attr, operations) : NULL;
 
     /* Grant not a byte more than was asked for. */
     qp_init_attr->cap = asked;
@@ -193,6 +207,7 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init
     strict_require(qp->send_cq == qp->recv_cq, "this layer expects one completion queue");
     account->object = qp;
     account->reverses = reverses;
+    account->operations = operations;
     account->cap = asked;
     account->queue = account_of(&completion_queues, qp->send_cq);
     account->signals = strict_allocate(asked.max_send_wr, sizeof(uint64_t));
@@ -201,6 +216,24 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init
     open_account(&queue_pairs, account);
     return strict_made(qp);
 }
+
+struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
+{
+    return create_qp(pd, qp_init_attr, ANY_OPERATION);
+}
+
+#ifdef HAVE_IBV_QP_TO_QP_EX
+static struct ibv_qp *create_qp_ex(struct ibv_context *context,
+                                   struct ibv_qp_init_attr_ex *attributes)
+{
+    (void)context;
+    errno = EOPNOTSUPP;
+    return strict_profile.lean && real_create_qp_ex
+               ? create_qp(attributes->pd, (struct ibv_qp_init_attr *)attributes,
+                           attributes->send_ops_flags)
+               : NULL;
+}
+#endif
 
 /* After a failure, completions no longer say what they were for. */
 static void write_off(struct queue_pair *pair)
@@ -217,9 +250,13 @@ int ibv_destroy_qp(struct ibv_qp *qp)
 
     strict_drop_held(qp);
     write_off(account);
+
+    const int error = REAL(ibv_destroy_qp)(qp);
+
+    strict_page_out(&account->pages, UINT64_MAX);
     free(account->signals);
     free(account);
-    return strict_destroyed(REAL(ibv_destroy_qp)(qp));
+    return strict_destroyed(error);
 }
 
 static void check_attributes(struct queue_pair *pair, const struct ibv_qp_attr *attr, int mask)
@@ -283,6 +320,9 @@ static void check_send(const struct queue_pair *pair, const struct ibv_send_wr *
         strict_require(request->sg_list[i].length > 0, "an empty piece in a gather list");
         bytes += request->sg_list[i].length;
     }
+    /* The flags are numbered like the opcodes. */
+    strict_require(pair->operations >> request->opcode & 1, "opcode %d was not declared",
+                   (int)request->opcode);
     strict_require(pair->state == IBV_QPS_RTS, "send on a queue pair that is not ready");
     strict_require(pair->sends - pair->sends_freed < pair->cap.max_send_wr,
                    "send queue of %u overrun", pair->cap.max_send_wr);
@@ -329,11 +369,11 @@ static int post_send(struct ibv_qp *qp, struct ibv_send_wr *first, struct ibv_se
 
     if (strict_fails("ibv_post_send"))
         return errno;
-    for (const struct ibv_send_wr *request = first; request && pair->state != IBV_QPS_ERR;
+    for (struct ibv_send_wr *request = first; request && pair->state != IBV_QPS_ERR;
          request = request->next) {
         check_send(pair, request);
         add_load(pair->queue);
-        pair->sends++;
+        strict_page_in(&pair->pages, qp->pd, request, ++pair->sends);
         if (request->send_flags & IBV_SEND_SIGNALED)
             pair->signals[pair->signals_posted++ % pair->cap.max_send_wr] = pair->sends;
     }
@@ -436,6 +476,7 @@ static void settle(struct completion_queue *queue, struct ibv_wc *completion)
 
     queue->load -= freed - pair->sends_freed;
     pair->sends_freed = freed;
+    strict_page_out(&pair->pages, freed);
 }
 
 static int poll_cq(struct ibv_cq *cq, int capacity, struct ibv_wc *completions)
@@ -461,6 +502,10 @@ static int req_notify_cq(struct ibv_cq *cq, int solicited_only)
 
 void strict_watch_queues(struct ibv_context *context)
 {
+#ifdef HAVE_IBV_QP_TO_QP_EX
+    real_create_qp_ex = verbs_get_ctx(context)->create_qp_ex;
+    verbs_get_ctx(context)->create_qp_ex = create_qp_ex;
+#endif
     real = context->ops;
     context->ops.post_send = post_send;
     context->ops.post_recv = post_recv;

@@ -1,5 +1,8 @@
 #include "remote/origin/route.h"
 
+/* Takes longer than a round trip through any server. */
+#define LONG_COPY (512 * LARM_KIB)
+
 /* False only if no two rows share a byte. */
 static bool rows_may_overlap(const struct larm_layout *layout)
 {
@@ -45,7 +48,8 @@ static enum larm_local_plan plan_for_server(const struct larm_net_costs *costs,
                        request->total > sizeof request->small_source &&
                        larm_request_may_be_split(request);
     return request->is_long && larm_layout_is_packed(&request->local) &&
-                   (!request->blocking || request->total >= costs->smallest_registration)
+                   (!request->blocking ||
+                    request->total >= larm_min(costs->smallest_registration, LONG_COPY))
                ? LARM_USE_OWN_REGION
                : LARM_STAGE;
 }

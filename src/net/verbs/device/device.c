@@ -1,10 +1,13 @@
 #include "net/verbs/device/device.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "base/standard_fds.h"
 #include "base/system.h"
 #include "boot/placement.h"
 #include "net/verbs/port/compat.h"
@@ -120,6 +123,39 @@ static void prepare_for_fork(struct larm_verbs_device *device)
         larm_debug("ibv_fork_init: %s", larm_strerror(error));
 }
 
+/* On these, strictly ordered writes can cost a device much of its bandwidth. */
+static bool has_zen_processor(void)
+{
+    enum { FIRST_ZEN = 0x17 };
+    char text[256];
+
+    if (!larm_read_text("/proc/cpuinfo", text, sizeof text) || !strstr(text, "AuthenticAMD"))
+        return false;
+
+    const char *const label = strstr(text, "cpu family");
+    const char *const colon = label ? strchr(label, ':') : NULL;
+
+    return colon && strtol(colon + 1, NULL, 10) >= FIRST_ZEN;
+}
+
+/* The device then follows the page tables itself, so the registration cannot go stale. */
+static void register_whole_space(struct larm_verbs_device *device)
+{
+    const uint32_t needed = IBV_ODP_SUPPORT_SEND | IBV_ODP_SUPPORT_WRITE | IBV_ODP_SUPPORT_READ;
+    struct ibv_device_attr_ex attributes = {0};
+
+    if (!larm_settings.verbs_on_demand_paging ||
+        ibv_query_device_ex(device->context, NULL, &attributes) != 0 ||
+        !(attributes.odp_caps.general_caps & IBV_ODP_SUPPORT_IMPLICIT) ||
+        (attributes.odp_caps.per_transport_caps.rc_odp_caps & needed) != needed)
+        return;
+    device->whole_space =
+        larm_verbs_reg_mr(device->domains[LARM_NET_ORIGIN], NULL, SIZE_MAX,
+                          IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_ON_DEMAND, device->is_relaxed);
+    larm_debug("verbs: on-demand paging on %s: %s", device->name,
+               device->whole_space ? "in use" : larm_strerror(errno));
+}
+
 static bool set_up(struct larm_verbs_device *device, char *why, size_t capacity)
 {
     const int error = larm_verbs_never_block(device->context->async_fd);
@@ -141,6 +177,9 @@ struct larm_verbs_device *larm_verbs_open_port(const struct larm_net_job *job,
     struct larm_verbs_device *const device = larm_calloc(1, sizeof *device);
 
     device->job = *job;
+    device->is_relaxed = larm_settings.verbs_relaxed_ordering == LARM_RELAX_AUTO
+                             ? has_zen_processor()
+                             : larm_settings.verbs_relaxed_ordering != LARM_RELAX_NONE;
     prepare_for_fork(device);
     if (can_lock_enough(why, capacity) && take_port(device, survey, index, why, capacity) &&
         set_up(device, why, capacity))
@@ -167,11 +206,13 @@ struct larm_net_device *larm_verbs_open_device(const struct larm_net_job *job, c
             : NULL;
 
     larm_verbs_survey_free(&survey);
-    if (device)
-        larm_debug("verbs: using %s, GID %u (%s), pkey %#x, MTU %d, traffic class %u", device->name,
-                   device->choice.gid_index,
-                   larm_verbs_network_name(device->choice.location.network),
-                   device->choice.location.pkey, 128 << device->mtu, device->choice.traffic_class);
+    if (!device)
+        return NULL;
+    larm_debug("verbs: using %s, GID %u (%s), pkey %#x, MTU %d, traffic class %u%s", device->name,
+               device->choice.gid_index, larm_verbs_network_name(device->choice.location.network),
+               device->choice.location.pkey, 128 << device->mtu, device->choice.traffic_class,
+               device->is_relaxed ? ", relaxed ordering" : "");
+    register_whole_space(device);
     return (struct larm_net_device *)device;
 }
 
@@ -179,6 +220,8 @@ void larm_verbs_close_device(struct larm_net_device *handle)
 {
     struct larm_verbs_device *const device = larm_verbs_device(handle);
 
+    if (device->whole_space)
+        larm_verbs_check(device, "ibv_dereg_mr", ibv_dereg_mr(device->whole_space));
     for (size_t role = 0; role < LARM_COUNT_OF(device->domains); role++) {
         if (device->domains[role])
             larm_verbs_check(device, "ibv_dealloc_pd", ibv_dealloc_pd(device->domains[role]));
@@ -197,6 +240,41 @@ static _Noreturn void fail(const struct larm_verbs_device *device, enum ibv_even
 {
     larm_fatal("ibv_get_async_event", "%s reports: %s; check the device and the kernel's log",
                device->name, ibv_event_type_str(type));
+}
+
+/* Returns what is no longer as peers were told, or NULL. */
+static const char *find_change(const struct larm_verbs_device *device)
+{
+    const struct larm_verbs_choice *const choice = &device->choice;
+    struct ibv_port_attr attributes = {0};
+    union ibv_gid gid;
+    __be16 pkey;
+
+    if (ibv_query_port(device->context, choice->port, &attributes) != 0 ||
+        attributes.lid != choice->location.lid)
+        return "LID";
+    if (ibv_query_gid(device->context, choice->port, choice->gid_index, &gid) != 0 ||
+        memcmp(gid.raw, choice->location.gid.raw, sizeof gid.raw) != 0)
+        return "GID";
+    if (ibv_query_pkey(device->context, choice->port, choice->pkey_index, &pkey) != 0 ||
+        be16toh(pkey) != choice->location.pkey)
+        return "partition key";
+    return NULL;
+}
+
+/* These events come for any entry of the port's tables, and to every rank of the host. */
+static void check_address(const struct larm_verbs_device *device)
+{
+    /* Some answers are read from sysfs. */
+    larm_standard_fds_hold();
+    const char *const change = find_change(device);
+
+    larm_standard_fds_release();
+    if (change)
+        larm_log(device->job.host_rank == 0 ? LARM_LOG_WARNING : LARM_LOG_INFO,
+                 "the %s of %s has changed, and the job will end unless it changes back; check the "
+                 "subnet manager or the network interface",
+                 change, device->name);
 }
 
 /* The queue pair, and so its context, cannot be destroyed until the event is acknowledged. */
@@ -227,6 +305,12 @@ static void handle_event(const struct larm_verbs_device *device,
         if (event->element.port_num == device->choice.port)
             larm_log(device->job.host_rank == 0 ? LARM_LOG_WARNING : LARM_LOG_INFO,
                      "%s went down; waiting ARMCI_TIMEOUT for it to return", device->name);
+        break;
+    case IBV_EVENT_LID_CHANGE:
+    case IBV_EVENT_GID_CHANGE:
+    case IBV_EVENT_PKEY_CHANGE:
+        if (event->element.port_num == device->choice.port)
+            check_address(device);
         break;
     default:
         larm_debug("verbs: %s reports: %s", device->name, ibv_event_type_str(event->event_type));

@@ -19,6 +19,8 @@ struct larm_verbs_device {
     enum ibv_mtu mtu;
     uint32_t max_transfer;
     bool may_pin_program_memory;
+    bool is_relaxed;             /* on the PCI bus, for memory that no peer writes to by RDMA */
+    struct ibv_mr *whole_space;  /* the origin's, with implicit on-demand paging; or NULL */
     _Atomic uint64_t data_bytes; /* pinned by register_memory */
 };
 

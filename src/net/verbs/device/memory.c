@@ -7,6 +7,7 @@
 
 #include "base/counters.h"
 #include "base/system.h"
+#include "net/verbs/port/compat.h"
 
 static size_t page_size(void)
 {
@@ -19,7 +20,8 @@ static void unmap(void *memory, size_t bytes)
         larm_fatal_errno("munmap");
 }
 
-struct ibv_mr *larm_verbs_pin_pages(struct ibv_pd *domain, size_t bytes, unsigned access)
+struct ibv_mr *larm_verbs_pin_pages(struct ibv_pd *domain, size_t bytes, unsigned access,
+                                    bool is_relaxed)
 {
     const size_t length = larm_round_up(bytes, page_size());
     void *const memory =
@@ -29,7 +31,7 @@ struct ibv_mr *larm_verbs_pin_pages(struct ibv_pd *domain, size_t bytes, unsigne
         return NULL;
 
     struct ibv_mr *const pages = madvise(memory, length, MADV_DONTFORK) == 0
-                                     ? (ibv_reg_mr)(domain, memory, length, (int)access)
+                                     ? larm_verbs_reg_mr(domain, memory, length, access, is_relaxed)
                                      : NULL;
 
     if (!pages) {
@@ -100,11 +102,24 @@ static struct ibv_mr *register_within_limit(struct larm_verbs_device *device,
         return NULL;
     }
 
-    struct ibv_mr *const registration = (ibv_reg_mr)(device->domains[role], address, bytes, access);
+    const bool is_relaxed =
+        role == LARM_NET_SERVER ? device->job.terms.relaxes_writes : device->is_relaxed;
+    struct ibv_mr *const registration =
+        larm_verbs_reg_mr(device->domains[role], address, bytes, (unsigned)access, is_relaxed);
 
-    if (!registration)
+    if (registration)
+        larm_count(LARM_COUNTER_REGISTRATIONS, 1);
+    else
         refund(device, cost);
     return registration;
+}
+
+static struct larm_net_region *borrow_whole_space(struct larm_verbs_device *device)
+{
+    struct larm_verbs_region *const region = larm_malloc(sizeof *region);
+
+    *region = (struct larm_verbs_region){.device = device, .registration = device->whole_space};
+    return (struct larm_net_region *)region;
 }
 
 struct larm_net_region *larm_verbs_register(struct larm_verbs_device *device,
@@ -114,6 +129,8 @@ struct larm_net_region *larm_verbs_register(struct larm_verbs_device *device,
     const size_t lead = (uintptr_t)address % page_size();
     const uint64_t cost = larm_round_up(lead + bytes, page_size());
 
+    if (transient && device->whole_space)
+        return borrow_whole_space(device);
     if (transient && !device->may_pin_program_memory)
         return NULL;
 
@@ -142,7 +159,8 @@ void larm_verbs_deregister(struct larm_net_region *handle)
 {
     struct larm_verbs_region *const region = (struct larm_verbs_region *)handle;
 
-    larm_verbs_check(region->device, "ibv_dereg_mr", ibv_dereg_mr(region->registration));
+    if (region->registration != region->device->whole_space)
+        larm_verbs_check(region->device, "ibv_dereg_mr", ibv_dereg_mr(region->registration));
     refund(region->device, region->charge);
     free(region);
 }

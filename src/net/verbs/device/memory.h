@@ -12,7 +12,8 @@ struct larm_verbs_region {
 };
 
 /* Maps and registers fresh pages, which a forked child does not get. NULL with errno. */
-struct ibv_mr *larm_verbs_pin_pages(struct ibv_pd *domain, size_t bytes, unsigned access);
+struct ibv_mr *larm_verbs_pin_pages(struct ibv_pd *domain, size_t bytes, unsigned access,
+                                    bool is_relaxed);
 void larm_verbs_unpin_pages(struct ibv_mr *pages);
 
 struct larm_net_region *larm_verbs_register(struct larm_verbs_device *device,

@@ -5,6 +5,7 @@
 #define MIN_BUDGET (LARM_VERBS_MIN_LOCKABLE / 4)
 /* Most providers pin each queue pair's send queue. At most this much is left for that. */
 #define QUEUE_ALLOWANCE LARM_GIB
+#define RETRY_TICK UINT64_C(4096)
 #define PAGE (4 * LARM_KIB)
 
 #define ORIGIN_DATAGRAMS 96
@@ -75,15 +76,18 @@ static void plan_shared_queue(struct larm_verbs_plan *plan, const struct ibv_dev
     plan->window = (uint16_t)larm_min(plan->window, plan->receive_buffers);
 }
 
-/* Every link needs a ring, so rings limit the links. */
+/*
+ * Every link needs a ring, so rings limit the links. The smallest holds only one long message, so
+ * that its sender stops and waits after each. One of twice the size holds three.
+ */
 static void plan_rings_only(struct larm_verbs_plan *plan, const struct ibv_device_attr *limits,
-                            uint64_t budget)
+                            uint64_t budget, bool is_roomy)
 {
     /* Each message takes a receive, and may draw a credit update that takes another. */
     plan->window = (uint16_t)clamp(plan->window, 1,
                                    larm_min(RING_ONLY_WINDOW, (uint64_t)limits->max_qp_wr / 2));
     plan->receive_depth = 2U * plan->window;
-    plan->ring_bytes = LARM_VERBS_MIN_RING;
+    plan->ring_bytes = is_roomy ? 2 * LARM_VERBS_MIN_RING : LARM_VERBS_MIN_RING;
     plan->send_buffers = clamp(budget / 3 / LARM_VERBS_BUFFER_BYTES, 1, INT32_MAX);
     plan->rings = clamp((budget - (uint64_t)plan->send_buffers * LARM_VERBS_BUFFER_BYTES) /
                             ring_footprint(plan),
@@ -131,7 +135,10 @@ struct larm_verbs_plan larm_verbs_plan(const struct larm_verbs_share *share,
     const bool server = role == LARM_NET_SERVER;
     const uint64_t queue = larm_min((uint64_t)limits->max_qp_wr, (uint64_t)limits->max_cqe / 4);
     const int rings = settings->verbs_rings == LARM_AUTO ? LENT_RINGS : settings->verbs_rings;
-    uint64_t budget = larm_min(wanted_budget(role, settings), share->lockable / 4);
+    const bool is_roomy =
+        limits->max_srq == 0 && share->lockable == UINT64_MAX && !settings->verbs_pool_size;
+    uint64_t budget =
+        larm_min(wanted_budget(role, settings) * (is_roomy ? 2 : 1), share->lockable / 4);
     struct larm_verbs_plan plan = {0};
 
     plan_queue_pairs(&plan, share, server, (uint64_t)settings->verbs_queue_depth);
@@ -147,23 +154,32 @@ struct larm_verbs_plan larm_verbs_plan(const struct larm_verbs_share *share,
     if (limits->max_srq > 0)
         plan_shared_queue(&plan, limits, budget, server ? (uint64_t)rings : 0);
     else
-        plan_rings_only(&plan, limits, budget);
+        plan_rings_only(&plan, limits, budget, is_roomy);
     /* Every request can complete, signalled or not: a failed queue pair flushes them all. */
     plan.completions = plan.datagram_sends + plan.datagram_receives + plan.max_posted +
                        plan.receive_buffers + plan.rings * plan.receive_depth;
     return plan;
 }
 
-struct larm_verbs_retry larm_verbs_retry_for(uint64_t timeout)
+uint64_t larm_verbs_retry_span(struct larm_verbs_retry retry)
+{
+    return (RETRY_TICK << retry.exponent) * retry.retries;
+}
+
+struct larm_verbs_retry larm_verbs_retry_for(uint64_t timeout, uint64_t longest_interval)
 {
     /* Seven retries mean for ever on some devices, and under four would not outlast mere loss. */
-    enum { FEWEST = 4, MOST = 6, LARGEST_EXPONENT = 31, TICK_NANOSECONDS = 4096 };
+    enum { FEWEST = 4, MOST = 6, LARGEST_EXPONENT = 31 };
 
     for (unsigned exponent = 1; exponent <= LARGEST_EXPONENT; exponent++) {
         for (unsigned retries = FEWEST; retries <= MOST; retries++) {
-            if (((uint64_t)TICK_NANOSECONDS << exponent) * retries >= timeout)
-                return (struct larm_verbs_retry){(uint8_t)exponent, (uint8_t)retries};
+            const struct larm_verbs_retry retry = {(uint8_t)exponent, (uint8_t)retries};
+
+            if (larm_verbs_retry_span(retry) >= timeout)
+                return retry;
         }
+        if (longest_interval != 0 && RETRY_TICK << (exponent + 1) > longest_interval)
+            return (struct larm_verbs_retry){(uint8_t)exponent, MOST};
     }
     return (struct larm_verbs_retry){.exponent = 0 /* waits for ever */, .retries = MOST};
 }

@@ -56,8 +56,12 @@ struct larm_verbs_retry {
     uint8_t exponent;
     uint8_t retries;
 };
-/* The earliest schedule whose last retry leaves no sooner than timeout. */
-struct larm_verbs_retry larm_verbs_retry_for(uint64_t timeout);
+/*
+ * The earliest schedule whose last retry leaves no sooner than timeout. If that has intervals above
+ * longest_interval, unless that is 0, the longest schedule that has not.
+ */
+struct larm_verbs_retry larm_verbs_retry_for(uint64_t timeout, uint64_t longest_interval);
+uint64_t larm_verbs_retry_span(struct larm_verbs_retry retry);
 
 /* The code for how long the peer of an endpoint's nth link waits when it finds no receive. */
 uint8_t larm_verbs_rnr_timer(const struct ibv_device_attr *limits, uint32_t nth);

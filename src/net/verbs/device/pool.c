@@ -47,7 +47,8 @@ bool larm_verbs_pool_grow(struct larm_verbs_pool *pool)
     }
 
     const size_t bytes = count * pool->buffer_bytes;
-    struct ibv_mr *const pages = larm_verbs_pin_pages(pool->domain, bytes, pool->access);
+    struct ibv_mr *const pages =
+        larm_verbs_pin_pages(pool->domain, bytes, pool->access, pool->is_relaxed);
 
     if (pages) {
         add_region(pool, pages, count);

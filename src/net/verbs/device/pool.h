@@ -16,6 +16,7 @@ struct larm_verbs_pool {
     struct ibv_pd *domain;
     size_t buffer_bytes;
     unsigned access;
+    bool is_relaxed;
     uint32_t first; /* buffers in the first region; each later one doubles the pool */
     uint32_t cap;
     uint32_t count;

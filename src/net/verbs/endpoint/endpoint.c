@@ -27,6 +27,7 @@ static struct larm_verbs_pool make_pool(const struct larm_verbs_endpoint *endpoi
                                     .domain = endpoint->domain,
                                     .buffer_bytes = buffer_bytes,
                                     .access = IBV_ACCESS_LOCAL_WRITE,
+                                    .is_relaxed = endpoint->device->is_relaxed,
                                     .first = first,
                                     .cap = cap};
 }
@@ -53,12 +54,14 @@ static struct larm_verbs_endpoint *make_endpoint(struct larm_verbs_device *devic
     endpoint->ring_pool =
         make_pool(endpoint, plan.ring_bytes + LARM_VERBS_BUFFER_BYTES, 1, plan.rings);
     endpoint->ring_pool.access |= IBV_ACCESS_REMOTE_WRITE;
+    endpoint->ring_pool.is_relaxed = false;
     larm_list_init(&endpoint->links);
     larm_list_init(&endpoint->time_wait);
     larm_list_init(&endpoint->unflushed);
     larm_list_init(&endpoint->ready);
     larm_list_init(&endpoint->starved);
     larm_list_init(&endpoint->tails);
+    larm_list_init(&endpoint->pursued);
     larm_list_init(&endpoint->timers);
     larm_list_init(&endpoint->borrowers);
     if (role == LARM_NET_SERVER) {
@@ -182,9 +185,11 @@ static bool set_up(struct larm_verbs_endpoint *endpoint, char *why, size_t capac
 /* What holds on every device, adaptive routing included. doc/verbs.md gives the reasons. */
 static struct larm_net_traits traits_of(const struct larm_verbs_endpoint *endpoint)
 {
+    const struct larm_verbs_device *const device = endpoint->device;
+
     return (struct larm_net_traits){
         .follows[LARM_NET_MESSAGE] = {[LARM_NET_WRITE] = true, [LARM_NET_MESSAGE] = true},
-        .completion = LARM_NET_RECEIVED,
+        .completion = device->job.terms.relaxes_writes ? LARM_NET_SENT : LARM_NET_RECEIVED,
         .rkey_bits = 32,
         .addressing = LARM_NET_VIRTUAL_ADDRESSES,
         .registration = LARM_NET_PER_DEVICE,
@@ -197,7 +202,8 @@ static struct larm_net_traits traits_of(const struct larm_verbs_endpoint *endpoi
                   .most_short_rows = 16,
                   .largest_held_rdma = 4 * LARM_KIB,
                   .smallest_zero_copy = 8 * LARM_KIB,
-                  .smallest_registration = 512 * LARM_KIB,
+                  .smallest_registration = device->whole_space ? 512 * LARM_KIB : 2 * LARM_MIB,
+                  .registration_piece = device->whole_space ? 0 : LARM_MIB,
                   .largest_detour = 16 * LARM_KIB,
                   .fences_by_read = true,
                   .smallest_pull = 64 * LARM_KIB,

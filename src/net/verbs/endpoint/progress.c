@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "base/counters.h"
 #include "net/common/texts.h"
 #include "net/verbs/link/manager.h"
 #include "net/verbs/link/post.h"
@@ -41,15 +42,20 @@ static bool has_long_packets_in_flight(const struct larm_verbs_outbound *out, ui
 
 static void fail_on_silence(struct larm_verbs_link *link, const struct ibv_wc *completion)
 {
+    const uint64_t span = larm_verbs_retry_span(
+        larm_verbs_retry_for(larm_settings.timeout, larm_settings.verbs_retry_interval));
+    const bool is_cut_short = span < larm_settings.timeout;
     char advice[160] = "";
 
     if (has_long_packets_in_flight(&link->out, completion->wr_id / LARM_VERBS_TAGS))
         snprintf(advice, sizeof advice, "; if neither, " LARM_NET_MTU_ADVICE, link->out.mtu);
     larm_verbs_fail(link,
                     "it did not answer %s for %.3g s (%s); it has ended, or the network "
-                    "between us is down%s; ARMCI_TIMEOUT sets the wait",
-                    link->endpoint->device->name, larm_net_timeout_seconds(),
-                    ibv_wc_status_str(completion->status), advice);
+                    "between us is down%s; %s sets the wait",
+                    link->endpoint->device->name,
+                    is_cut_short ? (double)span / (double)LARM_SECOND : larm_net_timeout_seconds(),
+                    ibv_wc_status_str(completion->status), advice,
+                    is_cut_short ? "ARMCI_VERBS_RETRY_INTERVAL" : "ARMCI_TIMEOUT");
 }
 
 static void fail_on_status(struct larm_verbs_link *link, const struct ibv_wc *completion)
@@ -146,6 +152,31 @@ static void probe(struct larm_verbs_link *link)
     larm_verbs_wake(link);
 }
 
+/* The waits grow by half, so that a peer that is only short of buffers draws few probes. */
+static void pursue(struct larm_verbs_link *link)
+{
+    struct larm_verbs_endpoint *const endpoint = link->endpoint;
+
+    link->next_probe = endpoint->now + (endpoint->now - link->out.last_posted) / 2;
+    larm_count(LARM_COUNTER_TAIL_PROBES, 1);
+    probe(link);
+}
+
+/* A burst of losses takes the probe too. Each asks for a completion, which ends the pursuit. */
+static void probe_again(struct larm_verbs_endpoint *endpoint)
+{
+    int probes = 0;
+
+    LARM_LIST_FOREACH(item, &endpoint->pursued) {
+        struct larm_verbs_link *const link = LARM_VERBS_LINK_OF(item, in_tails);
+
+        if (!larm_verbs_awaits_completion(link))
+            larm_list_remove(item);
+        else if (endpoint->now >= link->next_probe && probes++ < PROBES_PER_PROGRESS)
+            pursue(link);
+    }
+}
+
 /*
  * A device sees that a packet is missing when a later one comes. The last of a burst has only the
  * retry timer, which is seconds long, so a probe follows it. The number is bounded, lest a server
@@ -162,7 +193,8 @@ static void probe_tails(struct larm_verbs_endpoint *endpoint)
             return;
         larm_list_remove(item);
         if (link->out.posted.count > 0) {
-            probe(link);
+            larm_list_append(&endpoint->pursued, item);
+            pursue(link);
             probes++;
         }
     }
@@ -210,6 +242,7 @@ static void keep_house(struct larm_verbs_endpoint *endpoint)
     endpoint->next_housekeeping = endpoint->now + HOUSEKEEPING_INTERVAL;
     larm_verbs_read_events(endpoint->device);
     fail_alarmed_links(endpoint);
+    probe_again(endpoint);
     probe_tails(endpoint);
     probe_silent_links(endpoint);
     wake_starved(endpoint);

@@ -66,7 +66,8 @@ bool larm_verbs_ud_open(struct larm_verbs_ud *ud, const struct larm_verbs_device
     ud->routes = (struct larm_verbs_routes){.device = device, .domain = domain};
     ud->max_routes = plan->max_routes;
     ud->send_slots = plan->datagram_sends;
-    ud->slots = larm_verbs_pin_pages(domain, larm_verbs_ud_bytes(plan), IBV_ACCESS_LOCAL_WRITE);
+    ud->slots =
+        larm_verbs_pin_pages(domain, larm_verbs_ud_bytes(plan), IBV_ACCESS_LOCAL_WRITE, false);
     if (!ud->slots)
         return larm_verbs_explain(device, "ibv_reg_mr", errno, why, capacity);
     ud->queue_pair = ibv_create_qp(domain, &wanted);

@@ -11,6 +11,7 @@
 #include "net/verbs/link/receive.h"
 #include "net/verbs/link/rings.h"
 #include "net/verbs/link/work.h"
+#include "net/verbs/port/compat.h"
 
 #define READ_DEPTH 16
 /* A receiver with no buffer posted is slow or stopped, not lost. */
@@ -95,30 +96,41 @@ static struct ibv_qp *create_queue_pair(const struct larm_verbs_endpoint *endpoi
                 .max_inline_data = *inline_bytes},
         .qp_type = IBV_QPT_RC,
     };
-    struct ibv_qp *const queue_pair = ibv_create_qp(endpoint->domain, &wanted);
+    struct ibv_qp *const queue_pair = endpoint->has_lean_queues
+                                          ? larm_verbs_create_lean_qp(endpoint->domain, &wanted)
+                                          : ibv_create_qp(endpoint->domain, &wanted);
 
     if (queue_pair)
         *inline_bytes = wanted.cap.max_inline_data;
     return queue_pair;
 }
 
-bool larm_verbs_probe_inline(struct larm_verbs_endpoint *endpoint, char *why, size_t capacity)
+/* Finds the most inline data that it can have. False, with errno, if it makes no queue pair. */
+static bool probe_queue_pair(struct larm_verbs_endpoint *endpoint, bool is_lean)
 {
     enum { STEP = 32 };
-    uint32_t *const wanted = &endpoint->plan.inline_wanted;
 
-    for (;; *wanted = (uint32_t)larm_round_down(*wanted - 1, STEP)) {
-        endpoint->max_inline = *wanted;
+    endpoint->has_lean_queues = is_lean;
+    for (uint32_t wanted = endpoint->plan.inline_wanted;;
+         wanted = (uint32_t)larm_round_down(wanted - 1, STEP)) {
+        endpoint->max_inline = wanted;
 
         struct ibv_qp *const trial = create_queue_pair(endpoint, NULL, &endpoint->max_inline);
 
         if (trial) {
             larm_verbs_check(endpoint->device, "ibv_destroy_qp", ibv_destroy_qp(trial));
+            endpoint->plan.inline_wanted = wanted;
             return true;
         }
-        if (*wanted == 0)
-            return larm_verbs_explain(endpoint->device, "ibv_create_qp", errno, why, capacity);
+        if (wanted == 0)
+            return false;
     }
+}
+
+bool larm_verbs_probe_inline(struct larm_verbs_endpoint *endpoint, char *why, size_t capacity)
+{
+    return probe_queue_pair(endpoint, true) || probe_queue_pair(endpoint, false) ||
+           larm_verbs_explain(endpoint->device, "ibv_create_qp", errno, why, capacity);
 }
 
 bool larm_verbs_link_note(struct larm_verbs_link *link, const char *call, int error)
@@ -194,7 +206,8 @@ bool larm_verbs_link_join(struct larm_verbs_link *link)
     const struct larm_verbs_terms *const theirs = &link->peer_terms;
     const struct larm_verbs_device *const device = link->endpoint->device;
     const struct larm_verbs_terms ours = larm_verbs_link_terms(link);
-    const struct larm_verbs_retry retry = larm_verbs_retry_for(larm_settings.timeout);
+    const struct larm_verbs_retry retry =
+        larm_verbs_retry_for(larm_settings.timeout, larm_settings.verbs_retry_interval);
     const uint8_t read_depth = (uint8_t)larm_min(ours.read_depth, theirs->read_depth);
     struct ibv_qp_attr attributes = {
         .qp_state = IBV_QPS_RTR,

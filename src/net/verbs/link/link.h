@@ -98,6 +98,7 @@ struct larm_verbs_link {
     uint64_t made;
     uint64_t first_id;       /* completions before it belong to an earlier owner of the number */
     uint64_t since;          /* when last heard from or probed */
+    uint64_t next_probe;     /* while it is pursued */
     uint64_t time_wait_ends; /* once closed: the time after which nothing of it can complete */
     const char *failed_call; /* what last kept the handshake from going on, or NULL */
     int error;
@@ -106,7 +107,7 @@ struct larm_verbs_link {
     struct larm_list in_endpoint; /* links or time_wait */
     struct larm_list in_unflushed;
     struct larm_list in_service; /* ready or starved */
-    struct larm_list in_tails;
+    struct larm_list in_tails;   /* tails or pursued */
     struct larm_list in_timers;
     struct larm_list in_borrowers;
 };
@@ -118,7 +119,8 @@ struct larm_verbs_endpoint {
     void *owner;
     struct larm_verbs_plan plan;
     uint32_t max_inline;
-    uint64_t now; /* as of the last progress */
+    bool has_lean_queues; /* the provider takes larm_verbs_create_lean_qp */
+    uint64_t now;         /* as of the last progress */
 
     struct ibv_pd *domain;
     struct ibv_comp_channel *channel;
@@ -152,6 +154,7 @@ struct larm_verbs_endpoint {
     struct larm_list ready;   /* to be served at the end of this progress */
     struct larm_list starved; /* to be served when any send completes */
     struct larm_list tails;   /* have posted, and no probe has followed; earliest first */
+    struct larm_list pursued; /* one has, and may have been lost too */
     struct larm_list timers;
     struct larm_list borrowers; /* of rings */
     uint64_t next_timer;
@@ -229,7 +232,7 @@ struct larm_verbs_link *larm_verbs_link_find(const struct larm_verbs_endpoint *e
 /* The live link that a datagram is about, or NULL: an origin's by serial, a server's by rank. */
 struct larm_verbs_link *larm_verbs_link_named(const struct larm_verbs_endpoint *endpoint,
                                               uint64_t rank, uint64_t serial);
-/* Sets max_inline, by trial. False, with why, if the device makes no connected queue pair. */
+/* Sets max_inline and has_lean_queues, by trial. False, with why, if it makes no queue pair. */
 bool larm_verbs_probe_inline(struct larm_verbs_endpoint *endpoint, char *why, size_t capacity);
 
 #endif

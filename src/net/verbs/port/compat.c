@@ -15,6 +15,42 @@ bool larm_verbs_kernel_handles_fork(void)
 #endif
 }
 
+struct ibv_qp *larm_verbs_create_lean_qp(struct ibv_pd *domain, struct ibv_qp_init_attr *wanted)
+{
+#ifdef HAVE_IBV_QP_TO_QP_EX
+    struct ibv_qp_init_attr_ex extended = {
+        .qp_context = wanted->qp_context,
+        .send_cq = wanted->send_cq,
+        .recv_cq = wanted->recv_cq,
+        .srq = wanted->srq,
+        .cap = wanted->cap,
+        .qp_type = wanted->qp_type,
+        .comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
+        .pd = domain,
+        .send_ops_flags = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM |
+                          IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM |
+                          IBV_QP_EX_WITH_RDMA_READ};
+    struct ibv_qp *const queue_pair = ibv_create_qp_ex(domain->context, &extended);
+
+    wanted->cap = extended.cap;
+    return queue_pair;
+#else
+    return ibv_create_qp(domain, wanted);
+#endif
+}
+
+struct ibv_mr *larm_verbs_reg_mr(struct ibv_pd *domain, void *address, size_t bytes,
+                                 unsigned access, bool is_relaxed)
+{
+#ifdef HAVE_IBV_REG_MR_IOVA2
+    return ibv_reg_mr_iova2(domain, address, bytes, (uintptr_t)address,
+                            access | (is_relaxed ? IBV_ACCESS_RELAXED_ORDERING : 0U));
+#else
+    (void)is_relaxed;
+    return (ibv_reg_mr)(domain, address, bytes, (int)access);
+#endif
+}
+
 /* ENODATA for a hole. */
 static int query_gid(struct ibv_context *context, const struct larm_verbs_port *port,
                      struct larm_verbs_gid *gid)

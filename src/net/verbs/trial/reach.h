@@ -23,6 +23,7 @@ struct larm_verbs_tried_port {
 /* A node's. */
 struct larm_verbs_report {
     uint64_t timeout; /* its ARMCI_TIMEOUT */
+    bool relaxes_writes;
     uint32_t count;
     struct larm_verbs_tried_port ports[LARM_VERBS_TRIED_PORTS]; /* in order of tier */
 };

@@ -122,6 +122,7 @@ static struct larm_net_trial *begin(const struct larm_net_job *job, const struct
     trial->topology = t;
     trial->is_last_resort = is_last_resort;
     trial->own.timeout = larm_settings.timeout;
+    trial->own.relaxes_writes = larm_settings.verbs_relaxed_ordering == LARM_RELAX_ALL;
     trial->survey = larm_verbs_survey(0);
     larm_verbs_usable_devices(&trial->survey, trial->problem, TEXT_BYTES);
     for (uint8_t tier = 0; tier < LARM_VERBS_TRIED_PORTS; tier++)
@@ -287,7 +288,8 @@ static struct larm_net_finding pass(const struct larm_net_trial *trial,
                                     const larm_verbs_port_set *chosen, char *why, size_t capacity)
 {
     const struct larm_topology *const t = trial->topology;
-    struct larm_net_finding finding = {.state = LARM_NET_PASSED, .complainant = -1};
+    struct larm_net_finding finding = {
+        .state = LARM_NET_PASSED, .complainant = -1, .terms.relaxes_writes = true};
 
     for (size_t i = 0; i < larm_min(trial->survey.count, LARM_VERBS_NUMBERED_PORTS); i++)
         if (trial->survey.choices[i].tier != LARM_VERBS_NO_TIER)
@@ -295,9 +297,11 @@ static struct larm_net_finding pass(const struct larm_net_trial *trial,
     for (uint32_t i = 0; i < trial->own.count; i++)
         if (chosen[t->node] >> i & 1)
             finding.terms.avoided_ports &= ~(UINT64_C(1) << trial->ports[i].index);
-    for (int node = t->nodes - 1; node >= 0; node--)
+    for (int node = t->nodes - 1; node >= 0; node--) {
+        finding.terms.relaxes_writes &= reports[node].relaxes_writes;
         if (chosen[node] != larm_verbs_preferred(&reports[node]))
             finding.complainant = node;
+    }
     if (finding.complainant == t->node)
         explain_choice(trial, chosen[t->node], why, capacity);
     return finding;
