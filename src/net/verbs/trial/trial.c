@@ -64,11 +64,11 @@ static void close_port(struct open_port *port)
     *port = (struct open_port){0};
 }
 
-static bool equip(struct open_port *port, size_t ports, char *why, size_t capacity)
+static bool equip(struct open_port *port, char *why, size_t capacity)
 {
     struct larm_verbs_device *const device = port->device;
-    /* Room for two rounds from neighbours that have about as many ports as we. */
-    const uint32_t depth = (uint32_t)larm_min(larm_min(ports + 1, LARM_VERBS_TRIED_PORTS) * 4,
+    /* Room for two rounds from neighbours that have the most ports. */
+    const uint32_t depth = (uint32_t)larm_min((uint64_t)LARM_VERBS_TRIED_PORTS * 4,
                                               (uint64_t)device->share.limits.max_qp_wr);
     const struct larm_verbs_plan plan = {.datagram_sends = 4,
                                          .datagram_receives = depth,
@@ -92,7 +92,7 @@ static void add_port(struct larm_net_trial *trial, const struct larm_net_job *jo
     struct larm_net_address address;
 
     port->device = larm_verbs_open_port(job, &trial->survey, index, trial->problem, TEXT_BYTES);
-    if (!port->device || !equip(port, trial->survey.count, trial->problem, TEXT_BYTES)) {
+    if (!port->device || !equip(port, trial->problem, TEXT_BYTES)) {
         larm_log(LARM_LOG_INFO, "verbs leaves out a port: %s", trial->problem);
         if (port->device)
             close_port(port);
@@ -126,7 +126,7 @@ static struct larm_net_trial *begin(const struct larm_net_job *job, const struct
     trial->survey = larm_verbs_survey(0);
     larm_verbs_usable_devices(&trial->survey, trial->problem, TEXT_BYTES);
     for (uint8_t tier = 0; tier < LARM_VERBS_TRIED_PORTS; tier++)
-        for (size_t i = 0; i < larm_min(trial->survey.count, LARM_VERBS_NUMBERED_PORTS); i++)
+        for (size_t i = 0; i < trial->survey.count; i++)
             if (trial->survey.choices[i].tier == tier && trial->own.count < LARM_VERBS_TRIED_PORTS)
                 add_port(trial, &apart, i);
     return trial;
@@ -295,7 +295,7 @@ static struct larm_net_finding pass(const struct larm_net_trial *trial,
         if (trial->survey.choices[i].tier != LARM_VERBS_NO_TIER)
             finding.terms.avoided_ports |= UINT64_C(1) << i;
     for (uint32_t i = 0; i < trial->own.count; i++)
-        if (chosen[t->node] >> i & 1)
+        if (chosen[t->node] >> i & 1 && trial->ports[i].index < LARM_VERBS_NUMBERED_PORTS)
             finding.terms.avoided_ports &= ~(UINT64_C(1) << trial->ports[i].index);
     for (int node = t->nodes - 1; node >= 0; node--) {
         finding.terms.relaxes_writes &= reports[node].relaxes_writes;
