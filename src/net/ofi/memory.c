@@ -30,8 +30,7 @@ static bool is_in_heap(const void *address)
     return (uintptr_t)address - (uintptr_t)larm_segment.base < larm_segment.bytes;
 }
 
-/* Such a kernel must keep the library's private pages from a child. The program's are not pinned.
- */
+/* Before 5.12 a child must not get the library's pinned pages, and the program's stay unpinned. */
 static bool make_safe_from_fork(void *address, size_t bytes, bool transient)
 {
     const size_t lead = (uintptr_t)address % (size_t)sysconf(_SC_PAGESIZE);
