@@ -13,7 +13,7 @@ MPI_Comm ARMCI_COMM_WORLD = MPI_COMM_NULL;
 
 static void init(const char *call, const MPI_Comm *comm)
 {
-    larm_core_init(call, &larm_abi, larm_core_is_running() ? NULL : comm);
+    larm_core_init(call, &larm_abi, larm_core_is_running() ? NULL : comm, false);
 
     const struct larm_group *world = larm_core_world(call);
 

@@ -10,7 +10,7 @@ const struct larm_abi larm_abi = {.name = LARM_NATIVE_ABI,
 
 int PARMCI_Init(void)
 {
-    larm_core_init("ARMCI_Init", &larm_abi, NULL);
+    larm_core_init("ARMCI_Init", &larm_abi, NULL, false);
     return 0;
 }
 LARM_PROFILED(ARMCI_Init);
@@ -19,7 +19,7 @@ int PARMCI_Init_args(int *argc, char ***argv)
 {
     (void)argc;
     (void)argv;
-    larm_core_init("ARMCI_Init_args", &larm_abi, NULL);
+    larm_core_init("ARMCI_Init_args", &larm_abi, NULL, false);
     return 0;
 }
 LARM_PROFILED(ARMCI_Init_args);
@@ -28,7 +28,7 @@ LARM_PROFILED(ARMCI_Init_args);
 int PARMCI_Init_thread(int level)
 {
     larm_check_thread_level("ARMCI_Init_thread", level);
-    larm_core_init("ARMCI_Init_thread", &larm_abi, NULL);
+    larm_core_init("ARMCI_Init_thread", &larm_abi, NULL, level == LARM_THREAD_MULTIPLE);
     return 0;
 }
 LARM_PROFILED(ARMCI_Init_thread);

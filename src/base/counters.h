@@ -20,6 +20,7 @@
     X(EVICTIONS, "origin.evictions", "connections given up to stay under a cap")                   \
     X(REFUSALS, "origin.refusals", "connections that a server or a device had no room for")        \
     X(CONNECTIONS, "origin.connections", "connections now open")                                   \
+    X(ORIGINS, "origin.endpoints", "endpoints now open, among which the servers are dealt out")    \
     X(SERVED, "server.requests", "requests served")                                                \
     X(PULLED_BYTES, "server.pulled_bytes", "bytes of their data that it read by RDMA")             \
     X(CLIENTS, "server.connections", "connections now accepted")                                   \

@@ -45,6 +45,12 @@ const struct larm_setting larm_setting_table[] = {
      "recently used is closed and made again when it is needed, which is slow, and auto follows "
      "from the limit on open files.",
      MEMBER(max_connections), INTEGER(1, INT_MAX)},
+    {"ARMCI_ORIGINS", "auto",
+     "Among how many endpoints a rank deals out the other nodes' servers. Each has its own lock "
+     "and buffers, so threads that use different ones never wait for each other. With auto, one "
+     "for each of the rank's cores if the program asks ARMCI_Init_thread for MPI_THREAD_MULTIPLE, "
+     "and otherwise one.",
+     MEMBER(origins), INTEGER(1, 16)},
     {"ARMCI_HEAP_SIZE", "auto",
      "The most that the shared heap of a node may grow to, and so the most that it adds to the "
      "virtual size of each rank. With auto, twice the memory of the node plus 4 GiB.",

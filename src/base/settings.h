@@ -29,6 +29,7 @@ struct larm_settings {
     int servers_per_node; /* or LARM_AUTO */
     int spare_cores;      /* or LARM_AUTO */
     int max_connections;  /* or LARM_AUTO */
+    int origins;          /* or LARM_AUTO */
     uint64_t heap_size;   /* bytes; 0 for auto */
     bool huge_pages;
     bool overcommits_page_tables;

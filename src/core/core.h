@@ -28,8 +28,12 @@ struct larm_abi {
 /* Ends the job if the process holds a library of the rival ABI. Each Init does this too. */
 void larm_core_refuse_rival(const char *call, const struct larm_abi *abi);
 
-/* Counts one Init. If the library is not running it starts, on comm unless that is NULL. */
-void larm_core_init(const char *call, const struct larm_abi *abi, const void *comm);
+/*
+ * Counts one Init. If the library is not running it starts, on comm unless that is NULL. Threads
+ * may call at once in any case, but with is_threaded the library spends memory on their speed.
+ */
+void larm_core_init(const char *call, const struct larm_abi *abi, const void *comm,
+                    bool is_threaded);
 /* After an Init on a session's comm: MPI's thread level, which MPI itself may not tell. */
 void larm_core_tell_thread_level(int level);
 /* If an Init with no comm comes next it is not counted: Global Arrays makes one after its own. */

@@ -67,7 +67,8 @@ static void check_same_job(const char *call, const void *comm)
                    rank, size, larm_topology.rank, larm_topology.size);
 }
 
-void larm_core_init(const char *call, const struct larm_abi *abi, const void *comm)
+void larm_core_init(const char *call, const struct larm_abi *abi, const void *comm,
+                    bool is_threaded)
 {
     larm_core_refuse_rival(call, abi);
     if (comm)
@@ -75,7 +76,7 @@ void larm_core_init(const char *call, const struct larm_abi *abi, const void *co
     larm_lock(&lock);
     if (references == 0) {
         larm_served_abi = *abi;
-        larm_runtime_start(comm ? comm : default_comm);
+        larm_runtime_start(comm ? comm : default_comm, is_threaded);
         larm_groups_start();
         larm_report_start(call);
         if (larm_mpi_running())

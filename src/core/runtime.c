@@ -45,7 +45,7 @@ static uint64_t idle(void *unused, bool collective)
 {
     (void)unused;
     larm_messages_progress(larm_runtime.messenger);
-    larm_remote_poll(&larm_access.remote);
+    larm_remote_poll_in_passing(&larm_access.remote);
     return larm_boot_progress(collective);
 }
 
@@ -85,7 +85,7 @@ static void describe_job(void)
               t->nodes > 1 ? larm_network_transport()->name : "nothing", t->servers);
 }
 
-void larm_runtime_start(const void *comm)
+void larm_runtime_start(const void *comm, bool is_threaded)
 {
     larm_standard_fds_hold();
     larm_runtime_prepare_to_abort();
@@ -107,7 +107,8 @@ void larm_runtime_start(const void *comm)
     larm_waiting.hooks = &while_waiting;
     larm_waiting.stalls = (struct larm_stall_place){larm_segment.stalls, larm_topology.local_rank,
                                                     larm_topology.local_size, larm_topology.rank};
-    larm_access_start(larm_topology.nodes > 1 ? larm_network_start() : (struct larm_remote){0});
+    larm_access_start(larm_topology.nodes > 1 ? larm_network_start(is_threaded)
+                                              : (struct larm_remote){0});
     /* Links the nodes' leaders too, so that the loss of any node is noticed from now on. */
     larm_barrier(&(struct larm_collective){"ARMCI_Init", larm_world, LARM_FOR_BARRIER});
     larm_node_end_start_up();

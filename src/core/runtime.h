@@ -13,8 +13,8 @@ struct larm_runtime {
 
 extern LARM_HIDDEN struct larm_runtime larm_runtime;
 
-/* Collective. comm is as for larm_boot_start. */
-void larm_runtime_start(const void *comm);
+/* Collective. comm is as for larm_boot_start, and is_threaded as for larm_network_start. */
+void larm_runtime_start(const void *comm, bool is_threaded);
 
 /* Completes the caller's operations and meets every other rank; then stop may follow. */
 void larm_runtime_quiesce(const char *call);

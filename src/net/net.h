@@ -2,11 +2,11 @@
  * What a transport offers: reliable messages on links, and perhaps RDMA and datagrams. It promises
  * no more than its traits declare, and the protocol derives its routes and guards from those.
  *
- * A process opens one device. On it, every rank has an origin endpoint, which makes links, and a
- * server has a second endpoint, which accepts them. The caller serialises all calls on an endpoint
- * and its links, but from any thread; the two endpoints and the device's own calls run
- * concurrently. No call blocks on a peer. Events are delivered only from within progress, and their
- * handlers may call anything on that endpoint except progress and close_endpoint.
+ * A process opens one device. On it, every rank has one or more origin endpoints, which make links,
+ * each to servers of its own. A server has another, which accepts them. The caller serialises all
+ * calls on an endpoint and its links, but from any thread; different endpoints and the device's own
+ * calls run concurrently. No call blocks on a peer. Events are delivered only from within progress,
+ * and their handlers may call anything on that endpoint except progress and close_endpoint.
  *
  * A local failure is fatal where it is found. A failed link is reported as an event.
  */
@@ -62,7 +62,8 @@ struct larm_net_job {
     int host_rank; /* among the job's ranks on this host, to spread them over devices */
     int host_size; /* the number of those, which share the devices' and the host's limits */
     int host_servers;
-    bool one_host; /* all ranks share one network stack, so nothing need leave loopback */
+    size_t further_origins; /* endpoints that this rank would like, beside its first */
+    bool one_host;          /* all ranks share one network stack, so nothing need leave loopback */
     const char *(*host_of)(int rank); /* for messages */
     struct larm_net_terms terms;      /* zeroes without a trial */
 };
@@ -140,8 +141,8 @@ enum larm_net_completion {
 enum larm_net_addressing { LARM_NET_VIRTUAL_ADDRESSES, LARM_NET_OFFSETS };
 
 enum larm_net_registration {
-    LARM_NET_PER_DEVICE,  /* registering runs concurrently with the endpoint's other calls */
-    LARM_NET_PER_ENDPOINT /* it is one of those calls, and the caller serialises it with them */
+    LARM_NET_PER_DEVICE,  /* it runs beside other calls, and a region serves every origin */
+    LARM_NET_PER_ENDPOINT /* it is one of the endpoint's calls, and for that endpoint alone */
 };
 
 /* Where one way of moving data becomes quicker than another. */
@@ -176,7 +177,7 @@ struct larm_net_traits {
     bool is_connectionless; /* a link is only an address, so max_links and eviction do not apply */
     bool can_sleep;         /* fd and arm work; otherwise only progress finds what has come */
     size_t max_message;     /* the same on every rank, as are rkey_bits and addressing */
-    size_t max_links;       /* what the endpoint can hold, by the device's or process's limits */
+    size_t max_links;       /* in its role, by the device's or process's limits */
     size_t datagram_receives; /* more that come between two polls are lost; 0 without datagrams */
     struct larm_net_costs costs;
 };
@@ -202,6 +203,8 @@ struct larm_net_ops {
     struct larm_net_device *(*open_device)(const struct larm_net_job *job, char *why,
                                            size_t capacity);
     void (*close_device)(struct larm_net_device *device);
+    /* Optional. How many origin endpoints it has room for: at least 1. */
+    size_t (*most_origins)(const struct larm_net_device *device);
     /* The device's sysfs directory, for placement, or NULL. */
     const char *(*device_path)(const struct larm_net_device *device);
 

@@ -24,6 +24,16 @@ struct gap {
     struct larm_span span;
 };
 
+static void lock(struct larm_arena *arena)
+{
+    larm_check("pthread_rwlock_wrlock", pthread_rwlock_wrlock(&arena->lock));
+}
+
+static void unlock(struct larm_arena *arena)
+{
+    larm_check("pthread_rwlock_unlock", pthread_rwlock_unlock(&arena->lock));
+}
+
 static struct larm_span span_of(const struct larm_chunk *chunk)
 {
     return (struct larm_span){(uintptr_t)chunk->base, chunk->bytes};
@@ -286,7 +296,7 @@ void *larm_arena_allocate(struct larm_arena *arena, size_t bytes, struct larm_rk
     const size_t need = larm_round_up(bytes, arena->granule);
     void *block = NULL;
 
-    larm_lock(&arena->lock);
+    lock(arena);
     struct gap *gap = find_gap(arena, need, 0);
 
     if (!gap)
@@ -297,38 +307,38 @@ void *larm_arena_allocate(struct larm_arena *arena, size_t bytes, struct larm_rk
         block = take_from_gap(arena, gap, need);
         larm_map_insert(&arena->blocks, (uintptr_t)block)->number = bytes;
     }
-    larm_unlock(&arena->lock);
+    unlock(arena);
     return block;
 }
 
 bool larm_arena_has_room(struct larm_arena *arena, size_t bytes)
 {
-    larm_lock(&arena->lock);
+    lock(arena);
     const bool has_room = find_gap(arena, larm_round_up(bytes, arena->granule), 0) != NULL;
 
-    larm_unlock(&arena->lock);
+    unlock(arena);
     return has_room;
 }
 
 size_t larm_arena_block_size(struct larm_arena *arena, const void *address)
 {
-    larm_lock(&arena->lock);
+    lock(arena);
     const struct larm_map_entry *entry = larm_map_find(&arena->blocks, (uintptr_t)address);
     const size_t bytes = entry ? entry->number : 0;
 
-    larm_unlock(&arena->lock);
+    unlock(arena);
     return bytes;
 }
 
 bool larm_arena_would_shrink(struct larm_arena *arena, struct larm_span block)
 {
-    larm_lock(&arena->lock);
+    lock(arena);
     const struct larm_chunk *chunk = chunk_from(arena, block.start);
     const size_t used = chunk->used - larm_round_up(block.bytes, arena->granule);
     const bool shrinks =
         chunk->is_hollow || arena->idle - chunk->idle + idle_bytes(chunk, used) > arena->idle_limit;
 
-    larm_unlock(&arena->lock);
+    unlock(arena);
     return shrinks;
 }
 
@@ -367,7 +377,7 @@ static void free_block(struct larm_arena *arena, struct larm_span block)
 
 bool larm_arena_free(struct larm_arena *arena, void *address)
 {
-    larm_lock(&arena->lock);
+    lock(arena);
     struct larm_map_entry *entry = larm_map_find(&arena->blocks, (uintptr_t)address);
 
     if (entry) {
@@ -376,7 +386,7 @@ bool larm_arena_free(struct larm_arena *arena, void *address)
         larm_map_remove(&arena->blocks, entry);
         free_block(arena, block);
     }
-    larm_unlock(&arena->lock);
+    unlock(arena);
     return entry != NULL;
 }
 
@@ -387,14 +397,14 @@ size_t larm_arena_peak(struct larm_arena *arena)
 
 void larm_arena_trim(struct larm_arena *arena)
 {
-    larm_lock(&arena->lock);
+    lock(arena);
     trim(arena, 0);
-    larm_unlock(&arena->lock);
+    unlock(arena);
 }
 
 void larm_arena_abandon(struct larm_arena *arena)
 {
-    larm_lock(&arena->lock);
+    lock(arena);
     for (struct larm_chunk *chunk; (chunk = chunk_from(arena, 0));) {
         unpin(arena, chunk);
         forget_chunk(arena, chunk);
@@ -402,19 +412,19 @@ void larm_arena_abandon(struct larm_arena *arena)
     larm_map_clear(&arena->blocks);
     arena->live = 0;
     atomic_store_explicit(&arena->peak, 0, memory_order_relaxed);
-    larm_unlock(&arena->lock);
+    unlock(arena);
 }
 
 void larm_arena_set_pinner(struct larm_arena *arena, const struct larm_pinner *pinner)
 {
-    larm_lock(&arena->lock);
+    lock(arena);
     for (struct larm_chunk *chunk = chunk_from(arena, 0); chunk;
          chunk = chunk_from(arena, end_of(span_of(chunk)))) {
         unpin(arena, chunk);
         recount(arena, chunk);
     }
     arena->pinner = pinner;
-    larm_unlock(&arena->lock);
+    unlock(arena);
 }
 
 static void try_to_pin(struct larm_arena *arena, struct larm_chunk *chunk)
@@ -428,17 +438,27 @@ static void try_to_pin(struct larm_arena *arena, struct larm_chunk *chunk)
     recount(arena, chunk);
 }
 
+static struct larm_chunk *chunk_holding(const struct larm_arena *arena, struct larm_span span)
+{
+    struct larm_chunk *chunk = chunk_from(arena, span.start);
+
+    return chunk && larm_span_contains(span_of(chunk), span) ? chunk : NULL;
+}
+
 bool larm_arena_pin(struct larm_arena *arena, struct larm_span span, void **pin)
 {
-    larm_lock(&arena->lock);
-    struct larm_chunk *chunk = chunk_from(arena, span.start);
-    const bool holds = chunk && larm_span_contains(span_of(chunk), span);
+    larm_check("pthread_rwlock_rdlock", pthread_rwlock_rdlock(&arena->lock));
+    struct larm_chunk *chunk = chunk_holding(arena, span);
 
-    if (holds) {
-        if (!chunk->pin_tried)
+    if (chunk && !chunk->pin_tried) {
+        unlock(arena);
+        lock(arena);
+        chunk = chunk_holding(arena, span);
+        if (chunk && !chunk->pin_tried)
             try_to_pin(arena, chunk);
-        *pin = chunk->pin;
     }
-    larm_unlock(&arena->lock);
-    return holds;
+    if (chunk)
+        *pin = chunk->pin;
+    unlock(arena);
+    return chunk;
 }

@@ -55,8 +55,8 @@ struct larm_pinner {
 struct larm_arena {
     const struct larm_supplier *supplier;
     size_t granule;
-    size_t idle_limit; /* free bytes that are kept for reuse, of those that could go back */
-    pthread_mutex_t lock;
+    size_t idle_limit;     /* free bytes that are kept for reuse, of those that could go back */
+    pthread_rwlock_t lock; /* transfers only read, so they do not wait for each other */
 
     struct larm_treap chunks;
     struct larm_treap gaps_by_end;
@@ -72,7 +72,7 @@ struct larm_arena {
 #define LARM_ARENA_INITIALIZER(arena, supplier_, granule_, idle_limit_)                            \
     {                                                                                              \
         .supplier = (supplier_), .granule = (granule_), .idle_limit = (idle_limit_),               \
-        .lock = PTHREAD_MUTEX_INITIALIZER,                                                         \
+        .lock = PTHREAD_RWLOCK_INITIALIZER,                                                        \
         .idle_chunks = LARM_LIST_INITIALIZER((arena).idle_chunks)                                  \
     }
 

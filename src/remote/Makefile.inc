@@ -36,6 +36,8 @@ libarmci_core_la_SOURCES += \
 	src/remote/origin/request.h \
 	src/remote/origin/route.c \
 	src/remote/origin/route.h \
+	src/remote/origins.c \
+	src/remote/origins.h \
 	src/remote/progress.c \
 	src/remote/progress.h \
 	src/remote/remote.c \

@@ -17,42 +17,35 @@
 /* With less, such ticks would be too coarse to tell an outage from the loss of a host. */
 #define LEAST_TIMEOUT_FOR_DOZING (20 * DOZING_TICK)
 
-enum source { ORIGIN, SERVER, ORIGIN_ALARM, SERVER_ALARM, TICKER, LOCAL_SOCKET, SOURCE_COUNT };
+/* An endpoint's descriptors. Each event in the epoll set carries the duties that it calls for. */
+struct post {
+    int fd; /* -1 if it cannot sleep */
+    int alarm;
+    int interruption; /* an origin's */
+};
 
-/* The tick covers the neighbours too, in case one's socket was too full to knock. */
-static const unsigned duties_of[SOURCE_COUNT] = {[ORIGIN] = LARM_ATTEND_ORIGIN,
-                                                 [SERVER] = LARM_ATTEND_SERVER,
-                                                 [ORIGIN_ALARM] = LARM_ATTEND_ORIGIN,
-                                                 [SERVER_ALARM] = LARM_ATTEND_SERVER,
-                                                 [TICKER] =
-                                                     LARM_ATTEND_ORIGIN | LARM_ATTEND_NEIGHBOURS,
-                                                 [LOCAL_SOCKET] = LARM_ATTEND_NEIGHBOURS};
+/* It covers the neighbours too, in case one's socket was too full to knock. */
+#define TICK_DUTIES (LARM_ATTEND_ORIGINS | LARM_ATTEND_NEIGHBOURS)
 
 static struct background {
-    struct larm_progress progress;
+    struct larm_origins *origins;
     const char *device_path;
     struct larm_occupancy host;
     pthread_t thread;
     int epoll;
-    int fds[SOURCE_COUNT]; /* -1 for an endpoint that cannot sleep */
-    int interruption;
-    bool is_dozing; /* under the origin's lock */
+    int ticker;
+    struct post posts[LARM_MOST_ENDPOINTS];
+    bool is_dozing; /* only with one origin, and under its lock */
     atomic_bool stopping;
 } background;
 
-static void control(const struct background *b, int operation, enum source source, bool watched)
+static void control(const struct background *b, int operation, int fd, unsigned duties,
+                    bool watched)
 {
-    struct epoll_event event = {.events = watched ? EPOLLIN : 0, .data.u32 = source};
+    struct epoll_event event = {.events = watched ? EPOLLIN : 0, .data.u32 = duties};
 
-    if (epoll_ctl(b->epoll, operation, b->fds[source], &event) != 0)
+    if (epoll_ctl(b->epoll, operation, fd, &event) != 0)
         larm_fatal_errno("epoll_ctl");
-}
-
-static void add_source(struct background *b, enum source source, int fd, bool watched)
-{
-    b->fds[source] = fd;
-    if (fd >= 0)
-        control(b, EPOLL_CTL_ADD, source, watched);
 }
 
 static int fd_of(const struct larm_endpoint *endpoint)
@@ -71,14 +64,30 @@ static int open_timer(void)
     return fd;
 }
 
+static void open_post(struct background *b, const struct larm_endpoint *endpoint)
+{
+    struct post *post = &b->posts[endpoint->index];
+
+    *post = (struct post){fd_of(endpoint), open_timer(),
+                          endpoint->role == LARM_NET_ORIGIN ? larm_event_open() : -1};
+    if (post->fd >= 0)
+        control(b, EPOLL_CTL_ADD, post->fd, 1U << endpoint->index, false);
+    control(b, EPOLL_CTL_ADD, post->alarm, 1U << endpoint->index, true);
+}
+
+static void close_post(struct post *post)
+{
+    larm_close(&post->alarm);
+    larm_close(&post->interruption);
+}
+
 /* Also makes the timer unreadable until it next expires. */
-static void set_timer(const struct background *b, enum source source, uint64_t time,
-                      uint64_t period)
+static void set_timer(int timer, uint64_t time, uint64_t period)
 {
     const struct itimerspec setting = {larm_timespec(period),
                                        larm_timespec(time == LARM_NEVER ? 0 : larm_max(time, 1))};
 
-    if (timerfd_settime(b->fds[source], TFD_TIMER_ABSTIME, &setting, NULL) != 0)
+    if (timerfd_settime(timer, TFD_TIMER_ABSTIME, &setting, NULL) != 0)
         larm_fatal_errno("timerfd_settime");
 }
 
@@ -86,81 +95,87 @@ static void set_pace(struct background *b, bool dozes)
 {
     const uint64_t period = dozes ? DOZING_TICK : TICK;
 
-    if (dozes != b->is_dozing)
-        set_timer(b, TICKER, larm_now() + period, period);
+    if (dozes == b->is_dozing)
+        return;
+    set_timer(b->ticker, larm_now() + period, period);
     b->is_dozing = dozes;
 }
 
-/* A thread that serves nobody need seldom tick, until its origin is next used. */
+/* A thread that serves nobody need seldom tick, until its one origin is next used. */
 static void doze_if_idle(struct background *b)
 {
-    struct larm_endpoint *endpoint = &b->progress.origin->endpoint;
+    struct larm_progress *progress = b->origins->progress[0];
 
-    if (b->progress.serving.server || larm_settings.timeout < LEAST_TIMEOUT_FOR_DOZING ||
-        !larm_endpoint_trylock(endpoint))
+    if (b->origins->serving.server || b->origins->count > 1 ||
+        larm_settings.timeout < LEAST_TIMEOUT_FOR_DOZING ||
+        !larm_endpoint_trylock(&progress->origin->endpoint))
         return;
-    set_pace(b, larm_progress_watch_idle_origin(&b->progress));
-    larm_endpoint_unlock(endpoint);
+    set_pace(b, larm_progress_watch_idle_origin(progress));
+    larm_endpoint_unlock(&progress->origin->endpoint);
 }
 
-static void watch(void *context, enum larm_net_role role, bool watched)
+static void watch(void *context, size_t index, bool watched)
 {
-    control(context, EPOLL_CTL_MOD, role == LARM_NET_ORIGIN ? ORIGIN : SERVER, watched);
-    if (role == LARM_NET_ORIGIN)
-        set_pace(context, false);
+    struct background *b = context;
+
+    control(b, EPOLL_CTL_MOD, b->posts[index].fd, 1U << index, watched);
+    if (index != LARM_SERVER_INDEX)
+        set_pace(b, false);
 }
 
-static void set_alarm(void *context, enum larm_net_role role, uint64_t time)
+static void set_alarm(void *context, size_t index, uint64_t time)
 {
-    set_timer(context, role == LARM_NET_ORIGIN ? ORIGIN_ALARM : SERVER_ALARM, time, 0);
-    if (role == LARM_NET_ORIGIN)
-        set_pace(context, false);
+    struct background *b = context;
+
+    set_timer(b->posts[index].alarm, time, 0);
+    if (index != LARM_SERVER_INDEX)
+        set_pace(b, false);
 }
 
-static void sleep_on_origin(void *context, uint64_t duration)
+static void sleep_on_origin(void *context, size_t index, uint64_t duration)
 {
-    const struct background *b = context;
+    const struct post *post = &((const struct background *)context)->posts[index];
     const struct timespec span = larm_timespec(duration);
-    struct pollfd fds[] = {{.fd = b->fds[ORIGIN], .events = POLLIN},
-                           {.fd = b->interruption, .events = POLLIN}};
+    struct pollfd fds[] = {{.fd = post->fd, .events = POLLIN},
+                           {.fd = post->interruption, .events = POLLIN}};
 
     if (ppoll(fds, LARM_COUNT_OF(fds), &span, NULL) < 0 && errno != EINTR)
         larm_fatal_errno("ppoll");
     if (fds[1].revents != 0)
-        larm_event_clear(b->interruption);
+        larm_event_clear(post->interruption);
 }
 
-static void interrupt(void *context)
+static void interrupt(void *context, size_t index)
 {
     const struct background *b = context;
 
-    larm_event_signal(b->interruption);
+    larm_event_signal(b->posts[index].interruption);
 }
 
 static void tick(const struct background *b)
 {
     uint64_t expirations;
 
-    if (read(b->fds[TICKER], &expirations, sizeof expirations) < 0 && errno != EAGAIN)
+    if (read(b->ticker, &expirations, sizeof expirations) < 0 && errno != EAGAIN)
         larm_fatal_errno("read");
     larm_health_check();
 }
 
 static unsigned collect_duties(const struct background *b, bool may_sleep, bool *has_ticked)
 {
-    struct epoll_event events[SOURCE_COUNT];
-    const int count = epoll_wait(b->epoll, events, SOURCE_COUNT, may_sleep ? -1 : 0);
+    struct epoll_event events[2 * LARM_MOST_ENDPOINTS + 2];
+    const int count = epoll_wait(b->epoll, events, LARM_COUNT_OF(events), may_sleep ? -1 : 0);
     unsigned duties = 0;
 
     if (count < 0 && errno != EINTR)
         larm_fatal_errno("epoll_wait");
     for (int i = 0; i < count; i++) {
-        *has_ticked |= events[i].data.u32 == TICKER;
-        if (events[i].data.u32 == TICKER)
+        *has_ticked |= events[i].data.u32 == TICK_DUTIES;
+        if (events[i].data.u32 == TICK_DUTIES)
             tick(b);
-        else if (events[i].data.u32 == LOCAL_SOCKET)
+        else if (events[i].data.u32 == LARM_ATTEND_NEIGHBOURS)
             larm_local_socket_drain();
-        duties |= duties_of[events[i].data.u32];
+        duties |= events[i].data.u32;
     }
     return duties;
 }
@@ -170,11 +185,11 @@ static void *run(void *context)
     struct background *b = context;
 
     larm_boot_mark_background_thread();
-    larm_placement_bind_thread(&b->host, b->progress.serving.seat, b->device_path);
+    larm_placement_bind_thread(&b->host, b->origins->serving.seat, b->device_path);
     for (unsigned left = 0; !atomic_load(&b->stopping);) {
         bool has_ticked = false;
 
-        left = larm_progress_attend(&b->progress, left | collect_duties(b, left == 0, &has_ticked));
+        left = larm_origins_attend(b->origins, left | collect_duties(b, left == 0, &has_ticked));
         if (has_ticked && left == 0)
             doze_if_idle(b);
     }
@@ -200,37 +215,36 @@ static struct larm_berth find_berth(struct background *b, const struct larm_topo
         &b->host, serves ? larm_host_servers_before(t, larm_server_number(t, t->rank)) : -1);
 }
 
-struct larm_progress *larm_background_start(struct larm_origin *origin, struct larm_server *server,
-                                            const char *device_path)
+void larm_background_start(struct larm_origins *origins, struct larm_server *server,
+                           const char *device_path)
 {
     static const struct larm_waker waker = {watch, set_alarm, sleep_on_origin, interrupt};
     struct background *b = &background;
 
+    b->origins = origins;
     b->device_path = device_path;
     b->is_dozing = false;
-    b->interruption = larm_event_open();
     b->epoll = epoll_create1(EPOLL_CLOEXEC);
     if (b->epoll < 0)
         larm_fatal_errno("epoll_create1");
-    add_source(b, ORIGIN, fd_of(&origin->endpoint), false);
-    add_source(b, ORIGIN_ALARM, open_timer(), true);
-    add_source(b, SERVER_ALARM, open_timer(), true);
-    add_source(b, TICKER, open_timer(), true);
+    b->ticker = open_timer();
+    control(b, EPOLL_CTL_ADD, b->ticker, TICK_DUTIES, true);
+    for (size_t i = 0; i < origins->count; i++)
+        open_post(b, &larm_origin_at(origins, i)->endpoint);
     if (server) {
-        add_source(b, SERVER, fd_of(&server->endpoint), false);
-        add_source(b, LOCAL_SOCKET, larm_local_socket_fd(), true);
+        open_post(b, &server->endpoint);
+        control(b, EPOLL_CTL_ADD, larm_local_socket_fd(), LARM_ATTEND_NEIGHBOURS, true);
     }
-    set_timer(b, TICKER, larm_now() + TICK, TICK);
-    larm_progress_start(&b->progress, origin, server, &larm_waiting,
-                        find_berth(b, origin->endpoint.topology, server != NULL), &waker, b);
+    set_timer(b->ticker, larm_now() + TICK, TICK);
+    larm_origins_drive(origins, server, &larm_waiting,
+                       find_berth(b, origins->topology, server != NULL), &waker, b);
     atomic_store(&b->stopping, false);
     create_thread(b);
-    return &b->progress;
 }
 
 enum larm_seat larm_background_seat(void)
 {
-    return background.progress.serving.seat;
+    return background.origins->serving.seat;
 }
 
 void larm_background_stop(void)
@@ -238,12 +252,13 @@ void larm_background_stop(void)
     struct background *b = &background;
 
     atomic_store(&b->stopping, true);
-    set_timer(b, TICKER, 0, TICK);
+    set_timer(b->ticker, 0, TICK);
     larm_check("pthread_join", pthread_join(b->thread, NULL));
     larm_waiting.work = NULL;
-    larm_close(&b->fds[ORIGIN_ALARM]);
-    larm_close(&b->fds[SERVER_ALARM]);
-    larm_close(&b->fds[TICKER]);
-    larm_close(&b->interruption);
+    for (size_t i = 0; i < b->origins->count; i++)
+        close_post(&b->posts[i]);
+    if (b->origins->serving.server)
+        close_post(&b->posts[LARM_SERVER_INDEX]);
+    larm_close(&b->ticker);
     larm_close(&b->epoll);
 }

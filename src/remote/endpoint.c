@@ -44,6 +44,7 @@ bool larm_endpoint_open(struct larm_endpoint *endpoint, const struct larm_surrou
 
     *endpoint = (struct larm_endpoint){.transport.ops = around->ops,
                                        .role = role,
+                                       .index = role == LARM_NET_SERVER ? LARM_SERVER_INDEX : 0,
                                        .clock = around->clock,
                                        .node = around->node,
                                        .topology = around->node->topology,

@@ -11,6 +11,11 @@
 
 struct larm_settings;
 
+/* A rank's endpoints each have an index: first its origins', and then its server's. */
+#define LARM_MOST_ORIGINS 16
+#define LARM_SERVER_INDEX LARM_MOST_ORIGINS
+#define LARM_MOST_ENDPOINTS (LARM_SERVER_INDEX + 1)
+
 /* All that the protocol knows of the world outside it. */
 struct larm_surroundings {
     const struct larm_net_ops *ops;
@@ -24,6 +29,7 @@ struct larm_endpoint {
     struct larm_net_costs declared_costs; /* before the settings */
     struct larm_lanes *lanes;             /* NULL if the transport has no datagrams */
     enum larm_net_role role;
+    size_t index;
     const struct larm_clock *clock;
     const struct larm_node *node;
     const struct larm_topology *topology;
@@ -51,7 +57,8 @@ void larm_endpoint_tune(struct larm_endpoint *endpoint, const struct larm_settin
 void larm_endpoint_close(struct larm_endpoint *endpoint);
 void larm_endpoint_destroy(struct larm_endpoint *endpoint);
 
-/* How many links it may hold. wanted is the user's choice, or SIZE_MAX if there is none. */
+/* How many links a rank may hold in its role. wanted is the user's choice, or SIZE_MAX if there is
+ * none. */
 size_t larm_endpoint_cap(const struct larm_endpoint *endpoint, size_t wanted);
 
 /* As the transport's own, but for the lanes too. */

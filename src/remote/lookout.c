@@ -31,7 +31,7 @@ uint64_t larm_lookout_arm(struct larm_endpoint *endpoint)
 void larm_lookout_set_alarm(struct larm_lookout *lookout, uint64_t time)
 {
     if (time != lookout->alarm)
-        lookout->waker->set_alarm(lookout->context, lookout->endpoint->role, time);
+        lookout->waker->set_alarm(lookout->context, lookout->endpoint->index, time);
     lookout->alarm = time;
 }
 
@@ -39,6 +39,6 @@ void larm_lookout_set(struct larm_lookout *lookout, bool watched, uint64_t alarm
 {
     larm_lookout_set_alarm(lookout, alarm);
     if (watched != lookout->is_watched && lookout->endpoint->transport.traits.can_sleep)
-        lookout->waker->watch(lookout->context, lookout->endpoint->role, watched);
+        lookout->waker->watch(lookout->context, lookout->endpoint->index, watched);
     lookout->is_watched = watched;
 }

@@ -4,15 +4,15 @@
 
 #include "remote/endpoint.h"
 
-/* How threads are put to sleep and woken. Each is given the context. */
+/* How threads are put to sleep and woken. Each is given the context, and an endpoint's index. */
 struct larm_waker {
     /* Whether the background thread wakes for that endpoint, which can sleep. At first, no. */
-    void (*watch)(void *context, enum larm_net_role role, bool watched);
+    void (*watch)(void *context, size_t index, bool watched);
     /* Has it attend to that endpoint from the given time on, until told another or LARM_NEVER. */
-    void (*set_alarm)(void *context, enum larm_net_role role, uint64_t time);
-    /* Sleeps, without the lock, until the origin's armed endpoint has work, or until interrupt. */
-    void (*sleep_on_origin)(void *context, uint64_t duration);
-    void (*interrupt)(void *context);
+    void (*set_alarm)(void *context, size_t index, uint64_t time);
+    /* Sleeps, without the lock, until that origin's armed endpoint has work, or until interrupt. */
+    void (*sleep_on_origin)(void *context, size_t index, uint64_t duration);
+    void (*interrupt)(void *context, size_t index);
 };
 
 /* What the thread has last been told. Guarded by the endpoint's lock. */

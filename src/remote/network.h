@@ -7,8 +7,11 @@
 
 struct larm_settings;
 
-/* Collective, through the launcher: chooses the transport, places the servers and starts them. */
-struct larm_remote larm_network_start(void);
+/*
+ * Collective, through the launcher: chooses the transport, places the servers and starts them.
+ * is_threaded says that the program has declared calls from several threads at once.
+ */
+struct larm_remote larm_network_start(bool is_threaded);
 /* Collective likewise, once all ranks have fenced and met. */
 void larm_network_stop(void);
 

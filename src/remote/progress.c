@@ -3,6 +3,7 @@
 #include "base/counters.h"
 #include "remote/origin/flush.h"
 
+/* For all of a rank's origins together. */
 #define REQUEST_LIMIT ((size_t)1 << 20)
 _Static_assert(REQUEST_LIMIT <= 1U << (31 - LARM_SHORT_GENERATION_BITS),
                "a short handle must be able to name each request, and the markers");
@@ -54,7 +55,7 @@ static void unlock_origin(struct larm_progress *progress)
 
     if (progress->has_watcher &&
         (origin->changed || larm_lookout_lanes_due(&origin->endpoint) < progress->watcher_wakes))
-        progress->lookout.waker->interrupt(progress->lookout.context);
+        progress->lookout.waker->interrupt(progress->lookout.context, origin->endpoint.index);
     /* Sleepers prepare under the lock, so the event needs no other ordering. */
     if (origin->changed)
         larm_eventcount_signal(&progress->event);
@@ -82,7 +83,7 @@ void larm_progress_leave(struct larm_progress *progress)
     unlock_origin(progress);
 }
 
-static bool attend_origin(struct larm_progress *progress)
+bool larm_progress_attend(struct larm_progress *progress)
 {
     struct larm_origin *origin = progress->origin;
 
@@ -125,7 +126,8 @@ static void sleep_on_endpoint(struct larm_progress *progress, uint64_t nap)
     progress->has_watcher = true;
     progress->watcher_wakes = now + larm_min(nap, due - now);
     larm_endpoint_unlock(&origin->endpoint);
-    progress->lookout.waker->sleep_on_origin(progress->lookout.context, larm_min(nap, due - now));
+    progress->lookout.waker->sleep_on_origin(progress->lookout.context, origin->endpoint.index,
+                                             larm_min(nap, due - now));
     larm_progress_enter(progress);
     progress->has_watcher = false;
     /* Another sleeper may have to take our place. */
@@ -148,12 +150,12 @@ static uint64_t pause_once(struct larm_progress *progress, struct larm_wait *wai
         return larm_wait_spin(wait) ? 0 : larm_wait_nap(wait);
     larm_wait_renew(wait);
     /* Having taken over the serving, the thread may not neglect it for work of its own. */
-    larm_serving_assist(&progress->serving);
+    larm_serving_assist(progress->serving);
     return 0;
 }
 
 LARM_INLINE void await(struct larm_progress *progress,
-                       bool (*done)(const struct larm_origin *, struct larm_handle),
+                       bool (*done)(const struct larm_progress *, struct larm_handle),
                        struct larm_handle handle, struct larm_wait *wait)
 {
     struct larm_origin *origin = progress->origin;
@@ -164,10 +166,10 @@ LARM_INLINE void await(struct larm_progress *progress,
     wait->one_sided = true;
     wait->event = &progress->event;
     watch_origin(progress, false, LARM_NEVER);
-    for (uint64_t nap = 0; !done(origin, handle);) {
+    for (uint64_t nap = 0; !done(progress, handle);) {
         const bool worked = drive_origin(progress);
 
-        if (done(origin, handle))
+        if (done(progress, handle))
             break;
         if (!worked && nap > 0 && !origin->changed) {
             (progress->has_watcher ? sleep_on_event : sleep_on_endpoint)(progress, nap);
@@ -182,15 +184,17 @@ LARM_INLINE void await(struct larm_progress *progress,
     larm_wait_end(wait);
 }
 
-static bool is_complete(const struct larm_origin *origin, struct larm_handle handle)
+static bool is_complete(const struct larm_progress *progress, struct larm_handle handle)
 {
-    return !larm_handle_is_pending(&origin->handles, handle);
+    const struct larm_origin *origin = progress->origin;
+
+    return !(larm_handle_origins(origin->handles, handle) >> origin->endpoint.index & 1);
 }
 
 void larm_progress_await_watched(struct larm_progress *progress, struct larm_handle handle,
                                  const char *what, int peer, struct larm_wait_watch *watch)
 {
-    if (is_complete(progress->origin, handle))
+    if (is_complete(progress, handle))
         return;
     struct larm_wait wait = larm_wait_for(progress->waiting, what, peer);
 
@@ -200,10 +204,10 @@ void larm_progress_await_watched(struct larm_progress *progress, struct larm_han
         larm_profile_note_wait();
 }
 
-static bool has_room(const struct larm_origin *origin, struct larm_handle unused)
+static bool has_room(const struct larm_progress *progress, struct larm_handle unused)
 {
     (void)unused;
-    return origin->requests < REQUEST_LIMIT - REQUEST_LIMIT / 8;
+    return progress->origin->requests < progress->most_requests - progress->most_requests / 8;
 }
 
 static LARM_NOINLINE void await_room(struct larm_progress *progress, int target)
@@ -250,7 +254,7 @@ void larm_progress_submit(struct larm_progress *progress, struct larm_request *r
     struct larm_connection *connection = larm_origin_connection(origin, request->head.target);
     const bool writes = request->writes;
 
-    if (LARM_UNLIKELY(origin->requests >= REQUEST_LIMIT))
+    if (LARM_UNLIKELY(origin->requests >= progress->most_requests))
         await_room(progress, request->head.target);
     if (may_be_held_needlessly(connection, request) || (request->is_long && origin->staging.taken))
         receive(progress);
@@ -269,34 +273,21 @@ void larm_progress_submit(struct larm_progress *progress, struct larm_request *r
     }
 }
 
-unsigned larm_progress_attend(struct larm_progress *progress, unsigned duties)
-{
-    unsigned left = 0;
-
-    if (duties & LARM_ATTEND_NEIGHBOURS)
-        larm_serving_attend_neighbours(&progress->serving);
-    if ((duties & (LARM_ATTEND_SERVER | LARM_ATTEND_NEIGHBOURS)) &&
-        larm_serving_attend(&progress->serving))
-        left |= LARM_ATTEND_SERVER;
-    if ((duties & LARM_ATTEND_ORIGIN) && attend_origin(progress))
-        left |= LARM_ATTEND_ORIGIN;
-    return left;
-}
-
-void larm_progress_start(struct larm_progress *progress, struct larm_origin *origin,
-                         struct larm_server *server, struct larm_waiting *waiting,
+void larm_progress_start(struct larm_progress *progress, struct larm_serving *serving,
                          struct larm_berth berth, const struct larm_waker *waker, void *context)
 {
+    struct larm_origin *origin = progress->origin;
     const struct larm_net_traits *traits = &origin->endpoint.transport.traits;
     /* With RDMA, the device moves long transfers. */
     const bool delegates = berth.has_spare_core && traits->rkey_bits == 0;
 
     *progress =
         (struct larm_progress){.origin = origin,
-                               .waiting = waiting,
+                               .serving = serving,
+                               .waiting = serving->waiting,
+                               .most_requests = REQUEST_LIMIT / origin->handles->origins,
                                .longest_kept = delegates ? traits->max_message : SIZE_MAX,
                                .lookout = {&origin->endpoint, waker, context, false, LARM_NEVER}};
-    larm_serving_start(&progress->serving, server, waiting, berth.seat, waker, context);
     if (origin->changing > 0)
         larm_lookout_set_alarm(&progress->lookout, 0);
 }

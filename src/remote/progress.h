@@ -1,5 +1,5 @@
 /*
- * Who drives a rank's origin. A thread that waits polls it, and then sleeps on it. When none waits,
+ * Who drives an origin. A thread that waits polls it, and then sleeps on it. When none waits,
  * the background thread is called only if something would stand still, so a quick operation
  * involves no second thread. With a spare core, that thread also moves long non-blocking transfers.
  */
@@ -11,7 +11,9 @@
 
 struct larm_progress {
     struct larm_origin *origin;
+    struct larm_serving *serving;
     const struct larm_waiting *waiting;
+    size_t most_requests;
     size_t longest_kept; /* a longer transfer may be left to the background thread */
 
     /* Under the origin's lock. */
@@ -22,13 +24,10 @@ struct larm_progress {
     bool has_watcher;       /* one waiter sleeps on the endpoint, and the others on the event */
     uint64_t watcher_wakes; /* at the latest */
     struct larm_eventcount event;
-
-    struct larm_serving serving;
 };
 
-/* Before any other thread runs. server is NULL in a rank that is none. */
-void larm_progress_start(struct larm_progress *progress, struct larm_origin *origin,
-                         struct larm_server *server, struct larm_waiting *waiting,
+/* Before any other thread runs. Its origin is set and started, and so is serving. */
+void larm_progress_start(struct larm_progress *progress, struct larm_serving *serving,
                          struct larm_berth berth, const struct larm_waker *waker, void *context);
 
 /* A call of the program's. Everything up to leave needs the origin's lock, which enter takes. */
@@ -40,6 +39,7 @@ static inline void larm_progress_enter(struct larm_progress *progress)
 /* As larm_origin_submit. May poll, and waits if too many requests are out. */
 void larm_progress_submit(struct larm_progress *progress, struct larm_request *request,
                           struct larm_handle *handle);
+/* Waits for this origin's part of the handle. */
 void larm_progress_await_watched(struct larm_progress *progress, struct larm_handle handle,
                                  const char *what, int peer, struct larm_wait_watch *watch);
 
@@ -56,9 +56,7 @@ void larm_progress_leave(struct larm_progress *progress);
 /* Has whatever reaches an idle origin wake the background thread. False if it is not idle. */
 bool larm_progress_watch_idle_origin(struct larm_progress *progress);
 
-enum larm_duty { LARM_ATTEND_ORIGIN = 1, LARM_ATTEND_SERVER = 2, LARM_ATTEND_NEIGHBOURS = 4 };
-
-/* For the background thread. Returns the duties for which it should call again at once. */
-unsigned larm_progress_attend(struct larm_progress *progress, unsigned duties);
+/* For the background thread, which holds no lock. True if it should call again at once. */
+bool larm_progress_attend(struct larm_progress *progress);
 
 #endif

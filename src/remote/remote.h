@@ -11,15 +11,15 @@
 #include "remote/transfer.h"
 
 struct larm_listing;
-struct larm_net_region;
+struct larm_pin;
 struct larm_wait_watch;
 
 /* One rank's way to the other nodes. */
 struct larm_remote {
-    struct larm_progress *progress; /* NULL in a job of one node */
-    /* Whether span lies in the library's memory. If so, *region is its registration, or NULL. */
-    bool (*find_region)(const struct larm_remote *remote, struct larm_span span,
-                        struct larm_net_region **region);
+    struct larm_origins *origins; /* NULL in a job of one node */
+    /* Whether span lies in the library's memory. If so, *pin is its registration, or NULL. */
+    bool (*find_pin)(const struct larm_remote *remote, struct larm_span span,
+                     const struct larm_pin **pin);
 };
 
 /* Makes an allocation's blocks known, until it is removed. */
@@ -91,8 +91,10 @@ void larm_remote_fence(const struct larm_remote *remote, int target);
 /* Fences all, but for writes that the release of a mutex of owner's follows anyway. */
 void larm_remote_fence_for_unlock(const struct larm_remote *remote, int owner);
 
-/* Sends what is held back and takes in what has come, if no other thread is doing so. */
+/* Sends what is held back and takes in what has come, wherever no other thread is doing so. */
 void larm_remote_poll(const struct larm_remote *remote);
+/* The same for a thread that waits for something else, unless it could get in another's way. */
+void larm_remote_poll_in_passing(const struct larm_remote *remote);
 
 /* Between these the thread goes from one wait to the next, and so may serve without a break. */
 void larm_remote_begin_series(const struct larm_remote *remote);
@@ -103,7 +105,7 @@ bool larm_remote_is_dirty(const struct larm_remote *remote);
 /* Whether there is nothing that a fence would wait for. */
 static inline bool larm_remote_is_idle(const struct larm_remote *remote)
 {
-    return LARM_LIKELY(!remote->progress) || !larm_remote_is_dirty(remote);
+    return LARM_LIKELY(!remote->origins) || !larm_remote_is_dirty(remote);
 }
 
 #endif

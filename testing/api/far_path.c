@@ -1,13 +1,22 @@
 /*
  * Counts the locks and the heap memory that small operations between nodes take. It runs on two
- * nodes of two ranks: rank 1, which serves nobody, works on rank 3, whose server is rank 2.
+ * or three nodes of two ranks: rank 1, which serves nobody, works on rank 3, whose server is
+ * rank 2.
  */
 #include <pthread.h>
 
 #include "mallocs.h"
 #include "support/common.h"
 
-enum { ORIGIN = 1, SERVER = 2, TARGET = 3, WORDS = 128, MOST_LOCKS = 8 };
+enum {
+    ORIGIN = 1,
+    SERVER = 2,
+    TARGET = 3,
+    OTHER_TARGET = 5,
+    WORDS = 128,
+    LONG_BYTES = 32768,
+    MOST_LOCKS = 8
+};
 
 static _Thread_local const pthread_mutex_t *locks[MOST_LOCKS];
 static _Thread_local size_t lock_count;
@@ -39,7 +48,7 @@ int noted_trylock(pthread_mutex_t *mutex)
     return real_trylock(noted(mutex));
 }
 
-static void make_small_calls(long *remote)
+static void make_small_calls(long *remote, int target)
 {
     long local[WORDS] = {0};
     long one = 1;
@@ -53,18 +62,18 @@ static void make_small_calls(long *remote)
     armci_hdl_t handle;
 
     ARMCI_INIT_HANDLE(&handle);
-    ARMCI_Put(local, remote, sizeof(long), TARGET);
-    ARMCI_Put(local, remote, 256, TARGET);
-    ARMCI_Get(remote, local, 256, TARGET);
-    ARMCI_AccS(ARMCI_ACC_LNG, &one, local, &packed, remote, &spaced, rows, 1, TARGET);
-    ARMCI_NbGetS(remote, &spaced, local, &packed, rows, 1, TARGET, &handle);
+    ARMCI_Put(local, remote, sizeof(long), target);
+    ARMCI_Put(local, remote, 256, target);
+    ARMCI_Get(remote, local, 256, target);
+    ARMCI_AccS(ARMCI_ACC_LNG, &one, local, &packed, remote, &spaced, rows, 1, target);
+    ARMCI_NbGetS(remote, &spaced, local, &packed, rows, 1, target, &handle);
     ARMCI_Wait(&handle);
-    ARMCI_PutV(&vector, 1, TARGET);
-    ARMCI_Rmw(ARMCI_FETCH_AND_ADD_LONG, local, remote, 1, TARGET);
-    ARMCI_Put_flag(local, remote, 64, (int *)(remote + 8), 1, TARGET);
-    ARMCI_Fence(TARGET);
+    ARMCI_PutV(&vector, 1, target);
+    ARMCI_Rmw(ARMCI_FETCH_AND_ADD_LONG, local, remote, 1, target);
+    ARMCI_Put_flag(local, remote, 64, (int *)(remote + 8), 1, target);
+    ARMCI_Fence(target);
     /* With nothing outstanding, this one goes through the node's combiner. */
-    ARMCI_Rmw(ARMCI_FETCH_AND_ADD_LONG, local, remote, 1, TARGET);
+    ARMCI_Rmw(ARMCI_FETCH_AND_ADD_LONG, local, remote, 1, target);
 }
 
 /* The others stay outside the library, so that they send nothing, until the origin's flag comes. */
@@ -75,7 +84,7 @@ static void run_phase(void **blocks, int phase, int rounds)
         return;
     }
     for (int round = 0; round < rounds; round++)
-        make_small_calls(blocks[TARGET]);
+        make_small_calls(blocks[TARGET], TARGET);
     for (int rank = 0; rank < nproc; rank++)
         ARMCI_Put_flag(&phase, blocks[rank], 0, (int *)((long *)blocks[rank] + WORDS), phase, rank);
 }
@@ -105,7 +114,43 @@ static void small_calls_take_one_lock_and_no_heap_memory(void)
     release(blocks);
 }
 
-FAMILY(far_path, CASE(small_calls_take_one_lock_and_no_heap_memory, TWO_NODES));
+/* Returns the one lock that the calls take once they are warm. The long ones go by RDMA if any do.
+ */
+static const pthread_mutex_t *lock_on_the_way(void **blocks, char *buffer, int target)
+{
+    for (int round = 0; round < 2; round++) {
+        lock_count = 0;
+        make_small_calls(blocks[target], target);
+        ARMCI_Put(buffer, blocks[target], LONG_BYTES, target);
+        ARMCI_Get(blocks[target], buffer, LONG_BYTES, target);
+        ARMCI_Fence(target);
+    }
+    CHECK_EQ(lock_count, 1);
+    return locks[0];
+}
+
+/* Needs three nodes, and ARMCI_ORIGINS=2. */
+static void calls_to_different_servers_share_no_lock(void)
+{
+    void **blocks = allocate(LONG_BYTES + sizeof(int));
+    char *buffer = ARMCI_Malloc_local(LONG_BYTES);
+
+    REQUIRE(nproc == 6 && counter("origin.endpoints") == 2);
+    memset(buffer, 0, LONG_BYTES);
+    if (me == ORIGIN) {
+        CHECK(lock_on_the_way(blocks, buffer, TARGET) !=
+              lock_on_the_way(blocks, buffer, OTHER_TARGET));
+        for (int rank = 0; rank < nproc; rank++)
+            ARMCI_Put_flag(buffer, blocks[rank], 0, (int *)((char *)blocks[rank] + LONG_BYTES), 1,
+                           rank);
+    }
+    spin_until((int *)((char *)blocks[me] + LONG_BYTES), 1);
+    ARMCI_Free_local(buffer);
+    release(blocks);
+}
+
+FAMILY(far_path, CASE(small_calls_take_one_lock_and_no_heap_memory, TWO_NODES),
+       CASE(calls_to_different_servers_share_no_lock, BY_NAME));
 
 int main(int argc, char **argv)
 {

@@ -79,7 +79,7 @@ static _Noreturn void run_rank(int rank)
     mirror_become(rank);
     const int64_t before = anonymous_bytes();
 
-    larm_runtime_start(NULL);
+    larm_runtime_start(NULL, false);
     while (!other_threads_sleep())
         usleep(1000);
     cost->most_bytes = anonymous_bytes() - before;

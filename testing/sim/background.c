@@ -2,39 +2,53 @@
 
 #include "sim/fabric.h"
 
-#define ROLES (LARM_NET_SERVER + 1)
+struct post {
+    struct larm_net_endpoint *endpoint; /* or NULL */
+    bool is_watched;
+    uint64_t alarm;
+    struct sim_thread *sleeper; /* on an origin's endpoint */
+    bool is_interrupted;
+};
 
 struct sim_background {
-    struct larm_progress *progress;
+    struct larm_origins *origins;
     struct sim_thread *thread;
-    struct larm_net_endpoint *endpoints[ROLES];
-    bool is_watched[ROLES];
-    uint64_t alarms[ROLES];
     uint64_t tick;
     uint64_t next_tick;
     uint64_t paused_until;
     bool was_knocked;
     bool is_stopping;
-
-    struct sim_thread *sleeper; /* on the origin's endpoint */
-    bool is_interrupted;
+    struct post posts[]; /* the origins', and then the server's */
 };
+
+static struct post *post_at(struct sim_background *b, size_t index)
+{
+    return &b->posts[larm_min(index, b->origins->count)];
+}
 
 static unsigned duties_due(const struct sim_background *b)
 {
-    static const unsigned duty_of[ROLES] = {LARM_ATTEND_ORIGIN, LARM_ATTEND_SERVER};
     unsigned duties = b->was_knocked ? LARM_ATTEND_NEIGHBOURS : 0;
 
-    for (size_t role = 0; role < ROLES; role++)
-        if (b->alarms[role] <= sim_now() ||
-            (b->is_watched[role] && sim_endpoint_is_readable(b->endpoints[role])))
-            duties |= duty_of[role];
-    return duties | (b->next_tick <= sim_now() ? LARM_ATTEND_ORIGIN : 0);
+    for (size_t i = 0; i <= b->origins->count; i++)
+        if (b->posts[i].alarm <= sim_now() ||
+            (b->posts[i].is_watched && sim_endpoint_is_readable(b->posts[i].endpoint)))
+            duties |= i < b->origins->count ? 1U << i : LARM_ATTEND_SERVER;
+    return duties | (b->next_tick <= sim_now() ? LARM_ATTEND_ORIGINS : 0);
 }
 
 static uint64_t next_alarm(const struct sim_background *b)
 {
-    return larm_min(larm_min(b->alarms[LARM_NET_ORIGIN], b->alarms[LARM_NET_SERVER]), b->next_tick);
+    uint64_t next = b->next_tick;
+
+    for (size_t i = 0; i <= b->origins->count; i++)
+        next = larm_min(next, b->posts[i].alarm);
+    return next;
+}
+
+static bool ends_sleep(const struct post *post)
+{
+    return post->is_interrupted || sim_endpoint_is_readable(post->endpoint);
 }
 
 static void run(void *argument)
@@ -53,7 +67,7 @@ static void run(void *argument)
         if (duties == 0) {
             sim_sleep_until(next_alarm(b));
         } else {
-            left = larm_progress_attend(b->progress, duties);
+            left = larm_origins_attend(b->origins, duties);
             sim_compute(0);
         }
     }
@@ -63,9 +77,9 @@ static void look_again(void *context)
 {
     struct sim_background *b = context;
 
-    if (b->sleeper &&
-        (b->is_interrupted || sim_endpoint_is_readable(b->endpoints[LARM_NET_ORIGIN])))
-        sim_wake(b->sleeper);
+    for (size_t i = 0; i < b->origins->count; i++)
+        if (b->posts[i].sleeper && ends_sleep(&b->posts[i]))
+            sim_wake(b->posts[i].sleeper);
     if (!b->thread)
         return;
     if (b->is_stopping || duties_due(b) != 0)
@@ -74,35 +88,35 @@ static void look_again(void *context)
         sim_move_deadline(b->thread, next_alarm(b));
 }
 
-static void watch(void *context, enum larm_net_role role, bool watched)
+static void watch(void *context, size_t index, bool watched)
 {
-    ((struct sim_background *)context)->is_watched[role] = watched;
+    post_at(context, index)->is_watched = watched;
     look_again(context);
 }
 
-static void set_alarm(void *context, enum larm_net_role role, uint64_t time)
+static void set_alarm(void *context, size_t index, uint64_t time)
 {
-    ((struct sim_background *)context)->alarms[role] = time;
+    post_at(context, index)->alarm = time;
     look_again(context);
 }
 
-static void sleep_on_origin(void *context, uint64_t duration)
+static void sleep_on_origin(void *context, size_t index, uint64_t duration)
 {
-    struct sim_background *b = context;
+    struct post *post = post_at(context, index);
 
-    SIM_CHECK(!b->sleeper, "two threads sleep on one endpoint");
-    b->sleeper = sim_current_thread();
-    if (b->is_interrupted || sim_endpoint_is_readable(b->endpoints[LARM_NET_ORIGIN]))
+    SIM_CHECK(!post->sleeper, "two threads sleep on one endpoint");
+    post->sleeper = sim_current_thread();
+    if (ends_sleep(post))
         sim_compute(0);
     else
         sim_sleep_until(sim_now() + duration);
-    b->sleeper = NULL;
-    b->is_interrupted = false;
+    post->sleeper = NULL;
+    post->is_interrupted = false;
 }
 
-static void interrupt(void *context)
+static void interrupt(void *context, size_t index)
 {
-    ((struct sim_background *)context)->is_interrupted = true;
+    post_at(context, index)->is_interrupted = true;
     look_again(context);
 }
 
@@ -121,28 +135,33 @@ static struct larm_berth berth_in(const struct larm_topology *t)
                                t->host_cores >= 2 * t->host_size};
 }
 
+static void open_post(struct sim_background *b, const struct larm_endpoint *endpoint)
+{
+    post_at(b, endpoint->index)->endpoint = endpoint->transport.endpoint;
+    sim_endpoint_listen(endpoint->transport.endpoint, look_again, b);
+}
+
 struct sim_background *sim_background_start(struct sim_process *process,
-                                            struct larm_progress *progress,
-                                            struct larm_origin *origin, struct larm_server *server,
+                                            struct larm_origins *origins,
+                                            struct larm_server *server,
                                             struct larm_waiting *waiting)
 {
     static const struct larm_waker waker = {watch, set_alarm, sleep_on_origin, interrupt};
-    struct sim_background *b = sim_allocate(sizeof *b);
+    const struct larm_origin *origin = larm_origin_at(origins, 0);
+    struct sim_background *b = sim_allocate(sizeof *b + (origins->count + 1) * sizeof *b->posts);
 
-    b->progress = progress;
+    b->origins = origins;
     /* With datagrams it is as many resends long as the real one. */
     b->tick = origin->endpoint.lanes ? 50 * origin->endpoint.transport.traits.costs.resend
                                      : LARM_MILLISECOND;
     b->next_tick = origin->cap == SIZE_MAX ? LARM_NEVER : sim_now() + b->tick;
-    b->endpoints[LARM_NET_ORIGIN] = origin->endpoint.transport.endpoint;
-    b->endpoints[LARM_NET_SERVER] = server ? server->endpoint.transport.endpoint : NULL;
-    for (size_t role = 0; role < ROLES; role++) {
-        b->alarms[role] = LARM_NEVER;
-        if (b->endpoints[role])
-            sim_endpoint_listen(b->endpoints[role], look_again, b);
-    }
-    larm_progress_start(progress, origin, server, waiting, berth_in(origin->endpoint.topology),
-                        &waker, b);
+    for (size_t i = 0; i <= origins->count; i++)
+        b->posts[i].alarm = LARM_NEVER;
+    for (size_t i = 0; i < origins->count; i++)
+        open_post(b, &larm_origin_at(origins, i)->endpoint);
+    if (server)
+        open_post(b, &server->endpoint);
+    larm_origins_drive(origins, server, waiting, berth_in(origins->topology), &waker, b);
     b->thread = sim_spawn(process, run, b);
     return b;
 }

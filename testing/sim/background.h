@@ -2,7 +2,7 @@
 #ifndef TESTING_SIM_BACKGROUND_H
 #define TESTING_SIM_BACKGROUND_H
 
-#include "remote/progress.h"
+#include "remote/origins.h"
 #include "sim/scheduler.h"
 
 struct sim_background;
@@ -12,8 +12,8 @@ struct sim_background;
  * relies on it: an idle origin learns no other way that a full server wants its link back.
  */
 struct sim_background *sim_background_start(struct sim_process *process,
-                                            struct larm_progress *progress,
-                                            struct larm_origin *origin, struct larm_server *server,
+                                            struct larm_origins *origins,
+                                            struct larm_server *server,
                                             struct larm_waiting *waiting);
 /* It does nothing for so long, as if its process were stopped. */
 void sim_background_pause(struct sim_background *background, uint64_t duration);

@@ -108,7 +108,7 @@ static uint64_t idle(void *context, bool collective)
 
     (void)collective;
     larm_messages_progress(rank->messenger);
-    larm_remote_poll(&rank->access.remote);
+    larm_remote_poll_in_passing(&rank->access.remote);
     return LARM_NEVER;
 }
 
@@ -117,7 +117,8 @@ static void dump(void *context)
     const struct sim_rank *rank = context;
 
     larm_warn("that was rank %d", rank->rank);
-    larm_origin_dump(rank->origin, LARM_LOG_WARNING);
+    for (size_t i = 0; i < rank->origins.count; i++)
+        larm_origin_dump(larm_origin_at(&rank->origins, i), LARM_LOG_WARNING);
     if (rank->server)
         larm_server_dump(rank->server, LARM_LOG_WARNING);
 }
@@ -128,13 +129,13 @@ static void wake_server(const struct larm_node *node, int server_rank)
     sim_background_knock(cluster.ranks[server_rank].background);
 }
 
-static bool find_region(const struct larm_remote *remote, struct larm_span span,
-                        struct larm_net_region **region)
+static bool find_pin(const struct larm_remote *remote, struct larm_span span,
+                     const struct larm_pin **pin)
 {
     const struct sim_rank *rank = LARM_CONTAINER_OF(remote, struct sim_rank, access.remote);
     const bool is_ours = larm_span_contains(heap_of(rank), span);
 
-    *region = is_ours ? rank->heap_region : NULL;
+    *pin = is_ours ? rank->heap_pin : NULL;
     return is_ours;
 }
 
@@ -171,33 +172,36 @@ static void open_endpoints(struct sim_rank *rank)
 {
     const struct larm_topology *t = &rank->topology;
     const size_t most_links = cluster.machine.most_links;
-    uint64_t unused_rkey;
+    const size_t origins = larm_origins_wanted(t, cluster.machine.origins, false);
 
     rank->device = sim_fabric_open_device(t->node, t->rank, &rank->process);
 
     const struct larm_surroundings around = {&sim_fabric_ops, rank->device, &sim_clock,
                                              &rank->node};
 
-    rank->origin = larm_origin_open(&around, NULL, 0);
+    do
+        larm_origins_open(&rank->origins, &around, NULL, 0);
+    while (rank->origins.count <
+           larm_min(origins,
+                    larm_endpoint_cap(&larm_origin_at(&rank->origins, 0)->endpoint, most_links)));
     if (larm_server_rank(t, t->rank) == t->rank)
         rank->server = larm_server_open(
             &around, most_links, &cluster.addresses[larm_server_number(t, t->rank)], NULL, 0);
     if (has_rdma())
-        rank->heap_region =
-            larm_endpoint_register(&rank->origin->endpoint, heap_of(rank), false, &unused_rkey);
+        rank->heap_pin = larm_origins_pin(&rank->origins, heap_of(rank));
 }
 
 static void start_rank(struct sim_rank *rank)
 {
-    larm_origin_start(rank->origin, cluster.addresses, cluster.machine.most_links);
-    rank->access = (struct larm_access){&rank->node, {&rank->progress, find_region}};
+    larm_origins_start(&rank->origins, cluster.addresses, cluster.machine.most_links);
+    rank->access = (struct larm_access){&rank->node, {&rank->origins, find_pin}};
     rank->messenger = larm_messenger_create(&rank->access);
     rank->notifier = larm_notifier_create(rank->messenger);
     rank->completions = larm_completions_create(rank->messenger);
     rank->world = larm_team_form(rank->messenger, cluster.members, 1);
     larm_team_use_gate(rank->world, LARM_GATE_OF_ALL);
-    rank->background = sim_background_start(&rank->process, &rank->progress, rank->origin,
-                                            rank->server, &rank->waiting);
+    rank->background =
+        sim_background_start(&rank->process, &rank->origins, rank->server, &rank->waiting);
 }
 
 void sim_cluster_start(const struct sim_machine *machine)
@@ -277,9 +281,9 @@ void sim_cluster_run(void (*program)(struct sim_rank *rank))
 
 static void stop_rank(struct sim_rank *rank)
 {
-    if (rank->heap_region)
-        larm_endpoint_deregister(&rank->origin->endpoint, rank->heap_region);
-    larm_origin_close(rank->origin);
+    if (rank->heap_pin)
+        larm_origins_unpin(&rank->origins, rank->heap_pin);
+    larm_origins_close(&rank->origins);
     if (rank->server)
         larm_server_close(rank->server);
     sim_fabric_ops.close_device(rank->device);
@@ -300,6 +304,8 @@ void sim_cluster_stop(void)
         sim_background_free(cluster.ranks[rank].background);
     for (struct sim_array *next; cluster.arrays; cluster.arrays = next) {
         next = cluster.arrays->next;
+        for (int rank = 0; rank < cluster.size; rank++)
+            free(cluster.arrays->listings[rank].copies);
         sim_free(cluster.arrays->blocks);
         sim_free(cluster.arrays->listings);
         sim_free(cluster.arrays);

@@ -1,5 +1,5 @@
 /*
- * A whole job in one process. Each rank has the library's own origin, server, progress, messenger
+ * A whole job in one process. Each rank has the library's own origins, server, progress, messenger
  * and teams. The launcher, the heap's allocator and the kernel are left out: blocks are placed
  * here.
  */
@@ -20,6 +20,7 @@ struct sim_machine {
     int cores_per_node;
     bool is_round_robin; /* else each node has consecutive ranks */
     size_t most_links;   /* as ARMCI_MAX_CONNECTIONS, or SIZE_MAX */
+    int origins;         /* as ARMCI_ORIGINS; 0 counts as 1 */
     size_t heap_bytes;   /* for each rank */
     struct sim_fabric fabric;
 };
@@ -38,11 +39,10 @@ struct sim_rank {
     struct larm_waiting waiting;
     struct larm_node node;
     struct larm_net_device *device;
-    struct larm_origin *origin;
+    struct larm_origins origins;
     struct larm_server *server;
-    struct larm_progress progress;
     struct sim_background *background;
-    struct larm_net_region *heap_region; /* as its local buffer */
+    struct larm_pin *heap_pin;
 };
 
 /* A block on every rank, zeroed. */

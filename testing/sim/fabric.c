@@ -59,13 +59,20 @@ struct larm_net_device *sim_fabric_open_device(int node, int rank, struct sim_pr
 {
     struct device *device = sim_allocate(sizeof *device);
 
-    *device = (struct device){&adapters[node], process, rank};
+    *device = (struct device){&adapters[node], process, rank, NULL};
     return (struct larm_net_device *)device;
 }
 
 static void close_device(struct larm_net_device *device)
 {
     sim_free(device);
+}
+
+static struct endpoint *registrar_for(struct device *device, struct endpoint *origin)
+{
+    if (!device->first_origin)
+        device->first_origin = origin;
+    return fabric.traits.registration == LARM_NET_PER_DEVICE ? device->first_origin : origin;
 }
 
 static struct larm_net_endpoint *
@@ -77,6 +84,8 @@ open_endpoint(struct larm_net_device *device, enum larm_net_role role,
 
     (void)why, (void)capacity;
     endpoint->device = *(struct device *)device;
+    endpoint->registrar =
+        role == LARM_NET_ORIGIN ? registrar_for((struct device *)device, endpoint) : endpoint;
     endpoint->role = role;
     endpoint->events = *events;
     endpoint->owner = owner;
@@ -210,7 +219,7 @@ static struct item *start_transfer(struct larm_net_link *link, enum item_kind ki
     struct region *region = (struct region *)handle;
 
     SIM_CHECK(fabric.traits.rkey_bits > 0 && bytes > 0, "there can be no such RDMA");
-    SIM_CHECK(!region || (region->endpoint == end->endpoint && local >= region->start &&
+    SIM_CHECK(!region || (region->endpoint == end->endpoint->registrar && local >= region->start &&
                           local + bytes <= region->start + region->bytes),
               "a local buffer lies outside its region");
     close_message(end);
@@ -273,7 +282,7 @@ static bool send_datagram(struct larm_net_endpoint *handle, const struct larm_ne
 static struct larm_net_region *register_memory(struct larm_net_endpoint *handle, void *address,
                                                size_t bytes, bool transient, uint64_t *rkey)
 {
-    struct endpoint *endpoint = endpoint_of(handle);
+    struct endpoint *endpoint = endpoint_of(handle)->registrar;
 
     (void)transient;
     if (fabric.traits.registration == LARM_NET_PER_ENDPOINT)

@@ -16,6 +16,7 @@ struct device {
     struct adapter *adapter;
     struct sim_process *process;
     int rank;
+    struct endpoint *first_origin;
 };
 
 /* It lasts until the end of the run, so that late arrivals find it closed. */
@@ -40,6 +41,7 @@ struct endpoint {
     size_t handshakes;
     struct larm_list ends;
     size_t end_count;
+    struct endpoint *registrar; /* whose regions it uses */
     struct larm_list regions;
     struct endpoint *next;
 };

@@ -32,12 +32,12 @@ static int target_on(int node)
 static bool has_link(struct sim_rank *rank, int node)
 {
     sim_compute(10 * LARM_MILLISECOND);
-    larm_progress_enter(&rank->progress);
+    larm_progress_enter(rank->origins.progress[0]);
 
-    const bool has =
-        larm_connection_is_open_on_link(larm_origin_connection(rank->origin, target_on(node)));
+    const bool has = larm_connection_is_open_on_link(
+        larm_origin_connection(larm_origin_at(&rank->origins, 0), target_on(node)));
 
-    larm_progress_leave(&rank->progress);
+    larm_progress_leave(rank->origins.progress[0]);
     return has;
 }
 
@@ -121,7 +121,7 @@ static uint64_t packets(void)
 /* Where there are links, they are made first. Lanes are measured from their first datagram. */
 static void measure_operations(struct sim_rank *rank)
 {
-    for (int node = 1; rank->origin->has_slot_for_all && node < NODES; node++)
+    for (int node = 1; larm_origin_at(&rank->origins, 0)->has_slot_for_all && node < NODES; node++)
         get(rank, node, 8);
     for (enum operation operation = 0; operation < KINDS; operation++) {
         sim_compute(LARM_MILLISECOND);
@@ -178,7 +178,7 @@ static void spread_small_gets(struct sim_rank *rank)
             get(rank, 1 + (int)sim_below(NODES - 1), 64);
     }
     CHECK_EQ(count(LARM_COUNTER_CONNECTS), made_when_warm);
-    CHECK(made_when_warm <= rank->origin->cap);
+    CHECK(made_when_warm <= larm_origin_at(&rank->origins, 0)->cap);
     CHECK_EQ(count(LARM_COUNTER_EVICTIONS), 0);
 }
 
@@ -257,7 +257,7 @@ static void meet_a_refusing_device(struct sim_rank *rank)
     for (int round = 0; round < 3; round++)
         for (int node = 1; node < NODES; node++)
             get_often(rank, node, BLOCK, 8);
-    CHECK_EQ(rank->origin->cap, 3);
+    CHECK_EQ(larm_origin_at(&rank->origins, 0)->cap, 3);
     CHECK_EQ(count(LARM_COUNTER_REFUSALS), 1);
     CHECK(count(LARM_COUNTER_CONNECTIONS) == 3 && count(LARM_COUNTER_EVICTIONS) > 0);
 }

@@ -23,6 +23,7 @@ struct common {
     uint64_t guarded;
     uint64_t counter;
     uint64_t sums[TERMS];
+    uint64_t name; /* every rank's, and constant */
 };
 
 /* Lies before each range. */
@@ -84,11 +85,39 @@ static void increment_under_mutex(struct worker *worker)
     worker->increments++;
 }
 
+static uint64_t name_of(int rank)
+{
+    return larm_mix(job.collective_seed, (uint64_t)rank);
+}
+
+/* One handle collects operations on several servers, which end while others are still issued. */
+static void call_the_roll(struct sim_rank *rank)
+{
+    const struct larm_remote *remote = &rank->access.remote;
+    struct larm_handle handle = {0};
+    uint64_t names[MOST_RANKS] = {0};
+
+    for (int target = 0; target < job.size; target++) {
+        sim_move(rank, sim_transfer(LARM_GET, target, false, &handle), &names[target],
+                 &common_at(target)->name, sizeof *names);
+        if (sim_one_in(4))
+            sim_compute(UINT64_C(1) << sim_below(18));
+    }
+    if (sim_one_in(2))
+        larm_remote_wait(remote, handle);
+    else
+        for (uint64_t pause = 100; !larm_remote_test(remote, handle); pause += pause / 2)
+            sim_compute(pause);
+    for (int target = 0; target < job.size; target++)
+        SIM_CHECK(names[target] == name_of(target),
+                  "a handle is complete before its get from rank %d", target);
+}
+
 static void update_common(struct worker *worker)
 {
     uint64_t terms[TERMS];
 
-    switch (sim_below(3)) {
+    switch (sim_below(4)) {
     case 0:
         worker->drawn[worker->draws++] = sim_fetch_add(worker->rank, job.counter_owner,
                                                        &common_at(job.counter_owner)->counter, 1);
@@ -99,6 +128,9 @@ static void update_common(struct worker *worker)
         sim_move(worker->rank, sim_transfer(LARM_ACC, job.sums_owner, true, NULL), terms,
                  common_at(job.sums_owner)->sums, sizeof terms);
         worker->additions++;
+        break;
+    case 2:
+        call_the_roll(worker->rank);
         break;
     default:
         increment_under_mutex(worker);
@@ -295,6 +327,7 @@ static struct sim_machine draw_machine(enum sim_declaration declaration)
     machine.cores_per_node = machine.ranks_per_node - 1 + (int)sim_below(4);
     machine.is_round_robin = sim_one_in(3);
     machine.most_links = sim_one_in(3) ? 1 + sim_below(3) : SIZE_MAX;
+    machine.origins = sim_one_in(2) ? 1 : 2 + (int)sim_below(3);
     return machine;
 }
 
@@ -319,6 +352,8 @@ uint64_t run_random_program(uint64_t seed)
         2 * range_count() * range_stride() + MOST_THREADS * RANGES * buffer_bytes() + 5 * LARM_PAGE;
     sim_cluster_start(&machine);
     job.common = sim_cluster_allocate(sizeof(struct common), true);
+    for (int rank = 0; rank < job.size; rank++)
+        common_at(rank)->name = name_of(rank);
     place_ranges();
     sim_cluster_run(run_rank);
     check_common();

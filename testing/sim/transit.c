@@ -201,7 +201,7 @@ void transit_finish(struct item *item)
 
 static char *target_of(const struct item *item)
 {
-    const struct endpoint *server = item->end->peer->endpoint;
+    const struct endpoint *server = item->end->peer->endpoint->registrar;
 
     LARM_LIST_FOREACH(entry, &server->regions) {
         const struct region *region = LARM_CONTAINER_OF(entry, struct region, entry);

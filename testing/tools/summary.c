@@ -116,19 +116,20 @@ static void a_target_has_its_transfers_and_its_share_of_waits(void)
 /* Otherwise whichever target is asked last would look slow. */
 static void operations_that_are_awaited_together_share_the_time(void)
 {
-    struct larm_handles handles = {0};
+    struct larm_handles handles = {.origins = 1};
     struct larm_handle handle = {0};
+    struct larm_handle_slot *slot = NULL;
     static const uint64_t ends[] = {1900, 1920, 2920};
     static const uint64_t shares[] = {300, 310, 1310};
 
     for (size_t i = 0; i < COUNT_OF(ends); i++)
-        larm_handle_add(&handles, &handle);
-    larm_handle_time_wait(&handles, handle, 1000);
+        slot = larm_handle_add(&handles, 0, &handle);
+    larm_handle_time_wait(&handles, 0, handle, 1000);
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
-        CHECK_EQ(larm_handle_take_share(&handles.slots[handle.slot], ends[i]), shares[i]);
-        larm_handle_finish_one(&handles, handle.slot);
+        CHECK_EQ(larm_handle_take_share(slot->parts, ends[i]), shares[i]);
+        larm_handle_finish_one(&handles, 0, slot);
     }
-    CHECK_EQ(handles.slots[handle.slot].timed_until, 0);
+    CHECK_EQ(slot->parts[0].timed_until, 0);
     larm_handles_clear(&handles);
 }
 

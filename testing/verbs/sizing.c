@@ -68,7 +68,8 @@ static void check_plan(const struct larm_verbs_share *share, const struct larm_s
     CHECK(plan.datagram_sends >= 4 && plan.datagram_sends <= (uint32_t)limits->max_qp_wr);
     CHECK(plan.max_links >= 1 && plan.send_buffers >= 2);
     CHECK(limits->max_srq ? plan.receive_buffers >= plan.window : plan.rings >= plan.max_links);
-    CHECK(pinned <= share->lockable / 4);
+    CHECK(pinned * (role == LARM_NET_ORIGIN ? 1 + share->further_origins : 1) <=
+          share->lockable / 4);
     CHECK(!settings->verbs_pool_size ||
           pinned <= larm_max(settings->verbs_pool_size, 256 * LARM_KIB));
 }
@@ -87,12 +88,13 @@ static void every_plan_is_within_every_limit(void)
         share.limits.max_sge = 1 + (int)(tap_random(&state) % 8);
         share.limits.max_srq = (int)(tap_random(&state) % 2);
         share.lockable = LARM_VERBS_MIN_LOCKABLE << tap_random(&state) % 24;
+        share.further_origins = larm_verbs_further_origins(&share, tap_random(&state) % 16);
         settings.verbs_queue_depth = 4 + (int)(tap_random(&state) % 1021);
         settings.verbs_rings = (int)(tap_random(&state) % 1025);
         settings.verbs_pool_size = round % 3 ? LARM_KIB << tap_random(&state) % 27 : 0;
         check_plan(&share, &settings, LARM_NET_ORIGIN);
         check_plan(&share, &settings, LARM_NET_SERVER);
-        CHECK(larm_verbs_lockable_for_data(share.lockable, &settings) >= share.lockable / 8 * 3);
+        CHECK(larm_verbs_lockable_for_data(&share, &settings) >= share.lockable / 8 * 3);
     }
 }
 

@@ -8,7 +8,7 @@ static LARM_NOINLINE void charge_target(struct larm_origin *origin,
 
     larm_profile_record_share(
         larm_bin_of(larm_nodes_per_bin(t->size, t->nodes), target, t->node_of[target]),
-        larm_handle_take_share(&origin->handles.slots[request->handle_slot], larm_now()));
+        larm_handle_take_share(&request->handle_slot->parts[origin->endpoint.index], larm_now()));
 }
 
 void larm_request_begin(struct larm_connection *connection, struct larm_request *request)
@@ -25,10 +25,10 @@ static void release(struct larm_connection *connection, struct larm_request *req
     larm_list_remove(&request->entry);
     if (request->is_transient)
         origin->endpoint.transport.ops->deregister_memory(request->region);
-    if (request->handle_slot != 0) {
-        if (LARM_UNLIKELY(origin->handles.slots[request->handle_slot].timed_until != 0))
+    if (request->handle_slot) {
+        if (LARM_UNLIKELY(request->handle_slot->parts[origin->endpoint.index].timed_until != 0))
             charge_target(origin, request);
-        larm_handle_finish_one(&origin->handles, request->handle_slot);
+        larm_handle_finish_one(origin->handles, origin->endpoint.index, request->handle_slot);
     }
     if (origin->newest == request)
         origin->newest = NULL;

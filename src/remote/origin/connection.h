@@ -86,13 +86,13 @@ struct larm_origin {
     struct larm_endpoint endpoint;
     struct larm_order_rules rules;
     struct larm_directory directory;
-    struct larm_handles handles;
+    struct larm_handles *handles; /* shared with the rank's other origins */
     struct larm_staging staging;
 
     const struct larm_net_address *addresses; /* by the number of the server */
     struct larm_connection **by_server;
     size_t cap;
-    bool has_slot_for_all; /* of the other nodes' servers, at first */
+    bool has_slot_for_all; /* of its servers, at first */
     size_t linked;
     size_t changing;       /* linked, but not open on that link */
     struct larm_list open; /* least recently used first */
@@ -120,6 +120,20 @@ static inline struct larm_preamble larm_request_preamble(const struct larm_reque
 {
     return (struct larm_preamble){head, sizeof *head, offsetof(struct larm_request_head, sequence),
                                   parts, parts_bytes};
+}
+
+static inline size_t larm_far_servers(const struct larm_topology *t)
+{
+    return (size_t)(t->servers - t->node_entries[t->node].servers);
+}
+
+/* The index of the origin, among so many, that deals with another node's server. */
+static inline size_t larm_origin_for(const struct larm_topology *t, size_t origins, int server)
+{
+    const struct larm_node_entry *own = &t->node_entries[t->node];
+
+    return (uint32_t)(server < own->first_server ? server : server - own->servers) %
+           (uint32_t)origins;
 }
 
 static inline struct larm_origin *larm_origin_of(const struct larm_connection *connection)

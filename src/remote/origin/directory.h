@@ -21,6 +21,7 @@ struct larm_listing {
     struct larm_list entry;
     struct larm_members *members;
     const struct larm_block *blocks; /* by index of the member */
+    struct larm_listing *copies;     /* for the directories of the rank's further origins */
 };
 
 struct larm_directory {

@@ -103,8 +103,8 @@ static void lane_failed(void *context, const char *failure)
     larm_endpoint_lost_link(channel->endpoint, channel->peer, failure);
 }
 
-struct larm_origin *larm_origin_open(const struct larm_surroundings *around, char *why,
-                                     size_t capacity)
+struct larm_origin *larm_origin_open(const struct larm_surroundings *around, size_t index,
+                                     char *why, size_t capacity)
 {
     static const struct larm_endpoint_events events = {
         .links = {.connected = larm_link_connected,
@@ -125,6 +125,7 @@ struct larm_origin *larm_origin_open(const struct larm_surroundings *around, cha
         free(origin);
         return NULL;
     }
+    origin->endpoint.index = index;
     origin->rules = larm_order_rules_for(&origin->endpoint.transport.traits);
     larm_directory_init(&origin->directory);
     larm_list_init(&origin->open);
@@ -133,6 +134,22 @@ struct larm_origin *larm_origin_open(const struct larm_surroundings *around, cha
     larm_list_init(&origin->held);
     larm_list_init(&origin->dirty);
     return origin;
+}
+
+static bool deals_with(const struct larm_origin *origin, int target)
+{
+    const struct larm_topology *t = origin->endpoint.topology;
+
+    return larm_origin_for(t, origin->handles->origins, larm_server_number(t, target)) ==
+           origin->endpoint.index;
+}
+
+/* Its part of what is dealt out among the rank's origins. */
+static size_t share_of(const struct larm_origin *origin, size_t total)
+{
+    const size_t origins = origin->handles->origins;
+
+    return total / origins + (origin->endpoint.index < total % origins);
 }
 
 /*
@@ -144,6 +161,8 @@ static void watch_next_node(struct larm_origin *origin)
     const struct larm_topology *t = origin->endpoint.topology;
     const int next = t->by_node[t->node_entries[(t->node + 1) % t->nodes].first];
 
+    if (!deals_with(origin, next))
+        return;
     larm_endpoint_lock(&origin->endpoint);
     struct larm_connection *connection = larm_origin_connection(origin, next);
 
@@ -153,15 +172,16 @@ static void watch_next_node(struct larm_origin *origin)
     larm_endpoint_unlock(&origin->endpoint);
 }
 
-void larm_origin_start(struct larm_origin *origin, const struct larm_net_address *addresses,
-                       size_t most_links)
+void larm_origin_start(struct larm_origin *origin, struct larm_handles *handles,
+                       const struct larm_net_address *addresses, size_t most_links)
 {
     const struct larm_topology *t = origin->endpoint.topology;
+    const size_t cap = larm_endpoint_cap(&origin->endpoint, most_links);
 
+    origin->handles = handles;
     origin->addresses = addresses;
-    origin->cap = larm_endpoint_cap(&origin->endpoint, most_links);
-    origin->has_slot_for_all =
-        origin->cap >= (size_t)(t->servers - t->node_entries[t->node].servers);
+    origin->cap = cap == SIZE_MAX ? cap : share_of(origin, cap);
+    origin->has_slot_for_all = origin->cap >= share_of(origin, larm_far_servers(t));
     origin->by_server = larm_calloc((size_t)t->servers, sizeof(void *));
     if (origin->endpoint.lanes && !origin->has_slot_for_all && t->local_rank == 0)
         watch_next_node(origin);
@@ -194,7 +214,6 @@ void larm_origin_close(struct larm_origin *origin)
     larm_endpoint_lock(&origin->endpoint);
     larm_staging_destroy(&origin->staging, &origin->endpoint.transport);
     larm_endpoint_unlock(&origin->endpoint);
-    larm_handles_clear(&origin->handles);
     larm_directory_destroy(&origin->directory);
     larm_endpoint_destroy(&origin->endpoint);
     free(origin);
@@ -208,6 +227,7 @@ static LARM_NOINLINE struct larm_connection *create_connection(struct larm_origi
                                        &c->locks,      &c->lingering, &c->in_slots,
                                        &c->in_blocked, &c->in_held,   &c->in_dirty};
 
+    LARM_ASSERT(deals_with(origin, target));
     for (size_t i = 0; i < LARM_COUNT_OF(lists); i++)
         larm_list_init(lists[i]);
     larm_channel_init(&c->channel, &origin->endpoint,
@@ -246,7 +266,7 @@ bool larm_origin_submit(struct larm_connection *connection, struct larm_request 
         larm_issue_queue(connection);
     /* A short write has finished by now, and leaves its handle nothing to wait for. */
     if (handle && origin->newest)
-        request->handle_slot = larm_handle_add(&origin->handles, handle);
+        request->handle_slot = larm_handle_add(origin->handles, origin->endpoint.index, handle);
     if (!larm_list_empty(&connection->queue))
         return false;
     if (brings_ack && connection->coalescing.has_unsent)

@@ -1,5 +1,5 @@
 /*
- * The origin: a rank's side of the protocol. It never waits and has no thread, so someone must
+ * An origin: a rank's side of the protocol. It never waits and has no thread, so someone must
  * poll it. Between start and close, its caller holds the endpoint's lock unless told otherwise.
  */
 #ifndef LARM_REMOTE_ORIGIN_ORIGIN_H
@@ -8,11 +8,14 @@
 #include "remote/origin/connection.h"
 
 /* NULL, with why, if the transport cannot open an endpoint. */
-struct larm_origin *larm_origin_open(const struct larm_surroundings *around, char *why,
-                                     size_t capacity);
-/* Call once all servers are open. addresses is by their number, and must outlast the origin. */
-void larm_origin_start(struct larm_origin *origin, const struct larm_net_address *addresses,
-                       size_t most_links);
+struct larm_origin *larm_origin_open(const struct larm_surroundings *around, size_t index,
+                                     char *why, size_t capacity);
+/*
+ * Call once all servers are open. addresses is by their number. It and handles must outlast the
+ * origin. most_links is for all of the rank's origins.
+ */
+void larm_origin_start(struct larm_origin *origin, struct larm_handles *handles,
+                       const struct larm_net_address *addresses, size_t most_links);
 void larm_origin_close(struct larm_origin *origin);
 
 struct larm_connection *larm_origin_connection(struct larm_origin *origin, int target);

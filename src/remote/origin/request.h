@@ -30,10 +30,10 @@ struct larm_request {
     struct larm_list in_awaited; /* among those that await an answer, or a mutex */
     struct larm_request_head head;
     struct larm_footprint footprint;
+    struct larm_handle_slot *handle_slot; /* or NULL */
     enum larm_route route;
-    uint32_t handle_slot; /* or 0 */
-    uint32_t size;        /* of this structure, with its parts */
-    uint32_t transfers;   /* RDMA whose completion is still to come */
+    uint32_t size;      /* of this structure, with its parts */
+    uint32_t transfers; /* RDMA whose completion is still to come */
     bool reads;
     bool writes;          /* so a fence waits for its effect */
     bool fetches;         /* an update that is answered with the old values */

@@ -84,10 +84,13 @@ static int divide_up(int dividend, int divisor)
 static struct larm_verbs_share estimate_share(const struct larm_net_job *job,
                                               const struct larm_verbs_port *port, int devices)
 {
-    return (struct larm_verbs_share){.limits = port->limits,
+    struct larm_verbs_share share = {.limits = port->limits,
                                      .ranks = divide_up(job->host_size, devices),
                                      .servers = divide_up(job->host_servers, devices),
                                      .lockable = larm_verbs_lockable()};
+
+    share.further_origins = larm_verbs_further_origins(&share, job->further_origins);
+    return share;
 }
 
 static bool take_port(struct larm_verbs_device *device, const struct larm_verbs_survey *survey,

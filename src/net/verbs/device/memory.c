@@ -80,7 +80,7 @@ static bool charge(struct larm_verbs_device *device, uint64_t bytes)
     const uint64_t before =
         atomic_fetch_add_explicit(&device->data_bytes, bytes, memory_order_relaxed);
 
-    if (before + bytes <= larm_verbs_lockable_for_data(device->share.lockable, &larm_settings))
+    if (before + bytes <= larm_verbs_lockable_for_data(&device->share, &larm_settings))
         return true;
     refund(device, bytes);
     return false;

@@ -36,11 +36,30 @@ static uint64_t queue_allowance(uint64_t lockable)
     return larm_min(lockable / 8, QUEUE_ALLOWANCE);
 }
 
-uint64_t larm_verbs_lockable_for_data(uint64_t lockable, const struct larm_settings *settings)
+static uint64_t endpoints_in(const struct larm_verbs_share *share, enum larm_net_role role)
 {
+    return role == LARM_NET_SERVER ? 1 : 1 + share->further_origins;
+}
+
+/* Each needs the least budget, and takes a queue pair of its own from those of the links. */
+size_t larm_verbs_further_origins(const struct larm_verbs_share *share, size_t wanted)
+{
+    const uint64_t room = larm_min(share->lockable / LARM_VERBS_MIN_LOCKABLE,
+                                   (uint64_t)(share->limits.max_qp / 4 / share->ranks / 2));
+
+    return larm_min(wanted, larm_max(room, 1) - 1);
+}
+
+uint64_t larm_verbs_lockable_for_data(const struct larm_verbs_share *share,
+                                      const struct larm_settings *settings)
+{
+    const uint64_t lockable = share->lockable;
+
     if (lockable == UINT64_MAX)
         return lockable;
-    return lockable - larm_min(lockable / 4, wanted_budget(LARM_NET_ORIGIN, settings)) -
+    return lockable -
+           larm_min(lockable / 4, endpoints_in(share, LARM_NET_ORIGIN) *
+                                      wanted_budget(LARM_NET_ORIGIN, settings)) -
            larm_min(lockable / 4, wanted_budget(LARM_NET_SERVER, settings)) -
            queue_allowance(lockable);
 }
@@ -115,8 +134,10 @@ static void plan_queue_pairs(struct larm_verbs_plan *plan, const struct larm_ver
      */
     const uint64_t pairs =
         (uint64_t)(limits->max_qp / 4 / (server ? share->servers : share->ranks));
+    const uint32_t endpoints =
+        (uint32_t)endpoints_in(share, server ? LARM_NET_SERVER : LARM_NET_ORIGIN);
 
-    plan->max_links = clamp(pairs, 2, INT32_MAX) - 1;
+    plan->max_links = clamp(pairs, endpoints + 1, INT32_MAX) - endpoints;
     plan->depth =
         clamp(server ? larm_min(depth, SERVER_DEPTH) : depth, 1, (uint64_t)limits->max_qp_wr);
     plan->window = (uint16_t)clamp(depth / 2, 1, LARM_VERBS_MAX_WINDOW);
@@ -137,8 +158,8 @@ struct larm_verbs_plan larm_verbs_plan(const struct larm_verbs_share *share,
     const int rings = settings->verbs_rings == LARM_AUTO ? LENT_RINGS : settings->verbs_rings;
     const bool is_roomy =
         limits->max_srq == 0 && share->lockable == UINT64_MAX && !settings->verbs_pool_size;
-    uint64_t budget =
-        larm_min(wanted_budget(role, settings) * (is_roomy ? 2 : 1), share->lockable / 4);
+    uint64_t budget = larm_min(wanted_budget(role, settings) * (is_roomy ? 2 : 1),
+                               share->lockable / 4 / endpoints_in(share, role));
     struct larm_verbs_plan plan = {0};
 
     plan_queue_pairs(&plan, share, server, (uint64_t)settings->verbs_queue_depth);
@@ -147,8 +168,10 @@ struct larm_verbs_plan larm_verbs_plan(const struct larm_verbs_share *share,
                                          server ? SERVER_DATAGRAMS : ORIGIN_DATAGRAMS),
                                    1, queue);
     plan.datagram_sends = clamp(plan.datagram_receives / 2, 4, 256);
-    plan.max_routes = clamp(
-        (uint64_t)(limits->max_ah / 4 / (server ? share->servers : share->ranks)), 1, INT32_MAX);
+    plan.max_routes =
+        clamp((uint64_t)(limits->max_ah / 4 / (server ? share->servers : share->ranks)) /
+                  endpoints_in(share, role),
+              1, INT32_MAX);
     /* Regions are pinned in whole pages; a sixty-fourth covers that. */
     budget -= budget / 64 + larm_verbs_ud_bytes(&plan);
     if (limits->max_srq > 0)

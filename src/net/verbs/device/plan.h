@@ -15,9 +15,10 @@
 /* One device as this process sees it. */
 struct larm_verbs_share {
     struct ibv_device_attr limits;
-    int ranks;         /* that use the device */
-    int servers;       /* among them */
-    uint64_t lockable; /* bytes that the process may pin, or UINT64_MAX */
+    int ranks;              /* that use the device */
+    int servers;            /* among them */
+    size_t further_origins; /* endpoints of this process, beside its first */
+    uint64_t lockable;      /* bytes that the process may pin, or UINT64_MAX */
 };
 
 struct larm_verbs_plan {
@@ -48,8 +49,12 @@ struct larm_verbs_plan larm_verbs_plan(const struct larm_verbs_share *share,
 size_t larm_verbs_ud_bytes(const struct larm_verbs_plan *plan);
 size_t larm_verbs_pinned_cap(const struct larm_verbs_plan *plan);
 
+/* How many of the wanted further origins would each have enough to work with. */
+size_t larm_verbs_further_origins(const struct larm_verbs_share *share, size_t wanted);
+
 /* How much of lockable may go to the program's memory, leaving enough for pools and queues. */
-uint64_t larm_verbs_lockable_for_data(uint64_t lockable, const struct larm_settings *settings);
+uint64_t larm_verbs_lockable_for_data(const struct larm_verbs_share *share,
+                                      const struct larm_settings *settings);
 
 /* A packet is sent again every 4.096 us * 2^exponent, retries times. */
 struct larm_verbs_retry {

@@ -252,6 +252,11 @@ static struct larm_net_region *register_memory(struct larm_net_endpoint *handle,
     return larm_verbs_register(endpoint->device, endpoint->role, address, bytes, transient, rkey);
 }
 
+static size_t most_origins(const struct larm_net_device *device)
+{
+    return 1 + ((const struct larm_verbs_device *)device)->share.further_origins;
+}
+
 const struct larm_net_ops larm_verbs_ops = {
     .name = "verbs",
     .title = "verbs",
@@ -260,6 +265,7 @@ const struct larm_net_ops larm_verbs_ops = {
     .trial = &larm_verbs_trial_ops,
     .open_device = larm_verbs_open_device,
     .close_device = larm_verbs_close_device,
+    .most_origins = most_origins,
     .device_path = larm_verbs_device_path,
     .open_endpoint = open_endpoint,
     .close_endpoint = close_endpoint,
