@@ -17,7 +17,7 @@ void larm_access_start(struct larm_remote remote)
         larm_shortcut = (struct larm_shortcut){
             larm_bounds(&larm_segment),
             (unsigned)(larm_topology.rank - larm_topology.rank % larm_topology.domain_size),
-            (unsigned)larm_topology.domain_size};
+            (unsigned)larm_topology.domain_size, remote.origins ? (unsigned)larm_topology.size : 0};
 }
 
 void larm_access_stop(void)

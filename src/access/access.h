@@ -26,6 +26,7 @@ struct larm_shortcut {
     struct larm_bounds bounds;
     unsigned first_neighbour; /* this and the next: consecutive ranks that are all on this node */
     unsigned neighbours;
+    unsigned ranks; /* of the job, if it has several nodes */
 };
 
 extern LARM_HIDDEN struct larm_shortcut larm_shortcut;

@@ -9,6 +9,7 @@
 #define LARM_COUNTERS(X)                                                                           \
     X(SENDS, "origin.sends", "messages handed to the transport")                                   \
     X(REQUESTS, "origin.requests", "puts, gets, accumulates and other requests in them")           \
+    X(APPENDED, "origin.appended", "those that a burst wrote straight into a held message")        \
     X(ACK_REQUESTS, "origin.ack_requests", "requests for an acknowledgement")                      \
     X(REPLIES, "origin.replies", "messages received from servers")                                 \
     X(RDMA_WRITES, "origin.rdma_writes", "RDMA writes")                                            \

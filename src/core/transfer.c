@@ -3,6 +3,7 @@
 
 #include "access/stopwatch.h"
 #include "core/abi.h"
+#include "remote/shortcut.h"
 
 /* pending stands in for the call's handle until end. */
 static struct larm_transfer begin(const struct larm_call *call, struct larm_handle *pending)
@@ -67,10 +68,19 @@ int larm_general_contiguous(const struct larm_call *call, const void *src, void 
     return end(call, pending);
 }
 
+/* If so, the put has been made. */
+LARM_INLINE bool continues_burst(const void *src, void *dst, size_t bytes, int proc)
+{
+    return bytes == sizeof(uint64_t) && (unsigned)proc < larm_shortcut.ranks && src &&
+           larm_remote_append_word(&larm_access.remote, src, dst, proc);
+}
+
 #define DEFINE_GENERAL_PATH(function, direction_, blocking_)                                       \
     int function(const void *src, void *dst, size_t bytes, int proc, void *handle,                 \
                  const char *call)                                                                 \
     {                                                                                              \
+        if ((direction_) == LARM_PUT && continues_burst(src, dst, bytes, proc))                    \
+            return 0;                                                                              \
         return larm_general_contiguous(                                                            \
             &(struct larm_call){call, direction_, proc, blocking_, handle, 0, NULL}, src, dst,     \
             bytes);                                                                                \

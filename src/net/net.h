@@ -232,7 +232,10 @@ struct larm_net_ops {
      * right, and fd becomes readable when it can.
      */
     void *(*reserve)(struct larm_net_link *link, size_t least, size_t *room);
-    /* Adds the first bytes of the space just reserved to the open message. */
+    /*
+     * Adds the first bytes of the space just reserved to the open message. Only needs_progress and
+     * the calls on regions may come between the two.
+     */
     void (*commit)(struct larm_net_link *link, size_t bytes);
     /*
      * Optional. The same as copying up to LARM_NET_MAX_PIECES pieces after the first bytes of the

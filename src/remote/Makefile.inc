@@ -11,6 +11,8 @@ libarmci_core_la_SOURCES += \
 	src/remote/lookout.h \
 	src/remote/network.c \
 	src/remote/network.h \
+	src/remote/origin/append.c \
+	src/remote/origin/append.h \
 	src/remote/origin/completion.c \
 	src/remote/origin/completion.h \
 	src/remote/origin/connection.h \
@@ -63,8 +65,10 @@ libarmci_core_la_SOURCES += \
 	src/remote/server/witness.h \
 	src/remote/serving.c \
 	src/remote/serving.h \
+	src/remote/shortcut.h \
 	src/remote/staging.c \
 	src/remote/staging.h \
 	src/remote/transfer.h \
+	src/remote/waits.c \
 	src/remote/wire.c \
 	src/remote/wire.h

@@ -42,7 +42,7 @@ static inline struct larm_origin *larm_origin_at(const struct larm_origins *orig
     return origins->progress[index]->origin;
 }
 
-/* target is on another node. */
+/* The one that deals with target, if that is on another node. */
 static inline struct larm_progress *larm_progress_to(const struct larm_origins *origins, int target)
 {
     const struct larm_topology *t = origins->topology;
@@ -51,6 +51,14 @@ static inline struct larm_progress *larm_progress_to(const struct larm_origins *
         ->progress[LARM_LIKELY(origins->count == 1)
                        ? 0
                        : larm_origin_for(t, origins->count, larm_server_number(t, target))];
+}
+
+static inline struct larm_progress *larm_enter_for(const struct larm_origins *origins, int target)
+{
+    struct larm_progress *progress = larm_progress_to(origins, target);
+
+    larm_progress_enter(progress);
+    return progress;
 }
 
 /* Called with no origin's lock. NULL if the memory cannot be registered. */

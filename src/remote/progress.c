@@ -21,6 +21,8 @@ static uint64_t now_of(const struct larm_progress *progress)
 static bool receive(struct larm_progress *progress)
 {
     struct larm_endpoint *endpoint = &progress->origin->endpoint;
+
+    LARM_ASSERT(!progress->origin->appender.connection);
     /* The watcher is woken for whatever comes, and would sleep through a timer that we started. */
     const bool worked = !progress->has_watcher && larm_endpoint_progress(endpoint);
 
@@ -39,6 +41,7 @@ static bool drive_origin(struct larm_progress *progress)
 
 void larm_progress_poll(struct larm_progress *progress)
 {
+    larm_append_close(progress->origin);
     larm_flush_held(progress->origin);
     drive_origin(progress);
 }
@@ -90,6 +93,7 @@ bool larm_progress_attend(struct larm_progress *progress)
     /* The thread may be the node's server, and must not wait out a long transfer of its rank's. */
     if (!larm_endpoint_lock_within(&origin->endpoint, larm_hold_time(origin)))
         return true;
+    larm_append_close(origin);
     larm_flush_held(origin);
     const bool worked = drive_origin(progress);
     const bool again = worked && progress->waiters == 0;

@@ -6,6 +6,7 @@
 #ifndef LARM_REMOTE_PROGRESS_H
 #define LARM_REMOTE_PROGRESS_H
 
+#include "remote/origin/append.h"
 #include "remote/origin/origin.h"
 #include "remote/serving.h"
 
@@ -34,6 +35,16 @@ void larm_progress_start(struct larm_progress *progress, struct larm_serving *se
 static inline void larm_progress_enter(struct larm_progress *progress)
 {
     larm_endpoint_lock(&progress->origin->endpoint);
+    larm_append_close(progress->origin);
+}
+
+/* The same, and true if that is all that the transfer needs. */
+static inline bool larm_progress_enter_and_append(struct larm_progress *progress,
+                                                  const struct larm_transfer *transfer,
+                                                  const struct larm_patches *patches)
+{
+    larm_endpoint_lock(&progress->origin->endpoint);
+    return larm_append_patch(progress->origin, transfer, patches);
 }
 
 /* As larm_origin_submit. May poll, and waits if too many requests are out. */

@@ -7,15 +7,6 @@
 #include "remote/origin/route.h"
 #include "remote/origins.h"
 
-/* Takes the lock of the origin that deals with target. */
-static struct larm_progress *enter(const struct larm_remote *remote, int target)
-{
-    struct larm_progress *progress = larm_progress_to(remote->origins, target);
-
-    larm_progress_enter(progress);
-    return progress;
-}
-
 static struct larm_pool *pool_of(const struct larm_progress *progress)
 {
     return &progress->origin->endpoint.pool;
@@ -91,7 +82,7 @@ struct larm_standing larm_remote_check(const struct larm_remote *remote,
                                        const struct larm_argument *argument, int target,
                                        struct larm_span span)
 {
-    struct larm_progress *progress = enter(remote, target);
+    struct larm_progress *progress = larm_enter_for(remote->origins, target);
 
     locate(progress, argument, target, span);
 
@@ -209,13 +200,6 @@ LARM_INLINE void start_patch(const struct larm_remote *remote, struct larm_progr
         larm_progress_submit(progress, request, transfer->handle);
 }
 
-static bool fetches(const struct larm_transfer *transfer)
-{
-    const struct larm_operation *operation = larm_operation_of(transfer->scale);
-
-    return transfer->direction == LARM_ACC && operation && operation->old;
-}
-
 /* What a record has room for after its head and scale. */
 static size_t room_in_record(const struct larm_progress *progress)
 {
@@ -249,12 +233,14 @@ static LARM_NOINLINE void start_fetching_patch(struct larm_progress *progress,
 void larm_remote_patch(const struct larm_remote *remote, const struct larm_transfer *transfer,
                        const struct larm_patches *patches, const struct larm_argument *argument)
 {
-    struct larm_progress *progress = enter(remote, transfer->target);
+    struct larm_progress *progress = larm_progress_to(remote->origins, transfer->target);
 
-    if (LARM_UNLIKELY(fetches(transfer)))
+    if (LARM_UNLIKELY(larm_transfer_fetches(transfer))) {
+        larm_progress_enter(progress);
         start_fetching_patch(progress, transfer, patches, argument);
-    else
+    } else if (!larm_progress_enter_and_append(progress, transfer, patches)) {
         start_patch(remote, progress, transfer, patches, argument, false);
+    }
     larm_progress_leave(progress);
 }
 
@@ -277,8 +263,8 @@ static void check_segments(struct larm_progress *progress, int target, void *con
 static void start_lists(struct larm_progress *progress, const struct larm_transfer *transfer,
                         void *const *local, void *const *far, size_t bytes, size_t count)
 {
-    const size_t room =
-        larm_min(room_in_record(progress), fetches(transfer) ? LARM_MOST_FETCHED : SIZE_MAX);
+    const size_t room = larm_min(room_in_record(progress),
+                                 larm_transfer_fetches(transfer) ? LARM_MOST_FETCHED : SIZE_MAX);
     const size_t each = sizeof(void *) + (transfer->direction == LARM_GET ? 0 : bytes);
     const size_t most = larm_min(room / each, LARM_MAX_SEGMENTS);
 
@@ -304,7 +290,7 @@ static void start_long_segments(const struct larm_remote *remote, struct larm_pr
 
         argument.index = i;
         argument.value = far[i];
-        if (fetches(transfer))
+        if (larm_transfer_fetches(transfer))
             start_fetching_patch(progress, transfer, &patches, &argument);
         else
             start_patch(remote, progress, transfer, &patches, &argument, true);
@@ -315,7 +301,7 @@ void larm_remote_segments(const struct larm_remote *remote, const struct larm_tr
                           void *const *local, void *const *far, size_t bytes, size_t count,
                           struct larm_argument argument)
 {
-    struct larm_progress *progress = enter(remote, transfer->target);
+    struct larm_progress *progress = larm_enter_for(remote->origins, transfer->target);
 
     LARM_ASSERT(!transfer->blocking);
     check_segments(progress, transfer->target, far, bytes, count, argument);
@@ -329,7 +315,7 @@ void larm_remote_segments(const struct larm_remote *remote, const struct larm_tr
 uint64_t larm_remote_word(const struct larm_remote *remote, const struct larm_argument *argument,
                           int target, struct larm_word_update update)
 {
-    struct larm_progress *progress = enter(remote, target);
+    struct larm_progress *progress = larm_enter_for(remote->origins, target);
     void *word = (void *)argument->value;
     uint64_t old = 0;
 
@@ -348,7 +334,7 @@ uint64_t larm_remote_word(const struct larm_remote *remote, const struct larm_ar
 void larm_remote_words(const struct larm_remote *remote, struct larm_argument argument, int target,
                        const struct larm_word_list *list, struct larm_handle *handle)
 {
-    struct larm_progress *progress = enter(remote, target);
+    struct larm_progress *progress = larm_enter_for(remote->origins, target);
     const size_t most =
         larm_min(room_in_record(progress) / (3 * sizeof(uint64_t)), LARM_MAX_SEGMENTS);
 
@@ -363,7 +349,7 @@ void larm_remote_words(const struct larm_remote *remote, struct larm_argument ar
 
 void larm_remote_expect_flag(const struct larm_remote *remote, int target)
 {
-    struct larm_progress *progress = enter(remote, target);
+    struct larm_progress *progress = larm_enter_for(remote->origins, target);
 
     larm_flush_expect_flag(larm_origin_connection(progress->origin, target));
     larm_progress_leave(progress);
@@ -372,7 +358,7 @@ void larm_remote_expect_flag(const struct larm_remote *remote, int target)
 void larm_remote_flag(const struct larm_remote *remote, int target, void *flag,
                       struct larm_word_update update, bool blocking)
 {
-    struct larm_progress *progress = enter(remote, target);
+    struct larm_progress *progress = larm_enter_for(remote->origins, target);
     struct larm_request *request =
         larm_request_for_word(pool_of(progress), LARM_REQUEST_FLAG, target, flag, update);
 
@@ -387,7 +373,7 @@ void larm_remote_flag(const struct larm_remote *remote, int target, void *flag,
 static void send_signal(const struct larm_remote *remote, enum larm_request_kind kind, int target,
                         void *address, const char *what)
 {
-    struct larm_progress *progress = enter(remote, target);
+    struct larm_progress *progress = larm_enter_for(remote->origins, target);
     struct larm_request *request =
         larm_request_create(pool_of(progress), kind, target, (uintptr_t)address);
 
@@ -409,7 +395,7 @@ void larm_remote_unlock(const struct larm_remote *remote, int target, void *mute
 bool larm_remote_lock(const struct larm_remote *remote, int target, void *mutex, bool may_wait,
                       struct larm_wait_watch *watch)
 {
-    struct larm_progress *progress = enter(remote, target);
+    struct larm_progress *progress = larm_enter_for(remote->origins, target);
     uint8_t verdict = LARM_LOCK_ASK_AGAIN;
 
     while (verdict == LARM_LOCK_ASK_AGAIN) {
@@ -431,7 +417,7 @@ void larm_remote_packet(const struct larm_remote *remote, int target,
                         const struct larm_envelope *envelope, const void *body,
                         enum larm_packet_manner manner)
 {
-    struct larm_progress *progress = enter(remote, target);
+    struct larm_progress *progress = larm_enter_for(remote->origins, target);
     struct larm_request *request =
         larm_request_for_packet(pool_of(progress), target, envelope, body);
 
@@ -451,193 +437,4 @@ size_t larm_remote_longest_packet(const struct larm_remote *remote)
 
     return larm_min(LARM_LONGEST_PACKET,
                     max_message - sizeof(struct larm_request_head) - sizeof(struct larm_envelope));
-}
-
-void larm_remote_wait_own(const struct larm_remote *remote, struct larm_handle handle,
-                          const char *call, int target)
-{
-    struct larm_progress *progress = enter(remote, target);
-
-    larm_progress_await(progress, handle, call, target);
-    larm_progress_leave(progress);
-}
-
-/* The profile shares the time among the targets. A blocking call's is its own target's anyway. */
-static void await_part(struct larm_progress *progress, struct larm_handle handle, const char *what,
-                       int peer)
-{
-    const struct larm_origin *origin = progress->origin;
-
-    if (LARM_UNLIKELY(larm_profiling))
-        larm_handle_time_wait(origin->handles, origin->endpoint.index, handle, larm_now());
-    larm_progress_await(progress, handle, what, peer);
-}
-
-static void poll_origins(const struct larm_origins *origins, uint32_t set)
-{
-    for (; set != 0; set &= set - 1) {
-        struct larm_progress *progress = origins->progress[__builtin_ctz(set)];
-
-        larm_progress_enter(progress);
-        larm_progress_poll(progress);
-        larm_progress_leave(progress);
-    }
-}
-
-/* One origin after another. What the later ones hold back travels meanwhile. */
-static void await_parts(const struct larm_origins *origins, struct larm_handle handle,
-                        const char *what, int peer)
-{
-    uint32_t set = larm_handle_origins(&origins->handles, handle);
-
-    poll_origins(origins, set & (set - 1));
-    for (; set != 0; set &= larm_handle_origins(&origins->handles, handle)) {
-        struct larm_progress *progress = origins->progress[__builtin_ctz(set)];
-
-        larm_progress_enter(progress);
-        await_part(progress, handle, what, peer);
-        larm_progress_leave(progress);
-    }
-}
-
-void larm_remote_wait(const struct larm_remote *remote, struct larm_handle handle)
-{
-    await_parts(remote->origins, handle, "a non-blocking operation", LARM_NO_PEER);
-}
-
-bool larm_remote_is_complete(const struct larm_remote *remote, struct larm_handle handle)
-{
-    return larm_handle_origins(&remote->origins->handles, handle) == 0;
-}
-
-bool larm_remote_test(const struct larm_remote *remote, struct larm_handle handle)
-{
-    poll_origins(remote->origins, larm_handle_origins(&remote->origins->handles, handle));
-    return larm_remote_is_complete(remote, handle);
-}
-
-static bool is_dirty(const struct larm_origin *origin)
-{
-    /* Acquire: we must see the data of gets that another thread completed. */
-    return atomic_load_explicit(&origin->is_dirty, memory_order_acquire);
-}
-
-/* A fence, or a wait for local completion, on all servers. */
-struct settlement {
-    enum larm_route route;
-    int lenient_server; /* whose connection need only be complete locally, or LARM_NO_PEER */
-    struct larm_handle handle;
-    size_t servers; /* that it has marked */
-    int last_server;
-};
-
-static void mark_all(struct larm_progress *progress, struct settlement *settlement)
-{
-    LARM_LIST_FOREACH(item, &progress->origin->dirty) {
-        struct larm_connection *connection = LARM_CONNECTION_OF(item, in_dirty);
-        const int server = connection->channel.peer;
-
-        settlement->servers++;
-        settlement->last_server = server;
-        larm_origin_mark(connection,
-                         server == settlement->lenient_server ? LARM_MARKER : settlement->route,
-                         &settlement->handle);
-    }
-}
-
-/* The last origin goes from marking to waiting under its lock, which saves calling for help. */
-static void settle_all(const struct larm_origins *origins, struct settlement settlement,
-                       const char *what)
-{
-    struct larm_progress *entered = NULL;
-
-    for (size_t i = 0; i < origins->count; i++) {
-        if (!is_dirty(larm_origin_at(origins, i)))
-            continue;
-        if (entered)
-            larm_progress_leave(entered);
-        entered = origins->progress[i];
-        larm_progress_enter(entered);
-        mark_all(entered, &settlement);
-    }
-    if (!entered)
-        return;
-    const int peer = settlement.servers == 1 ? settlement.last_server : LARM_NO_PEER;
-
-    await_part(entered, settlement.handle, what, peer);
-    larm_progress_leave(entered);
-    await_parts(origins, settlement.handle, what, peer);
-}
-
-static void settle(const struct larm_remote *remote, int target, enum larm_route route,
-                   const char *what)
-{
-    struct larm_handle handle = {0};
-
-    if (target == LARM_ALL_TARGETS) {
-        settle_all(remote->origins,
-                   (struct settlement){.route = route, .lenient_server = LARM_NO_PEER}, what);
-        return;
-    }
-    struct larm_progress *progress = enter(remote, target);
-
-    larm_origin_mark(larm_origin_connection(progress->origin, target), route, &handle);
-    await_part(progress, handle, what, target);
-    larm_progress_leave(progress);
-}
-
-void larm_remote_wait_target(const struct larm_remote *remote, int target)
-{
-    settle(remote, target, LARM_MARKER, "non-blocking operations");
-}
-
-void larm_remote_fence(const struct larm_remote *remote, int target)
-{
-    settle(remote, target, LARM_FENCE, "a fence");
-}
-
-void larm_remote_fence_for_unlock(const struct larm_remote *remote, int owner)
-{
-    const int server = larm_server_rank(remote->origins->topology, owner);
-
-    settle_all(remote->origins, (struct settlement){.route = LARM_FENCE, .lenient_server = server},
-               "a fence");
-}
-
-void larm_remote_poll(const struct larm_remote *remote)
-{
-    for (size_t i = 0; i < remote->origins->count; i++) {
-        struct larm_progress *progress = remote->origins->progress[i];
-
-        if (!larm_endpoint_trylock(&progress->origin->endpoint))
-            continue;
-        larm_progress_poll(progress);
-        larm_progress_leave(progress);
-    }
-}
-
-void larm_remote_poll_in_passing(const struct larm_remote *remote)
-{
-    if (remote->origins && remote->origins->count == 1)
-        larm_remote_poll(remote);
-}
-
-void larm_remote_begin_series(const struct larm_remote *remote)
-{
-    if (remote->origins)
-        larm_serving_begin_series(&remote->origins->serving);
-}
-
-void larm_remote_end_series(const struct larm_remote *remote)
-{
-    if (remote->origins)
-        larm_serving_end_series(&remote->origins->serving);
-}
-
-bool larm_remote_is_dirty(const struct larm_remote *remote)
-{
-    for (size_t i = 0; i < remote->origins->count; i++)
-        if (is_dirty(larm_origin_at(remote->origins, i)))
-            return true;
-    return false;
 }

@@ -42,6 +42,13 @@ struct larm_transfer {
     struct larm_handle *handle; /* that counts a non-blocking one, or NULL */
 };
 
+static inline bool larm_transfer_fetches(const struct larm_transfer *transfer)
+{
+    const struct larm_operation *operation = larm_operation_of(transfer->scale);
+
+    return transfer->direction == LARM_ACC && operation && operation->old;
+}
+
 /* Both sides of a contiguous or strided transfer. */
 struct larm_patches {
     struct larm_layout local;

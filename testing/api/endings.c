@@ -163,6 +163,14 @@ static void address_of_another_rank(void)
         ARMCI_PutValueInt(1, blocks[0], nproc - 1);
 }
 
+static void burst_past_a_block(void)
+{
+    void **blocks = allocate(8000);
+
+    for (long i = 0; me == 0 && i <= 1000; i++)
+        ARMCI_Put(&i, (long *)blocks[nproc - 1] + i, sizeof i, nproc - 1);
+}
+
 static void put_past_a_memget_block(void)
 {
     armci_meminfo_t block = {0};
@@ -372,6 +380,7 @@ static const struct test_case endings[] = {
     CASE(free_of_null_in_place_of_a_block, 0),
     CASE(free_on_the_wrong_group, 0),
     CASE(address_of_another_rank, 0),
+    CASE(burst_past_a_block, 0),
     CASE(put_past_a_memget_block, 0),
     CASE(put_to_a_freed_memget_block, 0),
     CASE(get_straight_after_free, 0),

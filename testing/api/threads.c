@@ -59,6 +59,51 @@ static void threads_share_accumulates_counters_and_mutexes(void)
     release(blocks);
 }
 
+enum { STREAMED = 4096 };
+
+struct streams {
+    long *remote;
+    int proc;
+    int next_thread;
+};
+
+/* Each thread has words of its own, but the threads' bursts share messages and end each other's. */
+static void *stream_words(void *argument)
+{
+    struct streams *streams = argument;
+    const long thread = __atomic_fetch_add(&streams->next_thread, 1, __ATOMIC_RELAXED);
+    long *words = streams->remote + thread * STREAMED;
+    long *found = zeroed(STREAMED, sizeof(long));
+    uint64_t state = tap_seed() + (uint64_t)thread;
+    int wrong = 0;
+
+    for (long round = 0; round < scaled(60); round++) {
+        const long count = 1 + (long)random_size(&state, STREAMED - 1);
+
+        for (long i = 0; i < count; i++) {
+            ARMCI_Put(&(long){round * i}, &words[i], sizeof(long), streams->proc);
+            if (i % 16 == 0)
+                ARMCI_Acc(ARMCI_ACC_LNG, &(long){1}, &round, &words[i], sizeof(long),
+                          streams->proc);
+        }
+        ARMCI_Get(words, found, (int)(count * (long)sizeof(long)), streams->proc);
+        for (long i = 0; i < count; i++)
+            wrong += found[i] != round * (i + (i % 16 == 0));
+    }
+    CHECK_EQ(wrong, 0);
+    free(found);
+    return NULL;
+}
+
+static void threads_stream_words_to_one_target(void)
+{
+    void **blocks = allocate(THREADS * STREAMED * sizeof(long));
+    const int proc = far_partner();
+
+    in_threads(THREADS, stream_words, &(struct streams){blocks[proc], proc, 0});
+    release(blocks);
+}
+
 struct handover {
     void **blocks;
     int proc;
@@ -244,6 +289,7 @@ static void one_thread_sends_through_the_room_that_another_used(void)
 
 FAMILY(threads, CASE(the_model_holds_for_each_thread, ANY_JOB),
        CASE(threads_share_accumulates_counters_and_mutexes, ANY_JOB),
+       CASE(threads_stream_words_to_one_target, ANY_JOB),
        CASE(one_thread_finishes_what_another_began, ANY_JOB),
        CASE(transfers_go_on_beside_collectives, ANY_JOB),
        CASE(one_thread_sends_through_the_room_that_another_used, TWO_RANKS | ONE_NODE),

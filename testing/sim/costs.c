@@ -57,6 +57,32 @@ static void gets_between_any_number_of_accumulates_are_rdma(struct sim_rank *ran
     CHECK(count(LARM_COUNTER_ACK_REQUESTS) <= PIECES / 64);
 }
 
+static void a_burst_of_accumulates_needs_no_requests_and_leaves_by_itself(struct sim_rank *rank)
+{
+    const int64_t *sums = (const int64_t *)(void *)sim_block(array, TARGET);
+    int64_t one = 1;
+    int64_t sum;
+
+    for (size_t i = 0; i < BURST; i++)
+        sim_move(rank, sim_transfer(LARM_ACC, TARGET, true, NULL), &one, (void *)sums, sizeof one);
+    sim_compute(10 * LARM_MILLISECOND);
+    sim_copy(&sum, sums, sizeof sum);
+    CHECK_EQ(sum, BURST);
+    CHECK_EQ(count(LARM_COUNTER_APPENDED), BURST - 3);
+    CHECK_EQ(count(LARM_COUNTER_SENDS), 3);
+}
+
+static void appended_accumulates_claim_no_other_bytes(struct sim_rank *rank)
+{
+    for (size_t i = 0; i < BURST; i++)
+        start(rank, LARM_ACC, i, 0);
+    for (size_t i = 0; i < BURST / 2; i++)
+        start(rank, LARM_GET, i, 1);
+    wait_all(rank);
+    CHECK(count(LARM_COUNTER_APPENDED) > 0);
+    CHECK_EQ(count(LARM_COUNTER_RDMA_READS), BURST / 2);
+}
+
 static void patches_side_by_side_all_leave_at_once(struct sim_rank *rank)
 {
     enum { ROW = 4096, COLUMNS = 4, ROWS = 3 };
@@ -223,6 +249,7 @@ int main(void)
 
         if (traits.rkey_bits > 0) {
             RUN_CASE(gets_between_any_number_of_accumulates_are_rdma);
+            RUN_CASE(appended_accumulates_claim_no_other_bytes);
             RUN_CASE(a_get_of_accumulated_bytes_does_not_wait);
             RUN_CASE(a_burst_of_gets_shares_a_doorbell);
             RUN_CASE(a_get_of_few_short_rows_needs_no_server);
@@ -236,6 +263,7 @@ int main(void)
         } else {
             RUN_CASE(with_no_proof_puts_go_to_the_server_without_a_wait);
         }
+        RUN_CASE(a_burst_of_accumulates_needs_no_requests_and_leaves_by_itself);
         if (traits.can_sleep)
             RUN_CASE(an_idle_job_wakes_nobody);
         else

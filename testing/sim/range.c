@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/system.h"
+#include "remote/shortcut.h"
 
 #define WORD sizeof(uint64_t)
 #define MOST_RUNS 36
@@ -31,7 +32,7 @@ void random_bytes(void *buffer, size_t bytes)
 void range_open(struct range *range)
 {
     range->copy = larm_calloc(1, range->bytes);
-    range->private_buffers = larm_malloc(2 * RANGE_SLOTS * range->bytes);
+    range->private_buffers = larm_malloc(2 * (RANGE_SLOTS + 1) * range->bytes);
     for (size_t i = 0; i < RANGE_SLOTS; i++)
         range->slots[i].expected = range->private_buffers + (RANGE_SLOTS + i) * range->bytes;
 }
@@ -228,6 +229,10 @@ static void issue(struct range *range, struct larm_transfer transfer, const stru
     void *remote[MOST_RUNS];
 
     if (!runs->is_vector) {
+        if (transfer.direction == LARM_PUT && runs->count == 1 && runs->bytes == WORD &&
+            larm_remote_append_word(&access->remote, buffer, range->remote + runs->remote[0],
+                                    range->target))
+            return;
         larm_access_patch(access, &transfer, buffer, range->remote + runs->remote[0], &runs->shape);
         return;
     }
@@ -324,6 +329,37 @@ static void transfer_something(struct range *range)
     issue(range, transfer, &runs, slot->buffer);
     if (blocking)
         reclaim(range, slot);
+}
+
+/* Quick enough that the later ones are appended to the message of an earlier. */
+static void write_a_burst(struct range *range)
+{
+    static const struct larm_operation addition = {LARM_FETCH_ADD, LARM_INT64, NULL};
+    const bool is_run = sim_one_in(2);
+    size_t place = 0;
+
+    for (uint64_t left = 3 + sim_below(sim_one_in(4) ? 100 : 8); left > 0; left--) {
+        const enum larm_direction direction = sim_one_in(2) ? LARM_PUT : LARM_ACC;
+        char *source = range->private_buffers + 2 * RANGE_SLOTS * range->bytes;
+        struct range_slot slot = {.buffer = source, .expected = source + range->bytes};
+        struct runs runs = {0};
+
+        if (sim_one_in(8)) {
+            draw_columns(range, WORD, &runs);
+        } else {
+            runs.count = 1;
+            runs.shape.row = runs.bytes =
+                direction == LARM_PUT && !sim_one_in(8) ? WORD : random_length(64, WORD);
+            runs.remote[0] = is_run && place + runs.bytes <= range->bytes
+                                 ? place
+                                 : random_place(range, runs.bytes, WORD);
+            place = runs.remote[0] + runs.bytes;
+        }
+        apply_to_copy(range, direction, &addition, &runs, &slot);
+        issue(range, sim_transfer(direction, range->target, true, NULL), &runs, source);
+        if (left == 1 || sim_one_in(left > 8 ? 40 : 4))
+            transfer_something(range);
+    }
 }
 
 /* Also places it. Half of the comparisons succeed. */
@@ -453,6 +489,8 @@ void range_step(struct range *range)
 
     if (choice < 2)
         transfer_past_a_held_stripe(range);
+    else if (choice < 7)
+        write_a_burst(range);
     else if (choice < 70)
         transfer_something(range);
     else if (choice < 76)

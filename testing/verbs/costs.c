@@ -7,12 +7,25 @@
 #include "api/support/common.h"
 
 enum { ACTOR = 1, TARGET = 2, PER_NODE = 2, BLOCK = 2 * MIB };
-enum { WORK, DOORBELLS, SENDS, REPLIES, READS, WRITES, WAITS, ZERO_COPY, REQUESTS, ACKS, MEASURES };
+enum {
+    WORK,
+    DOORBELLS,
+    SENDS,
+    REPLIES,
+    READS,
+    WRITES,
+    WAITS,
+    ZERO_COPY,
+    REQUESTS,
+    ACKS,
+    APPENDED,
+    MEASURES
+};
 
 static const char *names[MEASURES] = {
-    "verbs.work_requests", "verbs.doorbells",    "origin.sends", "origin.replies",
-    "origin.rdma_reads",   "origin.rdma_writes", "origin.waits", "origin.zero_copy_bytes",
-    "origin.requests",     "origin.ack_requests"};
+    "verbs.work_requests", "verbs.doorbells",     "origin.sends",   "origin.replies",
+    "origin.rdma_reads",   "origin.rdma_writes",  "origin.waits",   "origin.zero_copy_bytes",
+    "origin.requests",     "origin.ack_requests", "origin.appended"};
 
 static char *remote;
 static char *pinned; /* from ARMCI_Malloc_local */
@@ -234,6 +247,25 @@ static void a_burst_of_gets_shares_doorbells(void)
     CHECK(me != ACTOR || fewest <= 4);
 }
 
+enum { WORDS = 2000 };
+
+static void burst_of_words(void)
+{
+    for (long i = 0; i < WORDS; i++)
+        ARMCI_Put(&i, remote + i * 8, 8, TARGET);
+    ARMCI_Fence(TARGET);
+}
+
+/* A message has room for 341, and the first few of a burst leave at once. */
+static void a_burst_of_words_needs_no_requests(void)
+{
+    if (!measure(burst_of_words))
+        return;
+    tap_note("%d of %d were appended; %d work requests", (int)cost[APPENDED], WORDS,
+             (int)cost[WORK]);
+    CHECK(cost[APPENDED] >= WORDS - WORDS / 50 && cost[WORK] <= WORDS / 50);
+}
+
 static void long_accumulates_are_pulled(void)
 {
     const uint64_t before = counter("server.pulled_bytes");
@@ -331,6 +363,7 @@ static void all_to_all_needs_a_queue_pair_for_each_server(void)
 FAMILY(costs, CASE(collectives_alone_need_few_connections, TWO_NODES),
        CASE(operations_cost_what_they_should, TWO_NODES),
        CASE(a_burst_of_gets_shares_doorbells, TWO_NODES),
+       CASE(a_burst_of_words_needs_no_requests, TWO_NODES),
        CASE(long_accumulates_are_pulled, TWO_NODES), CASE(bulk_senders_find_a_receive, BY_NAME),
        CASE(all_to_all_needs_a_queue_pair_for_each_server, TWO_NODES));
 

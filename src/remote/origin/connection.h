@@ -42,12 +42,13 @@ struct larm_demand {
 
 /* For flush.c alone. */
 struct larm_coalescing {
-    bool has_unsent;    /* the link's open message has records */
-    bool is_due;        /* they, or RDMA, are to leave once no more can be issued */
-    bool fence_likely;  /* the last request was a fence */
-    bool sequel_likely; /* the last release of a mutex was followed at once by another request */
-    bool flag_follows;  /* a thread is about to submit a put, and then its flag */
-    unsigned burst;     /* requests submitted in quick succession */
+    bool has_unsent;      /* the link's open message has records */
+    bool is_due;          /* they, or RDMA, are to leave once no more can be issued */
+    bool fence_likely;    /* the last request was a fence */
+    bool sequel_likely;   /* the last release of a mutex was followed at once by another request */
+    bool flag_follows;    /* a thread is about to submit a put, and then its flag */
+    bool was_appended_to; /* since last_submitted, which appending does not keep up */
+    unsigned burst;       /* requests submitted in quick succession */
     uint64_t last_submitted;
     uint64_t unlocked_at; /* if the last request released a mutex; else 0 */
 };
@@ -82,8 +83,22 @@ struct larm_connection {
     struct larm_list in_dirty;   /* a fence would have to wait */
 };
 
+/* For append.h alone. A thread that has claimed it may change the last three members. */
+struct larm_appender {
+    struct larm_connection *connection; /* NULL while it is closed */
+    int target;
+    _Atomic int lent_for; /* that rank, LARM_NOT_LENT or LARM_CLAIMED */
+    struct larm_block block;
+    char *start; /* of the space that it has reserved */
+    char *end;
+    char *next;
+    uint32_t sequence;        /* of the next record */
+    struct larm_span unnoted; /* written, but not yet among the connection's footprints */
+};
+
 struct larm_origin {
     struct larm_endpoint endpoint;
+    struct larm_appender appender;
     struct larm_order_rules rules;
     struct larm_directory directory;
     struct larm_handles *handles; /* shared with the rank's other origins */

@@ -23,11 +23,11 @@ static uint64_t weight_of(const struct larm_connection *connection)
     return connection->demand.weight >> larm_min(halvings, 63);
 }
 
-void larm_demand_note(struct larm_connection *connection, size_t bytes)
+void larm_demand_note(struct larm_connection *connection, size_t requests, size_t bytes)
 {
     struct larm_origin *origin = larm_origin_of(connection);
     const uint64_t price = costs_of(origin)->link_price;
-    const uint64_t weight = 1 + larm_min(bytes / BYTES_PER_WEIGHT, price / FEWEST_REQUESTS);
+    const uint64_t weight = requests + larm_min(bytes / BYTES_PER_WEIGHT, price / FEWEST_REQUESTS);
 
     if (origin->period_weight >= price * larm_max(origin->cap, 1)) {
         origin->period_weight = 0;

@@ -7,8 +7,8 @@
 
 #include "remote/origin/connection.h"
 
-/* A request with that much data has been submitted. */
-void larm_demand_note(struct larm_connection *connection, size_t bytes);
+/* So many requests, with that much data, have been submitted. */
+void larm_demand_note(struct larm_connection *connection, size_t requests, size_t bytes);
 void larm_demand_note_refusal(struct larm_connection *connection);
 
 /* Whether that request earns it a link: in a free slot, or in that of rival, which may be NULL. */

@@ -13,17 +13,27 @@ static void note_sent(struct larm_connection *connection)
     larm_list_remove(&connection->in_held);
 }
 
+static uint64_t now(const struct larm_connection *connection)
+{
+    return connection->channel.endpoint->clock->now();
+}
+
+/* Appending reads no clock, so its burst is taken to have lasted until now. */
+static void catch_up(struct larm_connection *connection)
+{
+    if (LARM_UNLIKELY(connection->coalescing.was_appended_to))
+        connection->coalescing.last_submitted = now(connection);
+    connection->coalescing.was_appended_to = false;
+}
+
 static void flush(struct larm_connection *connection)
 {
+    LARM_ASSERT(!larm_origin_of(connection)->appender.connection);
     note_sent(connection);
     connection->coalescing.is_due = false;
     if (connection->channel.link)
         larm_channel_flush(&connection->channel);
-}
-
-static uint64_t now(const struct larm_connection *connection)
-{
-    return connection->channel.endpoint->clock->now();
+    catch_up(connection);
 }
 
 /* Holding back pays only when requests come quicker than they can be sent. */
@@ -64,6 +74,8 @@ void larm_flush_after_submit(struct larm_connection *connection, enum larm_reque
     }
     if (larm_list_empty(&connection->in_held))
         return;
+    catch_up(connection);
+
     const uint64_t time = now(connection);
 
     if (!is_soon_after(connection, coalescing->last_submitted, time))
@@ -74,6 +86,21 @@ void larm_flush_after_submit(struct larm_connection *connection, enum larm_reque
         flush(connection);
         coalescing->last_submitted = now(connection);
     }
+}
+
+bool larm_flush_holds_writes(const struct larm_connection *connection)
+{
+    const struct larm_coalescing *coalescing = &connection->coalescing;
+
+    return coalescing->has_unsent && coalescing->burst >= UNHELD_REQUESTS &&
+           !larm_list_empty(&connection->in_held) && !coalescing->flag_follows &&
+           coalescing->unlocked_at == 0;
+}
+
+void larm_flush_note_appended(struct larm_connection *connection)
+{
+    connection->coalescing.was_appended_to = true;
+    connection->coalescing.fence_likely = false;
 }
 
 static void hold(struct larm_connection *connection)

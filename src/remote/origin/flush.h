@@ -16,6 +16,11 @@ bool larm_flush_before_submit(struct larm_connection *connection,
 /* The request, of that kind, could be issued at once. */
 void larm_flush_after_submit(struct larm_connection *connection, enum larm_request_kind kind);
 
+/* Whether a burst is under way, whose next write would join a message that is held. */
+bool larm_flush_holds_writes(const struct larm_connection *connection);
+/* Such writes have joined it. */
+void larm_flush_note_appended(struct larm_connection *connection);
+
 void larm_flush_note_record(struct larm_connection *connection, enum larm_record_fate fate);
 void larm_flush_note_offer(struct larm_connection *connection);
 void larm_flush_note_rdma(struct larm_connection *connection, size_t bytes);

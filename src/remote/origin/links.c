@@ -100,16 +100,27 @@ static bool links_at_once(const struct larm_origin *origin,
             (origin->has_slot_for_all || connection->is_watch));
 }
 
+static void note_latest(struct larm_connection *connection)
+{
+    larm_list_remove(&connection->in_slots);
+    larm_list_append(&larm_origin_of(connection)->open, &connection->in_slots);
+}
+
+void larm_link_note_appended(struct larm_connection *connection, size_t records)
+{
+    if (connection->channel.endpoint->lanes)
+        larm_demand_note(connection, records, 0);
+    note_latest(connection);
+}
+
 void larm_link_use(struct larm_connection *connection, size_t bytes)
 {
     struct larm_origin *origin = larm_origin_of(connection);
 
     if (origin->endpoint.lanes)
-        larm_demand_note(connection, bytes);
-    if (LARM_LIKELY(larm_connection_is_open_on_link(connection))) {
-        larm_list_remove(&connection->in_slots);
-        larm_list_append(&origin->open, &connection->in_slots);
-    }
+        larm_demand_note(connection, 1, bytes);
+    if (LARM_LIKELY(larm_connection_is_open_on_link(connection)))
+        note_latest(connection);
     if (LARM_LIKELY(connection->link_state != LARM_UNLINKED))
         return;
     if (links_at_once(origin, connection)) {

@@ -10,6 +10,8 @@
 
 /* Call when a request with that much data has been queued. */
 void larm_link_use(struct larm_connection *connection, size_t bytes);
+/* Or when so many have been appended to its link's message. */
+void larm_link_note_appended(struct larm_connection *connection, size_t records);
 /* Begins to give up the link, if it is open. */
 void larm_link_leave(struct larm_connection *connection);
 /* Call when something has finished on it: it moves once its goodbye and its RDMA are over. */

@@ -185,6 +185,14 @@ enum larm_clearance larm_order_check(const struct larm_order *order,
     return clearance;
 }
 
+bool larm_order_clears_server_writes(const struct larm_order *order)
+{
+    for (unsigned left = order->rules->overtakes[LARM_SERVER_WRITE]; left != 0; left &= left - 1)
+        if (!larm_list_empty(&order->outstanding[__builtin_ctz(left)].footprints))
+            return false;
+    return true;
+}
+
 bool larm_order_may_hold_rdma(const struct larm_order *order, const struct larm_request *request)
 {
     const unsigned signalled = signalled_by(request);
@@ -244,17 +252,26 @@ static void add_unproved(struct larm_order *order, struct larm_outstanding *outs
     order->unasked_footprints++;
 }
 
+void larm_order_note_server_write(struct larm_order *order, const struct larm_footprint *footprint)
+{
+    order->last_server_write = ++order->writes_issued;
+    if (order->rules->tracked & BIT(LARM_SERVER_WRITE) && footprint->span.bytes > 0)
+        add_unproved(order, &order->outstanding[LARM_SERVER_WRITE], footprint);
+}
+
 void larm_order_note_issued(struct larm_order *order, struct larm_request *request)
 {
     const struct larm_order_rules *rules = order->rules;
     const enum larm_effect effect = effect_of(request, request->route);
 
     LARM_ASSERT(effect != LARM_RDMA_WRITE || rules->proof != LARM_PROOF_NONE);
-    if (request->writes && (effect == LARM_SERVER_WRITE || rules->proof == LARM_PROOF_LATER_ANSWER))
-        order->writes_issued++;
-    if (request->writes && effect == LARM_SERVER_WRITE) {
-        order->last_server_write = order->writes_issued;
-    } else if (effect == LARM_RDMA_WRITE) {
+    if (effect == LARM_SERVER_WRITE) {
+        if (request->writes)
+            larm_order_note_server_write(order, &request->footprint);
+        return;
+    }
+    if (effect == LARM_RDMA_WRITE) {
+        order->writes_issued += rules->proof == LARM_PROOF_LATER_ANSWER;
         order->last_rdma_write.address = request->rdma_address;
         order->last_rdma_write.rkey = request->rkey;
     }

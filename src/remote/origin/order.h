@@ -68,6 +68,8 @@ void larm_order_destroy(struct larm_order *order);
 /* Whether a request of which nothing is issued may go now, by RDMA or by the server. */
 enum larm_clearance larm_order_check(const struct larm_order *order,
                                      const struct larm_request *request, enum larm_route route);
+/* Whether any write by the server could go now, whatever its bytes. */
+bool larm_order_clears_server_writes(const struct larm_order *order);
 /* A quick test: false only if RDMA would be clear. */
 bool larm_order_may_hold_rdma(const struct larm_order *order, const struct larm_request *request);
 
@@ -84,6 +86,8 @@ static inline bool larm_order_tracks_writes(const struct larm_order_rules *rules
 
 /* The request's next record or RDMA transfer has been issued. */
 void larm_order_note_issued(struct larm_order *order, struct larm_request *request);
+/* The same for a write by the server that has no request. */
+void larm_order_note_server_write(struct larm_order *order, const struct larm_footprint *footprint);
 /* The last of its RDMA transfers so far has completed. */
 void larm_order_note_transferred(struct larm_order *order, struct larm_request *request);
 /* The server will answer it, and has done so. A fence's read counts as asking too. */

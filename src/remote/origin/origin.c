@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/counters.h"
+#include "remote/origin/append.h"
 #include "remote/origin/completion.h"
 #include "remote/origin/flush.h"
 #include "remote/origin/issue.h"
@@ -126,6 +127,7 @@ struct larm_origin *larm_origin_open(const struct larm_surroundings *around, siz
         return NULL;
     }
     origin->endpoint.index = index;
+    origin->appender.lent_for = LARM_NOT_LENT;
     origin->rules = larm_order_rules_for(&origin->endpoint.transport.traits);
     larm_directory_init(&origin->directory);
     larm_list_init(&origin->open);
@@ -255,6 +257,7 @@ bool larm_origin_submit(struct larm_connection *connection, struct larm_request 
     const bool is_first = larm_list_empty(&connection->queue);
     const bool brings_ack = larm_flush_before_submit(connection, request);
 
+    LARM_ASSERT(!origin->appender.connection);
     origin->newest = request;
     larm_request_begin(connection, request);
     larm_connection_note_dirty(connection);
@@ -318,7 +321,7 @@ void larm_origin_announce_abort(struct larm_origin *origin, int status)
     const struct larm_request_head head = {.kind = LARM_REQUEST_ABORT, .status = (uint32_t)status};
     const struct larm_preamble preamble = larm_request_preamble(&head, NULL, 0);
 
-    if (!larm_endpoint_seize(&origin->endpoint))
+    if (!larm_endpoint_seize(&origin->endpoint) || !larm_append_try_close(origin))
         return;
     LARM_LIST_FOREACH(item, &origin->open)
         larm_channel_send_last(&LARM_CONNECTION_OF(item, in_slots)->channel, &preamble);

@@ -45,20 +45,19 @@ static void set_data(struct larm_request *request, const void *buffer, size_t by
     larm_request_set_answer(request, (void *)buffer, bytes);
 }
 
-static void set_scale(struct larm_request *request, struct larm_scale scale)
+uint8_t larm_encode_scale(struct larm_scale scale, uint64_t *words)
 {
-    request->head.variant = (uint8_t)(larm_float_mode() << LARM_FLOAT_MODE_SHIFT);
-    memset(request->parts, 0, LARM_LARGEST_ELEMENT);
+    const unsigned mode = larm_float_mode() << LARM_FLOAT_MODE_SHIFT;
+
+    memset(words, 0, LARM_LARGEST_ELEMENT);
     if (LARM_UNLIKELY(scale.element >= LARM_BY_OPERATION)) {
         const struct larm_operation *operation = scale.value;
 
-        request->head.variant |= (uint8_t)(operation->element | LARM_HAS_OPERATION);
-        request->fetches = operation->old != NULL;
-        request->parts[0] = operation->op | (request->fetches ? LARM_FETCHES : 0);
-    } else {
-        request->head.variant |= (uint8_t)scale.element;
-        larm_move(request->parts, scale.value, larm_element_size(scale.element));
+        words[0] = operation->op | (operation->old ? LARM_FETCHES : 0);
+        return (uint8_t)(mode | operation->element | LARM_HAS_OPERATION);
     }
+    larm_move(words, scale.value, larm_element_size(scale.element));
+    return (uint8_t)(mode | scale.element);
 }
 
 /* Gives an accumulate that fetches the next part of the caller's buffer. */
@@ -87,9 +86,10 @@ static struct larm_request *create_transfer(struct larm_pool *pool,
 
     request->reads = transfer->direction == LARM_GET;
     request->writes = !request->reads;
+    request->fetches = larm_transfer_fetches(transfer);
     request->blocking = transfer->blocking;
     if (scale_bytes > 0)
-        set_scale(request, transfer->scale);
+        request->head.variant = larm_encode_scale(transfer->scale, request->parts);
     if (list_bytes > 0) {
         memcpy(parts + scale_bytes, remote_list, list_bytes);
         memcpy(parts + scale_bytes + list_bytes, local_list, list_bytes);
@@ -102,8 +102,7 @@ static const void *local_list_of(const struct larm_request *request)
     return (const char *)request->parts + request->parts_bytes;
 }
 
-/* Patches that lie side by side in an array have overlapping spans, but other columns. */
-static void note_columns(struct larm_footprint *footprint, const struct larm_layout *patch)
+void larm_footprint_set_columns(struct larm_footprint *footprint, const struct larm_layout *patch)
 {
     const uint64_t pitch = (uint64_t)llabs(patch->axes[0].stride);
 
@@ -136,7 +135,7 @@ struct larm_request *larm_request_for_patch(struct larm_pool *pool,
     request->local = patches->local;
     request->local.axes = local_list_of(request);
     if (levels > 0)
-        note_columns(&request->footprint, &patches->remote);
+        larm_footprint_set_columns(&request->footprint, &patches->remote);
     else if (request->writes && !request->fetches)
         set_data(request, patches->local.base, patches->bytes);
     if (request->fetches)

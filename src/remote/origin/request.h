@@ -25,6 +25,12 @@ struct larm_footprint {
     uint32_t width;
 };
 
+/* Strided patches that lie side by side in an array have overlapping spans, but other columns. */
+void larm_footprint_set_columns(struct larm_footprint *footprint, const struct larm_layout *patch);
+
+/* Fills LARM_LARGEST_ELEMENT bytes for the wire, and returns the record's variant. */
+uint8_t larm_encode_scale(struct larm_scale scale, uint64_t *words);
+
 struct larm_request {
     struct larm_list entry;      /* in its connection's queue, and then among those in flight */
     struct larm_list in_awaited; /* among those that await an answer, or a mutex */

@@ -75,6 +75,19 @@ enum larm_local_plan larm_route_plan(const struct larm_net_traits *traits,
                : LARM_USE_OWN_REGION;
 }
 
+/* A put of a word follows all earlier writes, and so would take the detour. */
+bool larm_route_appends(const struct larm_net_costs *costs, struct larm_rkey rkey,
+                        enum larm_direction direction, const struct larm_layout *remote,
+                        size_t bytes)
+{
+    if (bytes <= sizeof(uint64_t))
+        return true;
+    if (costs->smallest_pull > 0 && bytes >= costs->smallest_pull)
+        return false;
+    return direction == LARM_ACC || !larm_rkey_exists(rkey) ||
+           (remote->levels > 0 && remote->row < costs->shortest_rdma_row);
+}
+
 static bool link_is_coming(const struct larm_connection *connection)
 {
     return connection->link_state == LARM_CONNECTING ||

@@ -22,6 +22,11 @@ enum larm_local_plan larm_route_plan(const struct larm_net_traits *traits,
 enum larm_clearance larm_route_choose(const struct larm_connection *connection,
                                       struct larm_request *request);
 
+/* Whether a write goes to the server in one record, while earlier ones there are outstanding. */
+bool larm_route_appends(const struct larm_net_costs *costs, struct larm_rkey rkey,
+                        enum larm_direction direction, const struct larm_layout *remote,
+                        size_t bytes);
+
 /* Whether a vector's segments of that length go together in lists, or each as a patch. */
 static inline bool larm_route_lists_segments(size_t bytes)
 {

@@ -1,0 +1,92 @@
+/*
+ * While a connection holds a message back, a small put or accumulate for its server is written
+ * straight into it, with no request. The appender keeps that message's free space from one call to
+ * the next, so whoever takes the origin's lock for anything else must first close it.
+ *
+ * Between calls it is lent out: one thread at a time may claim it, without that lock, to put a
+ * word.
+ */
+#ifndef LARM_REMOTE_ORIGIN_APPEND_H
+#define LARM_REMOTE_ORIGIN_APPEND_H
+
+#include "base/counters.h"
+#include "remote/origin/connection.h"
+
+#define LARM_NOT_LENT (-1)
+#define LARM_CLAIMED (-2)
+
+/* False, with the appender closed, if the transfer needs a request. It does not fetch. */
+bool larm_append_patch(struct larm_origin *origin, const struct larm_transfer *transfer,
+                       const struct larm_patches *patches);
+
+/* False if a thread's claim does not end at once. */
+bool larm_append_try_close(struct larm_origin *origin);
+void larm_append_close_open(struct larm_origin *origin);
+
+static inline void larm_append_close(struct larm_origin *origin)
+{
+    if (LARM_UNLIKELY(origin->appender.connection))
+        larm_append_close_open(origin);
+}
+
+/* A run of adjacent or equal spans makes one footprint. False if span does not continue the run. */
+LARM_INLINE bool larm_append_extend_run(struct larm_appender *appender, struct larm_span span)
+{
+    const size_t offset = span.start - appender->unnoted.start;
+
+    if (LARM_UNLIKELY(offset > appender->unnoted.bytes))
+        return false;
+    appender->unnoted.bytes = larm_max(appender->unnoted.bytes, offset + span.bytes);
+    return true;
+}
+
+/* The room is a multiple of the alignment, so padding fits too. */
+LARM_INLINE bool larm_append_takes(const struct larm_appender *appender, struct larm_span span,
+                                   size_t record_bytes)
+{
+    return larm_span_contains(appender->block.span, span) &&
+           record_bytes <= (size_t)(appender->end - appender->next);
+}
+
+/* Adds a record, and returns the place for what follows its head. */
+LARM_INLINE char *larm_append_record(struct larm_appender *appender, struct larm_request_head head)
+{
+    char *record = appender->next;
+
+    appender->next += larm_round_up(head.bytes, LARM_WIRE_ALIGNMENT);
+    head.sequence = appender->sequence++;
+    memcpy(record, &head, sizeof head);
+    larm_count(LARM_COUNTER_REQUESTS, 1);
+    return record + sizeof head;
+}
+
+/*
+ * A whole put, to any address of any rank; if false, it has done nothing. It needs no lock, and
+ * whoever lent the appender has seen to it that the message will leave.
+ */
+LARM_INLINE bool larm_append_word(struct larm_appender *appender, int target, void *dst,
+                                  uint64_t word)
+{
+    const struct larm_span span = {(uintptr_t)dst, sizeof word};
+    const struct larm_request_head head = {.bytes = sizeof head + sizeof word,
+                                           .kind = LARM_REQUEST_PUT,
+                                           .target = target,
+                                           .address = span.start,
+                                           .row = span.bytes};
+    int expected = target;
+
+    /* Acquire and release: each user of the appender must see what the last one did. */
+    if (atomic_load_explicit(&appender->lent_for, memory_order_relaxed) != target ||
+        !atomic_compare_exchange_strong_explicit(&appender->lent_for, &expected, LARM_CLAIMED,
+                                                 memory_order_acquire, memory_order_relaxed))
+        return false;
+    const bool fits =
+        larm_append_takes(appender, span, head.bytes) && larm_append_extend_run(appender, span);
+
+    if (LARM_LIKELY(fits))
+        memcpy(larm_append_record(appender, head), &word, sizeof word);
+    atomic_store_explicit(&appender->lent_for, target, memory_order_release);
+    return fits;
+}
+
+#endif
