@@ -31,7 +31,7 @@ void larm_flush_note_pause(struct larm_connection *connection);
 /* A put may stay in the open message until then. The flag must follow within the same call. */
 void larm_flush_expect_flag(struct larm_connection *connection);
 void larm_flush_note_new_link(struct larm_connection *connection);
-/* A reply or a completion, which the program may have been waiting for, ends a burst. */
+/* A reply or a completion that the program may have been waiting for ends a burst. */
 void larm_flush_note_reply(struct larm_connection *connection);
 
 /* A thread waits or polls, or the hold time is over. */

@@ -68,8 +68,11 @@ static void received(void *context, const void *message, size_t bytes)
 
 static void transferred(void *context, void *cookie)
 {
-    larm_flush_note_reply(context);
-    larm_request_take_completion(context, cookie);
+    struct larm_request *request = cookie;
+
+    if (!request->is_finished)
+        larm_flush_note_reply(context);
+    larm_request_take_completion(context, request);
     review(context);
 }
 
