@@ -177,8 +177,9 @@ const struct larm_setting larm_setting_table[] = {
      "How many of its busiest peers a server lends a request ring of their own. With auto, 16.",
      MEMBER(verbs_rings), INTEGER(0, 1024)},
     {"ARMCI_VERBS_POOL_SIZE", "auto",
-     "The most that a rank, and apart from it a server, pins for buffers. When they are full, "
-     "senders wait. With auto, 6 MiB for a rank and 48 MiB for a server, or twice that with no "
+     "The most that each of a rank's origins, and apart from them a server, pins for buffers. When "
+     "they are full, "
+     "senders wait. With auto, 6 MiB for an origin and 48 MiB for a server, or twice that with no "
      "shared receive queue and no limit on locked memory. Less than 256 KiB counts as 256 KiB.",
      MEMBER(verbs_pool_size), .type = LARM_SETTING_SIZE, .least = LARM_KIB, .most = 64 * LARM_GIB},
 };

@@ -5,7 +5,6 @@
 #include "base/settings.h"
 #include "node/health.h"
 
-#define SEIZE_TIME (200 * LARM_MILLISECOND)
 /*
  * With lanes, a node's origins hold at most this many links between them, and so do its servers.
  * More queue pairs would not stay in a device's cache.
@@ -160,7 +159,7 @@ void larm_endpoint_unlock(struct larm_endpoint *endpoint)
 
 bool larm_endpoint_seize(struct larm_endpoint *endpoint)
 {
-    return larm_endpoint_is_held(endpoint) || larm_endpoint_lock_within(endpoint, SEIZE_TIME);
+    return larm_endpoint_is_held(endpoint) || larm_endpoint_lock_within(endpoint, LARM_SEIZE_TIME);
 }
 
 static bool registers_under_lock(const struct larm_endpoint *endpoint)

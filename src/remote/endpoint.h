@@ -16,6 +16,9 @@ struct larm_settings;
 #define LARM_SERVER_INDEX LARM_MOST_ORIGINS
 #define LARM_MOST_ENDPOINTS (LARM_SERVER_INDEX + 1)
 
+/* How long a thread that ends the job waits for another to let go of an endpoint. */
+#define LARM_SEIZE_TIME (200 * LARM_MILLISECOND)
+
 /* All that the protocol knows of the world outside it. */
 struct larm_surroundings {
     const struct larm_net_ops *ops;

@@ -170,7 +170,7 @@ static void enable_rdma(bool enabled)
 }
 
 static bool find_pin(const struct larm_remote *remote, struct larm_span span,
-                     const struct larm_pin **found)
+                     struct larm_pin **found)
 {
     void *pinned = NULL;
     const bool is_ours = larm_arena_pin(&larm_private_arena, span, &pinned) ||

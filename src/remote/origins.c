@@ -55,34 +55,39 @@ void larm_origins_close(struct larm_origins *origins)
     origins->count = 0;
 }
 
-static bool needs_own_region(const struct larm_origins *origins, size_t index)
-{
-    return index == 0 || larm_origin_at(origins, index)->endpoint.transport.traits.registration ==
-                             LARM_NET_PER_ENDPOINT;
-}
-
 struct larm_pin *larm_origins_pin(const struct larm_origins *origins, struct larm_span span)
 {
-    struct larm_pin *pin = larm_calloc(1, sizeof *pin);
+    uint64_t unused_rkey;
+    struct larm_net_region *region =
+        larm_endpoint_register(&larm_origin_at(origins, 0)->endpoint, span, false, &unused_rkey);
+
+    if (!region)
+        return NULL;
+    struct larm_pin *pin = larm_malloc(sizeof *pin);
+
+    *pin = (struct larm_pin){.span = span, .regions = {region}};
+    return pin;
+}
+
+struct larm_net_region *larm_pin_region(struct larm_pin *pin, const struct larm_origin *origin)
+{
+    const struct larm_transport *transport = &origin->endpoint.transport;
+    const size_t i =
+        transport->traits.registration == LARM_NET_PER_ENDPOINT ? origin->endpoint.index : 0;
     uint64_t unused_rkey;
 
-    for (size_t i = 0; i < origins->count; i++) {
-        pin->regions[i] = needs_own_region(origins, i)
-                              ? larm_endpoint_register(&larm_origin_at(origins, i)->endpoint, span,
-                                                       false, &unused_rkey)
-                              : pin->regions[0];
-        if (!pin->regions[0]) {
-            free(pin);
-            return NULL;
-        }
+    if (LARM_UNLIKELY(!pin->regions[i] && !pin->is_refused[i])) {
+        pin->regions[i] = transport->ops->register_memory(
+            transport->endpoint, (void *)pin->span.start, pin->span.bytes, false, &unused_rkey);
+        pin->is_refused[i] = !pin->regions[i];
     }
-    return pin;
+    return pin->regions[i];
 }
 
 void larm_origins_unpin(const struct larm_origins *origins, struct larm_pin *pin)
 {
     for (size_t i = 0; i < origins->count; i++)
-        if (pin->regions[i] && needs_own_region(origins, i))
+        if (pin->regions[i])
             larm_endpoint_deregister(&larm_origin_at(origins, i)->endpoint, pin->regions[i]);
     free(pin);
 }

@@ -17,9 +17,12 @@ struct larm_origins {
     struct larm_serving serving;
 };
 
-/* Some memory of the library's, registered as a local buffer. A region may be NULL. */
+/* Some memory of the library's, registered as a local buffer. */
 struct larm_pin {
+    struct larm_span span;
+    /* Where each origin needs its own, it registers on first use, under its lock. */
     struct larm_net_region *regions[LARM_MOST_ORIGINS];
+    bool is_refused[LARM_MOST_ORIGINS];
 };
 
 /* How many a rank should open. chosen is a number or LARM_AUTO, and is_threaded guides the latter.
@@ -64,6 +67,8 @@ static inline struct larm_progress *larm_enter_for(const struct larm_origins *or
 /* Called with no origin's lock. NULL if the memory cannot be registered. */
 struct larm_pin *larm_origins_pin(const struct larm_origins *origins, struct larm_span span);
 void larm_origins_unpin(const struct larm_origins *origins, struct larm_pin *pin);
+/* Called with that origin's lock. NULL if it cannot use the memory where it lies. */
+struct larm_net_region *larm_pin_region(struct larm_pin *pin, const struct larm_origin *origin);
 
 /* A set of duties has a bit for each endpoint's index, and one more. */
 #define LARM_ATTEND_ORIGINS ((1U << LARM_MOST_ORIGINS) - 1)

@@ -91,9 +91,15 @@ bool larm_progress_attend(struct larm_progress *progress)
     struct larm_origin *origin = progress->origin;
 
     /* The thread may be the node's server, and must not wait out a long transfer of its rank's. */
-    if (!larm_endpoint_lock_within(&origin->endpoint, larm_hold_time(origin)))
+    if (!larm_endpoint_lock_within(&origin->endpoint,
+                                   larm_hold_time(origin) / origin->handles->origins))
         return true;
-    larm_append_close(origin);
+    if (!larm_append_close_within(origin, 0)) {
+        /* We may have taken the core of the thread that is appending. */
+        larm_lookout_set(&progress->lookout, false, now_of(progress) + larm_hold_time(origin) / 4);
+        unlock_origin(progress);
+        return false;
+    }
     larm_flush_held(origin);
     const bool worked = drive_origin(progress);
     const bool again = worked && progress->waiters == 0;

@@ -101,18 +101,19 @@ static LARM_NOINLINE bool find_local_region(const struct larm_remote *remote,
                                             enum larm_local_plan plan)
 {
     struct larm_endpoint *endpoint = &progress->origin->endpoint;
-    const struct larm_pin *pin = NULL;
+    struct larm_pin *pin = NULL;
     uint64_t unused_rkey;
 
     larm_progress_leave(progress);
     const bool is_ours = remote->find_pin(remote, span, &pin);
 
-    request->region = pin ? pin->regions[endpoint->index] : NULL;
     if (!is_ours && plan == LARM_REGISTER) {
         request->region = larm_endpoint_register(endpoint, span, true, &unused_rkey);
         request->is_transient = request->region != NULL;
     }
     larm_progress_enter(progress);
+    if (pin)
+        request->region = larm_pin_region(pin, progress->origin);
     return is_ours;
 }
 

@@ -19,7 +19,7 @@ struct larm_remote {
     struct larm_origins *origins; /* NULL in a job of one node */
     /* Whether span lies in the library's memory. If so, *pin is its registration, or NULL. */
     bool (*find_pin)(const struct larm_remote *remote, struct larm_span span,
-                     const struct larm_pin **pin);
+                     struct larm_pin **pin);
 };
 
 /* Makes an allocation's blocks known, until it is removed. */

@@ -129,8 +129,7 @@ static void wake_server(const struct larm_node *node, int server_rank)
     sim_background_knock(cluster.ranks[server_rank].background);
 }
 
-static bool find_pin(const struct larm_remote *remote, struct larm_span span,
-                     const struct larm_pin **pin)
+static bool find_pin(const struct larm_remote *remote, struct larm_span span, struct larm_pin **pin)
 {
     const struct sim_rank *rank = LARM_CONTAINER_OF(remote, struct sim_rank, access.remote);
     const bool is_ours = larm_span_contains(heap_of(rank), span);

@@ -41,8 +41,9 @@ void larm_tcp_raise_limit(int ranks)
 size_t larm_tcp_share_descriptors(struct larm_tcp_endpoint *endpoint, enum larm_net_role role)
 {
     const uint64_t total = larm_min(get_limit().rlim_cur, MAX_DESCRIPTORS);
+    const size_t sharers = role == LARM_NET_SERVER ? 1 : 1 + endpoint->device->job.further_origins;
 
-    endpoint->allowance = (int)larm_min(larm_max(total / 32, 1), MAX_ALLOWANCE);
+    endpoint->allowance = (int)larm_min(larm_max(total / 32 / sharers, 1), MAX_ALLOWANCE);
     return larm_max(total * (role == LARM_NET_SERVER ? SERVER_EIGHTHS : ORIGIN_EIGHTHS) / 8, 1);
 }
 

@@ -28,10 +28,18 @@ static bool try_reclaim(struct larm_appender *appender)
     return false;
 }
 
-static void reclaim(struct larm_origin *origin)
+static bool reclaim(struct larm_origin *origin, uint64_t duration)
 {
-    while (!try_reclaim(&origin->appender))
-        origin->endpoint.clock->sleep(NULL, 0, RECLAIM_NAP);
+    const struct larm_clock *clock = origin->endpoint.clock;
+
+    if (LARM_LIKELY(try_reclaim(&origin->appender)))
+        return true;
+    for (const uint64_t start = clock->now(); clock->now() - start < duration;) {
+        clock->sleep(NULL, 0, RECLAIM_NAP);
+        if (try_reclaim(&origin->appender))
+            return true;
+    }
+    return false;
 }
 
 static void note_run(struct larm_appender *appender)
@@ -56,17 +64,11 @@ static void commit(struct larm_appender *appender)
     appender->connection = NULL;
 }
 
-bool larm_append_try_close(struct larm_origin *origin)
+bool larm_append_close_within(struct larm_origin *origin, uint64_t duration)
 {
-    if (origin->appender.connection && try_reclaim(&origin->appender))
+    if (origin->appender.connection && reclaim(origin, duration))
         commit(&origin->appender);
     return !origin->appender.connection;
-}
-
-void larm_append_close_open(struct larm_origin *origin)
-{
-    reclaim(origin);
-    commit(&origin->appender);
 }
 
 /* Whether a write for the server would be issued at once and then held, whatever its bytes. */
@@ -182,7 +184,7 @@ bool larm_append_patch(struct larm_origin *origin, const struct larm_transfer *t
         transfer->direction != LARM_GET && patches->bytes <= LONGEST_APPENDED;
 
     if (appender->connection) {
-        reclaim(origin);
+        reclaim(origin, LARM_NEVER);
         if (!is_small_write || !takes(origin, transfer, patches, length))
             commit(appender);
     }

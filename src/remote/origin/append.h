@@ -19,14 +19,13 @@
 bool larm_append_patch(struct larm_origin *origin, const struct larm_transfer *transfer,
                        const struct larm_patches *patches);
 
-/* False if a thread's claim does not end at once. */
-bool larm_append_try_close(struct larm_origin *origin);
-void larm_append_close_open(struct larm_origin *origin);
+/* False if a thread's claim on it lasts longer than that, which may be 0 or LARM_NEVER. */
+bool larm_append_close_within(struct larm_origin *origin, uint64_t duration);
 
 static inline void larm_append_close(struct larm_origin *origin)
 {
     if (LARM_UNLIKELY(origin->appender.connection))
-        larm_append_close_open(origin);
+        larm_append_close_within(origin, LARM_NEVER);
 }
 
 /* A run of adjacent or equal spans makes one footprint. False if span does not continue the run. */

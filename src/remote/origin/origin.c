@@ -188,7 +188,7 @@ void larm_origin_start(struct larm_origin *origin, struct larm_handles *handles,
     origin->cap = cap == SIZE_MAX ? cap : share_of(origin, cap);
     origin->has_slot_for_all = origin->cap >= share_of(origin, larm_far_servers(t));
     origin->by_server = larm_calloc((size_t)t->servers, sizeof(void *));
-    if (origin->endpoint.lanes && !origin->has_slot_for_all && t->local_rank == 0)
+    if (origin->endpoint.lanes && cap < larm_far_servers(t) && t->local_rank == 0)
         watch_next_node(origin);
 }
 
@@ -324,7 +324,8 @@ void larm_origin_announce_abort(struct larm_origin *origin, int status)
     const struct larm_request_head head = {.kind = LARM_REQUEST_ABORT, .status = (uint32_t)status};
     const struct larm_preamble preamble = larm_request_preamble(&head, NULL, 0);
 
-    if (!larm_endpoint_seize(&origin->endpoint) || !larm_append_try_close(origin))
+    if (!larm_endpoint_seize(&origin->endpoint) ||
+        !larm_append_close_within(origin, LARM_SEIZE_TIME))
         return;
     LARM_LIST_FOREACH(item, &origin->open)
         larm_channel_send_last(&LARM_CONNECTION_OF(item, in_slots)->channel, &preamble);

@@ -3,6 +3,7 @@
 #define ORIGIN_BUDGET (6 * LARM_MIB)
 #define SERVER_BUDGET (48 * LARM_MIB)
 #define MIN_BUDGET (LARM_VERBS_MIN_LOCKABLE / 4)
+#define LEAST_SHARED_BUDGET (2 * LARM_MIB)
 /* Most providers pin each queue pair's send queue. At most this much is left for that. */
 #define QUEUE_ALLOWANCE LARM_GIB
 #define RETRY_TICK UINT64_C(4096)
@@ -41,10 +42,11 @@ static uint64_t endpoints_in(const struct larm_verbs_share *share, enum larm_net
     return role == LARM_NET_SERVER ? 1 : 1 + share->further_origins;
 }
 
-/* Each needs the least budget, and takes a queue pair of its own from those of the links. */
+/* Each needs buffers for a full window, and takes a queue pair of its own from those of the links.
+ */
 size_t larm_verbs_further_origins(const struct larm_verbs_share *share, size_t wanted)
 {
-    const uint64_t room = larm_min(share->lockable / LARM_VERBS_MIN_LOCKABLE,
+    const uint64_t room = larm_min(share->lockable / 4 / LEAST_SHARED_BUDGET,
                                    (uint64_t)(share->limits.max_qp / 4 / share->ranks / 2));
 
     return larm_min(wanted, larm_max(room, 1) - 1);
