@@ -77,9 +77,6 @@ static inline void *larm_abi_attached(const armci_meminfo_t *meminfo, char *bloc
     return block + offset;
 }
 
-/* The highest of the levels from MPI_THREAD_SINGLE on, in Open MPI and MPICH alike. */
-#define LARM_THREAD_MULTIPLE 3
-
 static inline void larm_check_thread_level(const char *call, int level)
 {
     larm_check_range(call, "level", level, 0, LARM_THREAD_MULTIPLE);

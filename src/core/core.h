@@ -28,6 +28,9 @@ struct larm_abi {
 /* Ends the job if the process holds a library of the rival ABI. Each Init does this too. */
 void larm_core_refuse_rival(const char *call, const struct larm_abi *abi);
 
+/* The highest of the levels from MPI_THREAD_SINGLE on, in Open MPI and MPICH alike. */
+#define LARM_THREAD_MULTIPLE 3
+
 /*
  * Counts one Init. If the library is not running it starts, on comm unless that is NULL. Threads
  * may call at once in any case, but with is_threaded the library spends memory on their speed.
