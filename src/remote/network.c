@@ -139,7 +139,7 @@ static void open_further_origins(void)
     const size_t room =
         larm_min(larm_endpoint_cap(first, most_links()),
                  ops->most_origins ? ops->most_origins(network.around.device) : SIZE_MAX);
-    char why[WHY_BYTES] = "the limits on connections or locked memory allow no more";
+    char why[WHY_BYTES] = "connections, endpoints or locked memory would run short";
 
     while (network.origins.count < larm_min(wanted, room) &&
            larm_origins_open(&network.origins, &network.around, why, sizeof why))

@@ -249,10 +249,12 @@ int strict_open_endpoint(struct fid_domain *handle, struct fi_info *info, struct
     static struct fi_ops_ep ops = {.size = sizeof ops, .getopt = get_option};
     static struct fi_ops_cm naming = {.size = sizeof naming, .getname = getname};
     struct strict_domain *const domain = ENTER(handle, domain);
+    const char *const origins = getenv("ARMCI_ORIGINS");
 
     if (endpoints_open >= strict.endpoints)
         return strict_leave(domain, -FI_ENOSPC);
-    RULE(++endpoints_open <= 2 || !getenv("TEST_PATH"), "a rank opens more than two endpoints");
+    RULE(++endpoints_open <= 1 + (origins ? strtol(origins, NULL, 10) : 1) || !getenv("TEST_PATH"),
+         "a rank opens more endpoints than a server's and the origins' that it was asked for");
     RULE(info->tx_attr->size <= FAIR_TRANSMITS && info->rx_attr->size <= FAIR_RECEIVES,
          "an endpoint takes more than its share of the adapter's queues");
     domain->needs_patience = info->ep_attr->protocol == STRICT_PROTO_CXI_RNR;

@@ -14,6 +14,8 @@
 #include "net/ofi/watch.h"
 
 #define MOST_LINKS_DUMPED 32
+/* Half of what a Slingshot adapter has, which leaves MPI its own. */
+#define MOST_ORIGINS_OF_A_HOST 256
 
 /* 4.1 MiB and 7.3 MiB. An origin has a receive for each credit of eight servers. */
 static const struct larm_ofi_counts counts_of[] = {
@@ -64,6 +66,12 @@ static void close_device(struct larm_net_device *handle)
 
     larm_ofi.freeinfo(device->info);
     free(device);
+}
+
+static size_t most_origins(const struct larm_net_device *handle)
+{
+    return larm_max(MOST_ORIGINS_OF_A_HOST / (size_t)((const struct device *)handle)->job.host_size,
+                    1);
 }
 
 static const char *device_path(const struct larm_net_device *handle)
@@ -283,6 +291,7 @@ const struct larm_net_ops larm_ofi_ops = {
     .count_devices = count_devices,
     .open_device = open_device,
     .close_device = close_device,
+    .most_origins = most_origins,
     .device_path = device_path,
     .open_endpoint = open_endpoint,
     .close_endpoint = close_endpoint,
