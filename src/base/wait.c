@@ -23,11 +23,19 @@ static bool attempt_work(struct larm_wait *wait, uint64_t now)
     return work && !wait->leaf && work->attempt(work, wait, now);
 }
 
+static bool spins_quickly(const struct larm_wait *wait)
+{
+    const struct larm_waiting *waiting = wait->waiting;
+
+    return wait->spins < QUICK_SPINS && !waiting->is_crowded &&
+           !(wait->one_sided && waiting->work && waiting->work->is_attempted_at_once);
+}
+
 bool larm_wait_spin(struct larm_wait *wait)
 {
     const struct larm_waiting *waiting = wait->waiting;
 
-    if (wait->spins < QUICK_SPINS && !waiting->is_crowded) {
+    if (spins_quickly(wait)) {
         wait->spins++;
         larm_relax();
         return true;

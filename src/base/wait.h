@@ -59,6 +59,7 @@ struct larm_wait_work {
     bool (*attempt)(struct larm_wait_work *work, struct larm_wait *wait, uint64_t now);
     /* The thread is about to sleep, or its wait is over. */
     void (*withdraw)(struct larm_wait_work *work, struct larm_wait *wait, bool sleeps);
+    bool is_attempted_at_once; /* by a one-sided wait, which otherwise spins a little first */
 };
 
 /* How one rank's threads wait. Changed only while none does. */

@@ -4,6 +4,11 @@
 
 /* For so long after a request, another is likely. */
 #define BUSY_TIME LARM_MILLISECOND
+/*
+ * A transport whose sends cost this much goes through the kernel. A wait's first spins are then
+ * system calls that last for most of a round trip, and taking over is cheap beside that.
+ */
+#define SLOW_SEND (2 * LARM_MICROSECOND)
 
 /* How long the background thread polls for the next request before it sleeps. */
 static const uint64_t linger_in[] = {[LARM_SEAT_SHARED] = 0,
@@ -181,14 +186,17 @@ void larm_serving_start(struct larm_serving *serving, struct larm_server *server
                         struct larm_waiting *waiting, enum larm_seat seat,
                         const struct larm_waker *waker, void *context)
 {
-    *serving = (struct larm_serving){.server = server,
-                                     .waiting = waiting,
-                                     .seat = seat,
-                                     .assistance = {attempt_assistance, withdraw}};
+    *serving =
+        (struct larm_serving){.server = server,
+                              .waiting = waiting,
+                              .seat = seat,
+                              .assistance = {.attempt = attempt_assistance, .withdraw = withdraw}};
     if (!server)
         return;
     serving->lookout = (struct larm_lookout){&server->endpoint, waker, context, false, LARM_NEVER};
     larm_lookout_set(&serving->lookout, true, 0);
+    serving->assistance.is_attempted_at_once =
+        server->endpoint.transport.traits.costs.send >= SLOW_SEND;
     if (takes_assistance(serving))
         waiting->work = &serving->assistance;
 }

@@ -1,6 +1,6 @@
 UNIT_TESTS = testing/unit/base testing/unit/kernels testing/unit/node testing/unit/origin testing/unit/wire
 UNIT_TESTS += testing/unit/arena testing/unit/budget testing/unit/capacity testing/unit/pages
-UNIT_TESTS += testing/unit/credit testing/unit/lanes testing/unit/view
+UNIT_TESTS += testing/unit/credit testing/unit/lanes testing/unit/serving testing/unit/view
 check_PROGRAMS += $(UNIT_TESTS)
 TESTS += $(UNIT_TESTS)
 
@@ -14,5 +14,6 @@ testing_unit_lanes_LDADD = testing/libtap.la libarmci_core.la
 testing_unit_node_LDADD = testing/libtap.la libarmci_core.la
 testing_unit_origin_LDADD = testing/libtap.la libarmci_core.la
 testing_unit_pages_LDADD = testing/libtap.la libarmci_core.la
+testing_unit_serving_LDADD = testing/libtap.la libarmci_core.la
 testing_unit_view_LDADD = testing/libtap.la libarmci_core.la
 testing_unit_wire_LDADD = testing/libtap.la libarmci_core.la
