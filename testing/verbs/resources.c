@@ -85,6 +85,38 @@ static void a_slow_route_does_not_hold_the_endpoint(void)
     rig_end();
 }
 
+/* RoCE ignores the LID, so each gives another route to our own port. */
+static bool sends_by_route(struct larm_verbs_ud *ud, uint16_t lid)
+{
+    struct larm_verbs_contact contact = larm_verbs_ud_contact(ud);
+    const uint64_t before = ud->sent;
+
+    if (contact.location.network != LARM_VERBS_INFINIBAND)
+        contact.location.lid = lid;
+    larm_verbs_ud_send_data(ud, &contact, NULL, 0);
+    return ud->sent > before;
+}
+
+/* Routes go once the device has done with them, which only a signalled send can show. */
+static void a_slow_route_that_fills_the_table_stops_no_others(void)
+{
+    rig_start("");
+
+    struct larm_verbs_ud *const ud = &rig_inside(rig_open(LARM_NET_ORIGIN, 1))->ud;
+
+    ud->max_routes = 2;
+    RUN_UNTIL(ud->sent > 0 || sends_by_route(ud, 1));
+    rig_set_profile("arp=200000");
+    sends_by_route(ud, 2);
+    rig_set_profile("");
+    for (uint16_t lid = 3; lid < 7; lid++) {
+        const uint64_t before = ud->sent;
+
+        RUN_UNTIL(ud->sent > before || sends_by_route(ud, lid));
+    }
+    rig_end();
+}
+
 static void queue_pairs_are_lean_where_they_can_be(void)
 {
     for (int is_offered = 0; is_offered <= 1; is_offered++) {
@@ -339,6 +371,7 @@ void run_resource_cases(void)
     TAP_RUN(every_failure_to_open_is_explained_and_undone);
     TAP_RUN(a_failure_to_connect_is_retried_or_explained);
     TAP_RUN(a_slow_route_does_not_hold_the_endpoint);
+    TAP_RUN(a_slow_route_that_fills_the_table_stops_no_others);
     TAP_RUN(queue_pairs_are_lean_where_they_can_be);
 #ifdef HAVE_IBV_REG_MR_IOVA2
     TAP_RUN(only_what_a_completion_announces_is_relaxed);

@@ -115,7 +115,8 @@ static bool routes_are_full(const struct larm_verbs_ud *ud)
 static int find_route(struct larm_verbs_ud *ud, const struct larm_verbs_location *to,
                       struct ibv_ah **handle)
 {
-    if (routes_are_full(ud) &&
+    /* Only a signalled send can tell us that. The next is one, even if its route is too many. */
+    if (routes_are_full(ud) && ud->signalled == ud->sent &&
         (ud->must_forget_routes || !larm_verbs_routes_include(&ud->routes, to))) {
         /* Sends on known routes stop too, or the device might never have done. */
         ud->must_forget_routes = larm_verbs_ud_unsent(ud) > 0;
