@@ -13,10 +13,18 @@ static void insert(struct problems *problems, const struct problem *problem)
             return;
         }
     }
-    if (problems->count < MOST_PROBLEMS)
+    if (problems->count < MOST_PROBLEMS) {
         problems->list[problems->count++] = *problem;
-    else
-        problems->left_out++;
+        return;
+    }
+    problems->left_out++;
+    /* An error takes the place of the last warning. */
+    for (int i = MOST_PROBLEMS - 1; problem->severity == ERROR && i >= 0; i--) {
+        if (problems->list[i].severity == WARNING) {
+            problems->list[i] = *problem;
+            return;
+        }
+    }
 }
 
 void add_problem(struct problems *problems, enum severity severity, const char *remedy,

@@ -69,6 +69,7 @@ static void show_survey(struct check *check, const struct survey *survey)
     struct verdict verdict = verdict_on(survey);
 
     examine_links(survey, &verdict, check->of_job);
+    examine_streams(check->of_job);
     if (prints_text(check->report))
         print_links(survey, &verdict, streams_per_link());
     if (json_of(check->report))
@@ -161,6 +162,8 @@ void check_deeply(const struct deep_options *options, struct report *report, str
         run_trial(&check, number);
     report_save(report);
     try_thresholds(&check.workspace, options->time / 100 * PERCENT_FOR_THRESHOLDS, report);
+    report_save(report);
     write_counters(json_of(report));
+    report_save(report);
     workspace_close(&check.workspace);
 }

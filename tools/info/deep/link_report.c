@@ -93,11 +93,15 @@ static void examine_slow_links(const struct survey *survey, const struct verdict
                                struct problems *problems)
 {
     int count = 0;
+    size_t unconfirmed = 0;
 
     for (size_t i = 0; i < verdict->suspect_count; i++) {
         const struct suspect *suspect = &verdict->suspects[i];
         const enum measure measure = suspect->excess.measure;
 
+        unconfirmed +=
+            link_of(survey, suspect->origin, suspect->target)->tries < TRIES_TO_CONFIRM &&
+            !pair_crawls(survey, suspect->origin, suspect->target);
         if (is_slow_link(survey, verdict, suspect) && ++count <= MOST_NAMED)
             add_problem(problems, WARNING,
                         "have the site look at the route between them, and at its error counters",
@@ -109,6 +113,9 @@ static void examine_slow_links(const struct survey *survey, const struct verdict
                         label_of(measure, verdict->typical.cost[measure]).text);
     }
     count_the_rest(problems, WARNING, count, "links are slow");
+    if (count > 0 && unconfirmed > 0)
+        add_problem(problems, WARNING, "see the matrices in the JSON report",
+                    "%zu more links seemed slow, but there was no time to confirm it", unconfirmed);
 }
 
 static void examine_left_out(const struct survey *survey, const struct verdict *verdict,

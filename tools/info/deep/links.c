@@ -40,6 +40,26 @@ int streams_per_link(void)
     return fewest;
 }
 
+void examine_streams(struct problems *problems)
+{
+    const struct larm_node_entry *fewest = larm_topology.node_entries;
+    const struct larm_node_entry *most = fewest;
+
+    for (int node = 1; node < larm_topology.nodes; node++) {
+        const struct larm_node_entry *entry = &larm_topology.node_entries[node];
+
+        fewest = entry->servers < fewest->servers ? entry : fewest;
+        most = entry->servers > most->servers ? entry : most;
+    }
+    if (fewest->servers < most->servers)
+        add_problem(problems, WARNING,
+                    "give every node as many ranks, and compare their adapters with armci-info",
+                    "node %td (%s) has %d of the %d servers that another has, so no more were "
+                    "timed on any node",
+                    fewest - larm_topology.node_entries, fewest->host, fewest->servers,
+                    most->servers);
+}
+
 static uint64_t time_call(const struct probe *probe, enum measure measure, size_t bytes)
 {
     const uint64_t start = larm_now();
@@ -113,18 +133,15 @@ static void run_round(const struct workspace *workspace, int partner, int stream
     }
 }
 
-/* The bandwidths add up, and the latency is the slowest's. */
+/* Every stream counts as the slowest, or one bad adapter would be lost among the others. */
 static struct timing join_streams(const struct timing *timings, int streams)
 {
     struct timing joint = {0};
-    float rate = 0;
 
-    for (int stream = 0; stream < streams; stream++) {
-        rate += 1 / timings[stream].cost[BYTE_TIME];
+    for (int stream = 0; stream < streams; stream++)
         for (int measure = 0; measure < MEASURES; measure++)
             joint.cost[measure] = fmaxf(joint.cost[measure], timings[stream].cost[measure]);
-    }
-    joint.cost[BYTE_TIME] = 1 / rate;
+    joint.cost[BYTE_TIME] /= (float)streams;
     return joint;
 }
 

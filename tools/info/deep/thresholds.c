@@ -64,7 +64,7 @@ static void accumulate(const struct workspace *workspace, enum memory memory, si
     const long scale = 0;
 
     ARMCIX_NbAcc(ARMCI_ACC_LNG, &scale, workspace->buffers[memory], block_of(workspace, target),
-                 bytes, target, NULL);
+                 larm_round_down(bytes, sizeof scale), target, NULL);
 }
 
 static void get_after_accumulate(const struct workspace *workspace, size_t bytes, int target)
