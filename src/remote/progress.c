@@ -13,6 +13,9 @@ _Static_assert(REQUEST_LIMIT <= 1U << (31 - LARM_SHORT_GENERATION_BITS),
 /* A caller that waits at once, as Global Arrays does, takes its transfer back within this. */
 #define DELEGATION_DELAY (20 * LARM_MICROSECOND)
 
+/* Until then the transport may need ticks, to repeat what the last request sent. */
+#define TICKS_BEFORE_DOZING 5
+
 static uint64_t now_of(const struct larm_progress *progress)
 {
     return progress->waiting->clock->now();
@@ -48,7 +51,7 @@ void larm_progress_poll(struct larm_progress *progress)
 
 static void watch_origin(struct larm_progress *progress, bool watched, uint64_t alarm)
 {
-    progress->is_called = false;
+    progress->is_called = progress->is_dozing = false;
     larm_lookout_set(&progress->lookout, watched, alarm);
 }
 
@@ -71,7 +74,8 @@ static bool misses_timer(const struct larm_progress *progress)
 {
     const struct larm_lookout *lookout = &progress->lookout;
 
-    return lookout->is_watched && larm_lookout_lanes_due(lookout->endpoint) < lookout->alarm;
+    return lookout->is_watched && (larm_lookout_lanes_due(lookout->endpoint) < lookout->alarm ||
+                                   (progress->is_dozing && progress->quiet_ticks == 0));
 }
 
 void larm_progress_leave(struct larm_progress *progress)
@@ -118,10 +122,13 @@ bool larm_progress_watch_idle_origin(struct larm_progress *progress)
 {
     struct larm_origin *origin = progress->origin;
 
-    if (!origin->endpoint.transport.traits.can_sleep || progress->waiters > 0 ||
+    progress->quiet_ticks += progress->quiet_ticks < TICKS_BEFORE_DOZING;
+    if (!origin->endpoint.transport.traits.can_sleep ||
+        progress->quiet_ticks < TICKS_BEFORE_DOZING || progress->waiters > 0 ||
         progress->is_called || larm_origin_needs_polling(origin))
         return false;
     watch_origin(progress, true, larm_lookout_arm(&origin->endpoint));
+    progress->is_dozing = true;
     return true;
 }
 
@@ -264,6 +271,7 @@ void larm_progress_submit(struct larm_progress *progress, struct larm_request *r
     struct larm_connection *connection = larm_origin_connection(origin, request->head.target);
     const bool writes = request->writes;
 
+    progress->quiet_ticks = 0;
     if (LARM_UNLIKELY(origin->requests >= progress->most_requests))
         await_room(progress, request->head.target);
     if (may_be_held_needlessly(connection, request) || (request->is_long && origin->staging.taken))

@@ -21,6 +21,8 @@ struct larm_progress {
     struct larm_lookout lookout;
     size_t waiters;
     size_t submits_since_poll;
+    unsigned quiet_ticks;   /* since the last request */
+    bool is_dozing;         /* the background thread seldom ticks */
     bool is_called;         /* the background thread will come within the hold time */
     bool has_watcher;       /* one waiter sleeps on the endpoint, and the others on the event */
     uint64_t watcher_wakes; /* at the latest */
@@ -64,7 +66,10 @@ static inline void larm_progress_await(struct larm_progress *progress, struct la
 void larm_progress_poll(struct larm_progress *progress);
 void larm_progress_leave(struct larm_progress *progress);
 
-/* Has whatever reaches an idle origin wake the background thread. False if it is not idle. */
+/*
+ * For each tick of a background thread that would rather doze. Has whatever reaches an idle origin
+ * wake that thread. False if it is not idle, or has not been so for long.
+ */
 bool larm_progress_watch_idle_origin(struct larm_progress *progress);
 
 /* For the background thread, which holds no lock. True if it should call again at once. */

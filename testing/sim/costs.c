@@ -191,6 +191,30 @@ static void an_endpoint_that_cannot_sleep_is_seldom_polled_when_idle(struct sim_
     CHECK(sim_cluster_wake_ups() - before <= (uint64_t)sim_cluster_size() * 1100);
 }
 
+static int ticks_until_dozing(struct larm_progress *progress)
+{
+    int ticks = 1;
+
+    larm_endpoint_lock(&progress->origin->endpoint);
+    while (ticks < 100 && !larm_progress_watch_idle_origin(progress))
+        ticks++;
+    larm_endpoint_unlock(&progress->origin->endpoint);
+    return ticks;
+}
+
+/* A lost packet is repeated at a tick, so a put that needs nothing else must bring those back. */
+static void a_lone_put_ends_the_threads_doze(struct sim_rank *rank)
+{
+    struct larm_progress *progress = rank->origins.progress[0];
+
+    for (int round = 0; round < 2; round++) {
+        sim_compute(10 * LARM_MILLISECOND);
+        CHECK_EQ(ticks_until_dozing(progress), 5);
+        start(rank, LARM_PUT, 1, 0);
+        CHECK(progress->is_called);
+    }
+}
+
 static void an_idle_job_wakes_nobody(struct sim_rank *rank)
 {
     sim_compute(LARM_MILLISECOND);
@@ -264,10 +288,12 @@ int main(void)
             RUN_CASE(with_no_proof_puts_go_to_the_server_without_a_wait);
         }
         RUN_CASE(a_burst_of_accumulates_needs_no_requests_and_leaves_by_itself);
-        if (traits.can_sleep)
+        if (traits.can_sleep) {
             RUN_CASE(an_idle_job_wakes_nobody);
-        else
+            RUN_CASE(a_lone_put_ends_the_threads_doze);
+        } else {
             RUN_CASE(an_endpoint_that_cannot_sleep_is_seldom_polled_when_idle);
+        }
     }
     return tap_done();
 }
