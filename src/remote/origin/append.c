@@ -4,7 +4,6 @@
 #include "remote/origin/completion.h"
 #include "remote/origin/flush.h"
 #include "remote/origin/links.h"
-#include "remote/origin/origin.h"
 #include "remote/origin/route.h"
 
 /* Beside the copying of more, a request costs little. */
@@ -91,16 +90,18 @@ static bool open_for(struct larm_origin *origin, const struct larm_transfer *tra
                      const struct larm_patches *patches, size_t length)
 {
     struct larm_appender *appender = &origin->appender;
-    struct larm_connection *connection = larm_origin_connection(origin, transfer->target);
-    const struct larm_channel *channel = &connection->channel;
+    struct larm_connection *connection =
+        origin->by_server[larm_server_number(origin->endpoint.topology, transfer->target)];
     const struct larm_block *block =
-        would_hold_any_write(connection)
+        connection && would_hold_any_write(connection)
             ? larm_directory_find(&origin->directory, transfer->target, patches->remote_span)
             : NULL;
     size_t room;
 
     if (!block || !goes_to_server(origin, block, transfer, patches))
         return false;
+    const struct larm_channel *channel = &connection->channel;
+
     appender->start =
         channel->ops->reserve(channel->link, larm_round_up(length, LARM_WIRE_ALIGNMENT), &room);
     if (!appender->start)
