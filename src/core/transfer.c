@@ -59,8 +59,20 @@ LARM_INLINE void move_contiguous(const struct larm_transfer *transfer, const voi
         move(transfer, src, dst, &shape);
 }
 
+/* If so, the put or, with a scale, the accumulate has been made. */
+LARM_INLINE bool continues_burst(const void *src, void *dst, size_t bytes, int proc,
+                                 const struct larm_scale *scale)
+{
+    return bytes == sizeof(uint64_t) && (unsigned)proc < larm_shortcut.ranks && src &&
+           larm_remote_append_word(&larm_access.remote, src, dst, proc, scale);
+}
+
 int larm_general_contiguous(const struct larm_call *call, const void *src, void *dst, size_t bytes)
 {
+    if (call->direction == LARM_ACC && larm_is_plain_scale(call->type, call->scale, bytes) &&
+        continues_burst(src, dst, bytes, call->proc,
+                        &(struct larm_scale){(enum larm_element)call->type, call->scale}))
+        return 0;
     struct larm_handle pending;
     const struct larm_transfer transfer = begin(call, &pending);
 
@@ -68,18 +80,11 @@ int larm_general_contiguous(const struct larm_call *call, const void *src, void 
     return end(call, pending);
 }
 
-/* If so, the put has been made. */
-LARM_INLINE bool continues_burst(const void *src, void *dst, size_t bytes, int proc)
-{
-    return bytes == sizeof(uint64_t) && (unsigned)proc < larm_shortcut.ranks && src &&
-           larm_remote_append_word(&larm_access.remote, src, dst, proc);
-}
-
 #define DEFINE_GENERAL_PATH(function, direction_, blocking_)                                       \
     int function(const void *src, void *dst, size_t bytes, int proc, void *handle,                 \
                  const char *call)                                                                 \
     {                                                                                              \
-        if ((direction_) == LARM_PUT && continues_burst(src, dst, bytes, proc))                    \
+        if ((direction_) == LARM_PUT && continues_burst(src, dst, bytes, proc, NULL))              \
             return 0;                                                                              \
         return larm_general_contiguous(                                                            \
             &(struct larm_call){call, direction_, proc, blocking_, handle, 0, NULL}, src, dst,     \

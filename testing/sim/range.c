@@ -229,9 +229,11 @@ static void issue(struct range *range, struct larm_transfer transfer, const stru
     void *remote[MOST_RUNS];
 
     if (!runs->is_vector) {
-        if (transfer.direction == LARM_PUT && runs->count == 1 && runs->bytes == WORD &&
+        if (transfer.direction != LARM_GET && transfer.scale.element != LARM_BY_OPERATION &&
+            runs->count == 1 && runs->bytes == WORD &&
             larm_remote_append_word(&access->remote, buffer, range->remote + runs->remote[0],
-                                    range->target))
+                                    range->target,
+                                    transfer.direction == LARM_ACC ? &transfer.scale : NULL))
             return;
         larm_access_patch(access, &transfer, buffer, range->remote + runs->remote[0], &runs->shape);
         return;
@@ -348,8 +350,7 @@ static void write_a_burst(struct range *range)
             draw_columns(range, WORD, &runs);
         } else {
             runs.count = 1;
-            runs.shape.row = runs.bytes =
-                direction == LARM_PUT && !sim_one_in(8) ? WORD : random_length(64, WORD);
+            runs.shape.row = runs.bytes = !sim_one_in(4) ? WORD : random_length(64, WORD);
             runs.remote[0] = is_run && place + runs.bytes <= range->bytes
                                  ? place
                                  : random_place(range, runs.bytes, WORD);

@@ -3,7 +3,7 @@
  * straight into it, with no request. The appender keeps that message's free space from one call to
  * the next, so whoever takes the origin's lock for anything else must first close it.
  *
- * Between calls it is lent out: one thread at a time may claim it, without that lock, to put a
+ * Between calls it is lent out: one thread at a time may claim it, without that lock, to write a
  * word.
  */
 #ifndef LARM_REMOTE_ORIGIN_APPEND_H
@@ -60,30 +60,40 @@ LARM_INLINE char *larm_append_record(struct larm_appender *appender, struct larm
 }
 
 /*
- * A whole put, to any address of any rank; if false, it has done nothing. It needs no lock, and
- * whoever lent the appender has seen to it that the message will leave.
+ * A whole put, or with a scale an accumulate, to any address of any rank. If false, it has done
+ * nothing. It needs no lock, and whoever lent the appender has seen to it that the message leaves.
  */
 LARM_INLINE bool larm_append_word(struct larm_appender *appender, int target, void *dst,
-                                  uint64_t word)
+                                  uint64_t word, const struct larm_scale *scale)
 {
+    uint64_t encoded[LARM_LARGEST_ELEMENT / sizeof(uint64_t)];
+    const size_t scale_bytes = scale ? sizeof encoded : 0;
     const struct larm_span span = {(uintptr_t)dst, sizeof word};
-    const struct larm_request_head head = {.bytes = sizeof head + sizeof word,
-                                           .kind = LARM_REQUEST_PUT,
-                                           .target = target,
-                                           .address = span.start,
-                                           .row = span.bytes};
+    struct larm_request_head head = {.bytes = (uint32_t)(sizeof head + scale_bytes + sizeof word),
+                                     .kind = scale ? LARM_REQUEST_ACC : LARM_REQUEST_PUT,
+                                     .target = target,
+                                     .address = span.start,
+                                     .row = span.bytes};
     int expected = target;
 
+    if (atomic_load_explicit(&appender->lent_for, memory_order_relaxed) != target)
+        return false;
+    if (scale)
+        head.variant = larm_encode_scale(*scale, encoded);
     /* Acquire and release: each user of the appender must see what the last one did. */
-    if (atomic_load_explicit(&appender->lent_for, memory_order_relaxed) != target ||
-        !atomic_compare_exchange_strong_explicit(&appender->lent_for, &expected, LARM_CLAIMED,
+    if (!atomic_compare_exchange_strong_explicit(&appender->lent_for, &expected, LARM_CLAIMED,
                                                  memory_order_acquire, memory_order_relaxed))
         return false;
     const bool fits =
         larm_append_takes(appender, span, head.bytes) && larm_append_extend_run(appender, span);
 
-    if (LARM_LIKELY(fits))
-        memcpy(larm_append_record(appender, head), &word, sizeof word);
+    if (LARM_LIKELY(fits)) {
+        char *parts = larm_append_record(appender, head);
+
+        if (scale)
+            memcpy(parts, encoded, sizeof encoded);
+        memcpy(parts + scale_bytes, &word, sizeof word);
+    }
     atomic_store_explicit(&appender->lent_for, target, memory_order_release);
     return fits;
 }
