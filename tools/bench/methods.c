@@ -43,6 +43,26 @@ static void loop_acc(void *state, long calls)
     }
 }
 
+static void loop_put_burst(void *state, long calls)
+{
+    const struct transfer t = *(struct transfer *)state;
+
+    for (long i = 0; i < calls; i++)
+        ARMCI_Put(t.buffer, t.remote, line_bytes(&t), t.holder);
+    ARMCI_Fence(t.holder);
+}
+
+static void loop_acc_burst(void *state, long calls)
+{
+    const struct transfer t = *(struct transfer *)state;
+
+    for (long i = 0; i < calls; i++)
+        ARMCI_Acc(ARMCI_ACC_DBL, &one, t.buffer, t.remote, line_bytes(&t), t.holder);
+    ARMCI_Fence(t.holder);
+}
+
+const struct method put_burst = {.loop = loop_put_burst, .effect = EFFECT_PUT};
+const struct method acc_burst = {.loop = loop_acc_burst, .effect = EFFECT_ACC};
 const struct method put_contiguous = {.loop = loop_put, .effect = EFFECT_PUT};
 const struct method get_contiguous = {.loop = loop_get, .effect = EFFECT_GET};
 const struct method acc_contiguous = {.loop = loop_acc, .effect = EFFECT_ACC};

@@ -45,6 +45,7 @@ struct transfer {
 
 /* Puts and accumulates are fenced after every call, unless they are streamed. */
 extern const struct method put_contiguous, get_contiguous, acc_contiguous;
+extern const struct method put_burst, acc_burst;
 extern const struct method put_strided, get_strided, acc_strided, acc_strided_streamed, acc_vector;
 extern const struct method put_in_flight, get_in_flight, acc_in_flight;
 extern const struct method plain_memcpy, plain_vector_loop;

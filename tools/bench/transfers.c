@@ -244,6 +244,8 @@ const struct row transfer_rows[] = {
     {"stream-put", "sweeps", "up to 64 puts in flight, by size", run_stream, &put_in_flight},
     {"stream-get", "sweeps", "up to 64 gets in flight, by size", run_stream, &get_in_flight},
     {"stream-acc", "sweeps", "up to 64 accumulates in flight, by size", run_stream, &acc_in_flight},
+    {"burst-put", "patterns", "put 8 B, streamed", BYTES(put_burst, 8)},
+    {"burst-acc", "patterns", "accumulate 8 B, streamed", BYTES(acc_burst, 8)},
     {"overlap-put", "patterns", "share of a 1 MiB put hidden by computing", run_overlap,
      &put_in_flight},
     {"overlap-get", "patterns", "share of a 1 MiB get hidden by computing", run_overlap,
