@@ -178,9 +178,9 @@ const struct larm_setting larm_setting_table[] = {
      MEMBER(verbs_rings), INTEGER(0, 1024)},
     {"ARMCI_VERBS_POOL_SIZE", "auto",
      "The most that each of a rank's origins, and apart from them a server, pins for buffers. When "
-     "they are full, "
-     "senders wait. With auto, 6 MiB for an origin and 48 MiB for a server, or twice that with no "
-     "shared receive queue and no limit on locked memory. Less than 256 KiB counts as 256 KiB.",
+     "they are full, senders wait. With auto, 6 MiB for an origin and 48 MiB for a server, or "
+     "twice that with no shared receive queue and no limit on locked memory. Less than 256 KiB "
+     "counts as 256 KiB.",
      MEMBER(verbs_pool_size), .type = LARM_SETTING_SIZE, .least = LARM_KIB, .most = 64 * LARM_GIB},
 };
 const size_t larm_setting_count = LARM_COUNT_OF(larm_setting_table);
