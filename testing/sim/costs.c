@@ -211,7 +211,9 @@ static void a_lone_put_ends_the_threads_doze(struct sim_rank *rank)
         sim_compute(10 * LARM_MILLISECOND);
         CHECK_EQ(ticks_until_dozing(progress), 5);
         start(rank, LARM_PUT, 1, 0);
+        larm_progress_enter(progress);
         CHECK(progress->is_called);
+        larm_progress_leave(progress);
     }
 }
 

@@ -79,6 +79,14 @@ static void draw_contiguous(const struct range *range, size_t unit, struct runs 
     runs->remote[0] = random_place(range, runs->bytes, unit);
 }
 
+/* It may be left to the background thread, and overlaps whatever follows it. */
+static void draw_whole(const struct range *range, size_t unit, struct runs *runs)
+{
+    (void)unit;
+    runs->count = 1;
+    runs->shape.row = runs->bytes = range->bytes;
+}
+
 /* Rows may overlap on the side that is written. */
 static void draw_strided(const struct range *range, size_t unit, struct runs *runs)
 {
@@ -301,16 +309,16 @@ static struct range_slot *take_slot(struct range *range, bool blocking)
     return slot;
 }
 
-static void transfer_something(struct range *range)
+typedef void runs_draw(const struct range *range, size_t unit, struct runs *runs);
+
+static void transfer_drawn(struct range *range, runs_draw *draw)
 {
-    static void (*const draws[])(const struct range *, size_t, struct runs *) = {
-        draw_contiguous, draw_contiguous, draw_strided, draw_columns, draw_vector};
     const enum larm_direction direction = (enum larm_direction)(sim_below(8) / 3);
     const size_t unit = direction == LARM_ACC || sim_one_in(2) ? WORD : 1;
     struct larm_operation operation = {LARM_FETCH_ADD, LARM_INT64, NULL};
     struct runs runs = {0};
 
-    draws[sim_below(LARM_COUNT_OF(draws))](range, unit, &runs);
+    draw(range, unit, &runs);
 
     const bool blocking = !runs.is_vector && sim_one_in(4);
     struct range_slot *slot = take_slot(range, blocking);
@@ -331,6 +339,14 @@ static void transfer_something(struct range *range)
     issue(range, transfer, &runs, slot->buffer);
     if (blocking)
         reclaim(range, slot);
+}
+
+static void transfer_something(struct range *range)
+{
+    static runs_draw *const draws[] = {draw_contiguous, draw_contiguous, draw_strided, draw_columns,
+                                       draw_vector};
+
+    transfer_drawn(range, draws[sim_below(LARM_COUNT_OF(draws))]);
 }
 
 /* Quick enough that the later ones are appended to the message of an earlier. */
@@ -358,8 +374,10 @@ static void write_a_burst(struct range *range)
         }
         apply_to_copy(range, direction, &addition, &runs, &slot);
         issue(range, sim_transfer(direction, range->target, true, NULL), &runs, source);
-        if (left == 1 || sim_one_in(left > 8 ? 40 : 4))
+        if (left == 1 || sim_one_in(left > 8 ? 40 : 8))
             transfer_something(range);
+        else if (left == 2 && sim_one_in(2))
+            transfer_drawn(range, draw_whole);
     }
 }
 
